@@ -14,8 +14,11 @@ from pathlib import Path
 ROOMS = [
     ["base"],
     ["core", "stats", "os"],
-    ["spec", "plan", "extract", "probe", "store", "analysis"],
-    ["agent", "report"],
+    ["training"],
+    ["plan", "extract", "probe", "store", "analysis"],
+    ["predict", "frontend", "report"],
+    ["workload", "interop"],
+    ["agent"],
     ["launch"],
     ["engine"],
     ["cli"],

@@ -2,15 +2,15 @@
 
 #include <sys/prctl.h>
 
-#include "agent/command_attempt.h"
-#include "agent/model_attempt.h"
-#include "agent/placement.h"
-#include "agent/prediction.h"
-#include "agent/worker_session.h"
 #include "base/text.h"
 #include "os/process_tree.h"
 #include "os/signals.h"
 #include "store/drift.h"
+#include "workload/command/command_runner.h"
+#include "workload/placement.h"
+#include "workload/torch/measuring.h"
+#include "workload/torch/tracing.h"
+#include "workload/torch/worker_session.h"
 
 namespace trainmark {
 namespace {

@@ -5,9 +5,9 @@
 #include <memory>
 
 #include "agent/event.h"
-#include "agent/worker_parent.h"
 #include "plan/planner.h"
 #include "store/run_folder.h"
+#include "workload/torch/worker_parent.h"
 
 namespace trainmark {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/document/redaction.h"
 #include "analysis/ranking.h"
-#include "analysis/redaction.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "stats/summary.h"

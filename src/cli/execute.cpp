@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "analysis/circumstances.h"
+#include "analysis/compare/circumstances.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/show_result.h"
 #include "cli/slurm_flags.h"
 #include "engine/engine.h"
 #include "extract/extractor.h"
-#include "launch/local_launcher.h"
-#include "launch/slurm_launcher.h"
+#include "launch/local/local_launcher.h"
+#include "launch/slurm/slurm_launcher.h"
 #include "os/signals.h"
 #include "os/terminal.h"
 #include "probe/environment.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "spec/model_suite.h"
+#include "frontend/model/model_suite.h"
 
 namespace trainmark {
 

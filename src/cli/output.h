@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 #include "os/files.h"
-#include "report/table.h"
+#include "report/formats/table.h"
 
 namespace trainmark {
 

@@ -6,13 +6,13 @@
 #include "cli/execute.h"
 #include "cli/slurm_flags.h"
 #include "extract/extractor.h"
+#include "frontend/benchmarks_yml/benchmark_suite.h"
+#include "frontend/benchmarks_yml/setup.h"
+#include "frontend/model/shared_describe.h"
+#include "interop/graphcore/graphcore_folder.h"
+#include "interop/log_folder.h"
 #include "os/clock.h"
 #include "os/terminal.h"
-#include "report/graphcore_folder.h"
-#include "report/log_folder.h"
-#include "spec/benchmark_suite.h"
-#include "spec/setup.h"
-#include "spec/shared_describe.h"
 
 namespace trainmark {
 namespace {

@@ -3,12 +3,12 @@
 #include <cstdlib>
 
 #include "cli/execute.h"
+#include "frontend/model/shared_describe.h"
+#include "interop/log_folder.h"
+#include "interop/optimum/hydra_defaults.h"
+#include "interop/optimum/optimum_folder.h"
 #include "os/process.h"
 #include "os/terminal.h"
-#include "report/log_folder.h"
-#include "report/optimum_folder.h"
-#include "spec/hydra_defaults.h"
-#include "spec/shared_describe.h"
 
 namespace trainmark {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
-#include "analysis/document.h"
+#include "analysis/document/document.h"
 #include "base/error.h"
 #include "cli/output.h"
 #include "os/terminal.h"
-#include "report/plots.h"
+#include "report/charts/plots.h"
 #include "report/report.h"
 #include "store/store.h"
 

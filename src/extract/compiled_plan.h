@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "extract/extractor.h"
-#include "extract/line_finder.h"
-#include "extract/preset.h"
-#include "extract/signature.h"
+#include "extract/failures/signature.h"
+#include "extract/lines/line_finder.h"
+#include "extract/presets/preset.h"
 
 namespace trainmark {
 

@@ -2,12 +2,12 @@
 
 #include "base/text.h"
 #include "extract/compiled_plan.h"
-#include "extract/expression.h"
-#include "extract/failure_watch.h"
-#include "extract/line_cutter.h"
-#include "extract/pattern_reader.h"
-#include "extract/preset_reader.h"
-#include "extract/results_file.h"
+#include "extract/failures/failure_watch.h"
+#include "extract/lines/line_cutter.h"
+#include "extract/patterns/expression.h"
+#include "extract/patterns/pattern_reader.h"
+#include "extract/presets/preset_reader.h"
+#include "extract/results/results_file.h"
 
 namespace trainmark {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "extract/compiled_plan.h"
-#include "extract/expression.h"
-#include "extract/failure_watch.h"
-#include "extract/preset_reader.h"
+#include "extract/failures/failure_watch.h"
+#include "extract/patterns/expression.h"
+#include "extract/presets/preset_reader.h"
 
 namespace trainmark {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "core/attempt.h"
 #include "core/metric_rule.h"
-#include "extract/stream.h"
+#include "extract/lines/stream.h"
 #include "os/process.h"
 
 namespace trainmark {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "launch/fate.h"
+#include "launch/job_end.h"
 #include "store/run_folder.h"
 
 namespace trainmark {

@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "agent/event.h"
-#include "core/inventory.h"
 #include "plan/jobs.h"
 #include "store/run_folder.h"
+#include "training/inventory.h"
 
 namespace trainmark {
 

@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "base/text.h"
-#include "plan/brake.h"
-#include "plan/contest.h"
-#include "plan/fit_planner.h"
+#include "plan/early_stop.h"
 #include "plan/needs.h"
 #include "plan/repeats.h"
+#include "plan/search/contest.h"
+#include "predict/fit_planner.h"
 
 namespace trainmark {
 namespace {

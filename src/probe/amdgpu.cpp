@@ -4,9 +4,9 @@
 #include <cstring>
 
 #include "base/text.h"
-#include "probe/device_table.h"
 #include "probe/gpu.h"
 #include "probe/system_files.h"
+#include "training/device_table.h"
 
 namespace trainmark {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "probe/device_table.h"
 #include "probe/system_files.h"
+#include "training/device_table.h"
 
 namespace trainmark {
 namespace {

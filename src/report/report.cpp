@@ -1,7 +1,7 @@
 #include "report/report.h"
 
-#include "analysis/document.h"
-#include "report/formats.h"
+#include "analysis/document/document.h"
+#include "report/formats/formats.h"
 
 namespace trainmark {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analysis/result.h"
-#include "report/table.h"
+#include "report/formats/table.h"
 
 namespace trainmark {
 

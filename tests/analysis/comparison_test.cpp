@@ -1,11 +1,11 @@
-#include "analysis/comparison.h"
+#include "analysis/compare/comparison.h"
 
 #include <gmock/gmock.h>
 
 #include <iostream>
 #include <random>
 
-#include "analysis/history.h"
+#include "analysis/compare/history.h"
 #include "base/text.h"
 
 namespace trainmark {

@@ -1,12 +1,12 @@
-#include "analysis/document.h"
+#include "analysis/document/document.h"
 
 #include <gmock/gmock.h>
 
 #include <cstdlib>
 #include <random>
 
+#include "analysis/document/redaction.h"
 #include "analysis/merge.h"
-#include "analysis/redaction.h"
 #include "analysis/runs.h"
 #include "base/error.h"
 

@@ -4,9 +4,9 @@
 
 #include "base/csv.h"
 #include "base/text.h"
-#include "extract/line_cutter.h"
-#include "extract/line_finder.h"
-#include "extract/pattern.h"
+#include "extract/lines/line_cutter.h"
+#include "extract/lines/line_finder.h"
+#include "extract/patterns/pattern.h"
 #include "extract/samples.h"
 #include "os/files.h"
 #include "reader.h"

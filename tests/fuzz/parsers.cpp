@@ -2,24 +2,24 @@
 
 #include <array>
 
-#include "analysis/comparison.h"
-#include "analysis/document.h"
+#include "analysis/compare/comparison.h"
+#include "analysis/document/document.h"
+#include "analysis/document/secrets.h"
 #include "analysis/merge.h"
-#include "analysis/secrets.h"
 #include "base/text.h"
 #include "core/command_line.h"
-#include "extract/expression.h"
 #include "extract/extractor.h"
-#include "extract/log_number.h"
-#include "extract/pattern.h"
+#include "extract/lines/log_number.h"
+#include "extract/patterns/expression.h"
+#include "extract/patterns/pattern.h"
+#include "frontend/benchmarks_yml/benchmark_suite.h"
+#include "frontend/model/shared_describe.h"
+#include "frontend/sweep/sweep_suite.h"
+#include "interop/import_files.h"
+#include "interop/optimum/optimum_suite.h"
 #include "launch/slurm/client.h"
 #include "launch/slurm/options.h"
 #include "report/report.h"
-#include "spec/benchmark_suite.h"
-#include "spec/import_files.h"
-#include "spec/optimum_suite.h"
-#include "spec/shared_describe.h"
-#include "spec/sweep_suite.h"
 
 namespace trainmark {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <map>
 
-#include "agent/placement.h"
 #include "launch/slurm/division.h"
-#include "launch/slurm/fate.h"
+#include "launch/slurm/job_state.h"
 #include "launch/slurm/script.h"
+#include "workload/placement.h"
 
 namespace trainmark::slurm {
 namespace {

@@ -1,11 +1,11 @@
 #include "probe/gpu.h"
 
 #include "base/error.h"
-#include "probe/device_table.h"
 #include "probe/environment.h"
 #include "probe/gpu_watch.h"
 #include "probe/recorded_machine.h"
 #include "probe/slots.h"
+#include "training/device_table.h"
 
 namespace trainmark {
 namespace {

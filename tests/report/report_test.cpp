@@ -8,9 +8,9 @@
 #include "analysis/runs.h"
 #include "base/error.h"
 #include "core/command_line.h"
-#include "report/escape.h"
-#include "report/plots.h"
-#include "report/view.h"
+#include "report/charts/plots.h"
+#include "report/formats/escape.h"
+#include "report/views/view.h"
 
 namespace trainmark {
 namespace {

@@ -1,5 +1,5 @@
-#include "agent/service.h"
 #include "cli/command.h"
+#include "launch/local/service.h"
 
 namespace trainmark {
 namespace {

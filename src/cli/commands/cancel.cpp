@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/output.h"
-#include "launch/local_launcher.h"
-#include "launch/slurm_launcher.h"
+#include "launch/local/local_launcher.h"
+#include "launch/slurm/slurm_launcher.h"
 #include "os/terminal.h"
 #include "store/store.h"
 

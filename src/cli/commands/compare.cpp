@@ -1,8 +1,8 @@
-#include "analysis/comparison.h"
+#include "analysis/compare/comparison.h"
 #include "cli/output.h"
 #include "cli/show_result.h"
 #include "os/terminal.h"
-#include "report/comparison_view.h"
+#include "report/views/comparison_view.h"
 
 namespace trainmark {
 namespace {

@@ -1,4 +1,3 @@
-#include "agent/diagnosis.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -6,6 +5,7 @@
 #include "cli/output.h"
 #include "core/codec.h"
 #include "os/process.h"
+#include "probe/diagnosis.h"
 #include "probe/environment.h"
 
 namespace trainmark {

@@ -1,7 +1,7 @@
-#include "agent/prediction.h"
 #include "base/error.h"
 #include "cli/execute.h"
 #include "cli/model_flags.h"
+#include "workload/torch/tracing.h"
 
 namespace trainmark {
 namespace {

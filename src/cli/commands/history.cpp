@@ -1,8 +1,8 @@
-#include "analysis/history.h"
+#include "analysis/compare/history.h"
 
 #include "cli/output.h"
 #include "os/terminal.h"
-#include "report/history_view.h"
+#include "report/views/history_view.h"
 #include "store/store.h"
 
 namespace trainmark {

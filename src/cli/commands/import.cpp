@@ -1,13 +1,13 @@
-#include "analysis/document.h"
+#include "analysis/document/document.h"
+#include "analysis/document/redaction.h"
 #include "analysis/merge.h"
-#include "analysis/redaction.h"
 #include "base/text.h"
 #include "cli/execute.h"
 #include "cli/output.h"
 #include "cli/show_result.h"
+#include "interop/import_files.h"
 #include "os/clock.h"
 #include "os/terminal.h"
-#include "spec/import_files.h"
 #include "store/store.h"
 
 namespace trainmark {

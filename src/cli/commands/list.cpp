@@ -1,6 +1,6 @@
 #include "cli/output.h"
 #include "os/terminal.h"
-#include "report/run_list.h"
+#include "report/views/run_list.h"
 
 namespace trainmark {
 namespace {

@@ -1,4 +1,4 @@
-#include "agent/node.h"
+#include "launch/slurm/node.h"
 
 #include "cli/command.h"
 

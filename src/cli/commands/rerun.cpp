@@ -1,12 +1,12 @@
-#include "analysis/circumstances.h"
-#include "analysis/redaction.h"
+#include "analysis/compare/circumstances.h"
+#include "analysis/document/redaction.h"
 #include "base/text.h"
 #include "cli/execute.h"
 #include "cli/output.h"
 #include "cli/show_result.h"
+#include "frontend/repetition.h"
 #include "os/terminal.h"
 #include "probe/environment.h"
-#include "spec/repetition.h"
 
 namespace trainmark {
 namespace {

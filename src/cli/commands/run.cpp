@@ -4,7 +4,7 @@
 #include "cli/model_flags.h"
 #include "cli/run_benchmarks.h"
 #include "cli/run_optimum.h"
-#include "spec/optimum_suite.h"
+#include "interop/optimum/optimum_suite.h"
 
 namespace trainmark {
 namespace {

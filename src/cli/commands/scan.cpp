@@ -3,9 +3,9 @@
 #include "cli/metric_flags.h"
 #include "cli/show_result.h"
 #include "extract/extractor.h"
-#include "extract/log_file.h"
+#include "extract/lines/log_file.h"
+#include "frontend/benchmarks_yml/benchmark_reading.h"
 #include "os/clock.h"
-#include "spec/benchmark_reading.h"
 
 namespace trainmark {
 namespace {

@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/show_result.h"
-#include "launch/slurm_launcher.h"
-#include "report/trial_view.h"
+#include "launch/slurm/slurm_launcher.h"
+#include "report/views/trial_view.h"
 
 namespace trainmark {
 namespace {

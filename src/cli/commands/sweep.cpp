@@ -2,10 +2,10 @@
 #include "cli/execute.h"
 #include "cli/metric_flags.h"
 #include "cli/slurm_flags.h"
+#include "frontend/sweep/sweep_suite.h"
+#include "interop/log_folder.h"
+#include "interop/trainer_benchmark/sweep_folder.h"
 #include "os/terminal.h"
-#include "report/log_folder.h"
-#include "report/sweep_folder.h"
-#include "spec/sweep_suite.h"
 
 namespace trainmark {
 namespace {

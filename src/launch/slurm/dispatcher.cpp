@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "launch/slurm/fate.h"
+#include "launch/slurm/job_state.h"
 #include "os/signals.h"
 
 namespace trainmark::slurm {

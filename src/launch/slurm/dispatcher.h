@@ -5,7 +5,7 @@
 #include "agent/event.h"
 #include "launch/job_record.h"
 #include "launch/slurm/submitter.h"
-#include "plan/brake.h"
+#include "plan/early_stop.h"
 
 namespace trainmark::slurm {
 

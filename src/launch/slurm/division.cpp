@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "core/command_line.h"
+#include "frontend/command_text.h"
 #include "plan/jobs.h"
-#include "spec/command_text.h"
 
 namespace trainmark::slurm {
 namespace {

@@ -4,10 +4,10 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "launch/local_launcher.h"
+#include "launch/local/local_launcher.h"
 #include "os/terminal.h"
-#include "probe/device_table.h"
 #include "probe/environment.h"
+#include "training/device_table.h"
 
 namespace trainmark::slurm {
 namespace {

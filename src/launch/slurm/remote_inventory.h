@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/inventory.h"
 #include "core/suite.h"
 #include "launch/slurm/client.h"
 #include "launch/slurm/options.h"
+#include "training/inventory.h"
 
 namespace trainmark::slurm {
 

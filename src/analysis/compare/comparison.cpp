@@ -1,0 +1,276 @@
+#include "analysis/compare/comparison.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <set>
+
+#include "analysis/compare/matching.h"
+#include "analysis/compare/measurement.h"
+#include "analysis/ranking.h"
+#include "base/text.h"
+
+namespace trainmark {
+namespace {
+
+/// The chance of any false regression in one comparison, before the threshold lowers it further.
+constexpr double kAlpha = 0.05;
+/// Device memory is sampled, and holds caches and libraries that vary by this much.
+constexpr Bytes kSampledMemoryNoise = mebibytes(32);
+
+/// What trainmark adds to a command's own metrics, and a gate would only trip over.
+constexpr std::string_view kTelemetry[] = {
+    "wall_seconds", "utilization",       "power_watts",          "energy_joules",
+    "speedup",      "joules_per_token",  "scaling_efficiency",   "cost_per_billion_tokens",
+    "mfu",          "tflops_per_device", "memory_headroom_bytes"};
+/// A model's other metrics restate these and its first.
+constexpr std::string_view kOfModels[] = {"peak_memory_bytes", "peak_device_memory_bytes",
+                                          "time_to_first_token_seconds",
+                                          "decode_tokens_per_second"};
+
+/// The trial's first metric leads.
+std::vector<std::string> usual_metrics(const Result& result, const TrialResult& trial) {
+  std::vector<std::string> names;
+  if (const Metric* first = compared_metric(result, trial)) names.push_back(first->name);
+  const bool is_model = !trial.trial.command && trial.trial.parameters.has("model");
+  const bool has_live_memory = value_of(trial.metrics, "peak_memory_bytes").has_value();
+  for (const Metric& metric : trial.metrics) {
+    if (!metric.value || std::ranges::count(names, metric.name) > 0) continue;
+    if (has_live_memory && metric.name == "peak_device_memory_bytes") continue;
+    if (is_model ? std::ranges::count(kOfModels, metric.name) > 0
+                 : std::ranges::count(kTelemetry, metric.name) == 0) {
+      names.push_back(metric.name);
+    }
+  }
+  return names;
+}
+
+bool has_no_answer(const TrialResult* trial) {
+  return trial == nullptr || trial->outcome == Outcome::planned ||
+         trial->outcome == Outcome::skipped || trial->outcome == Outcome::cancelled;
+}
+
+std::string title_of(const Match& match) {
+  if (match.next == nullptr) return match.base->trial.name;
+  if (!match.winners) return match.next->trial.name;
+  std::vector<std::string> earlier;
+  for (const char* axis : {"parallel", "batch"}) {
+    const std::string value = match.base->trial.parameters.get(axis);
+    if (value != match.next->trial.parameters.get(axis)) earlier.push_back(axis + ("=" + value));
+  }
+  return fmt::format("{} (was {})", match.next->trial.name, join(earlier, " "));
+}
+
+/// A difference whose verdict waits for the correction over all of them.
+struct Candidate {
+  Difference difference;
+  std::optional<std::pair<Spread, Spread>> spreads;
+  bool passed_over = false;
+};
+
+class Comparer {
+ public:
+  Comparer(const Result& base, const Result& next, const ComparisonRules& rules)
+      : base_(base), next_(next), rules_(rules) {}
+
+  void add(const Match& match) {
+    const auto is_ok = [](const TrialResult* t) {
+      return t != nullptr && t->outcome == Outcome::ok;
+    };
+    if (!is_ok(match.base) || !is_ok(match.next)) {
+      if (!match.passed_over) candidates_.push_back({by_outcome(match)});
+      return;
+    }
+    std::vector<std::string> names = metrics_of(base_, *match.base);
+    // Another batch or layout has other memory by choice.
+    if (match.winners && rules_.metrics.empty()) names.resize(std::min<size_t>(names.size(), 1));
+    for (const std::string& name : names) {
+      const bool essential = !rules_.metrics.empty() || name == names.front();
+      add_metric(match, name, essential);
+    }
+  }
+
+  std::vector<Difference> conclude() {
+    std::vector<double> p_values;
+    for (const Candidate& candidate : candidates_) {
+      if (candidate.spreads) p_values.push_back(candidate.difference.p_value.value_or(1));
+    }
+    const std::vector<bool> significant = significant_among(p_values, kAlpha);
+    std::vector<Difference> differences;
+    size_t tested = 0;
+    for (auto& [difference, spreads, passed_over] : candidates_) {
+      if (spreads && !significant[tested++] && difference.verdict != Judgement::unchanged) {
+        difference.verdict = Judgement::inconclusive;
+        const size_t needed = repeats_to_show(spreads->first, spreads->second,
+                                              kAlpha / static_cast<double>(p_values.size()));
+        difference.repeats_needed = needed;
+        difference.note = fmt::format("needs --repeat {}{}", needed,
+                                      needed == kMostRepeatsAdvised ? " or more" : "");
+      }
+      if (passed_over && difference.verdict == Judgement::inconclusive) continue;
+      differences.push_back(std::move(difference));
+    }
+    return differences;
+  }
+
+ private:
+  [[nodiscard]] std::vector<std::string> metrics_of(const Result& result,
+                                                    const TrialResult& trial) const {
+    return rules_.metrics.empty() ? usual_metrics(result, trial) : rules_.metrics;
+  }
+
+  /// For a match with a side that is not `ok`.
+  [[nodiscard]] Difference by_outcome(const Match& match) const {
+    Difference difference{.name = title_of(match)};
+    const auto show = [&](const Result& result, const TrialResult* trial) -> std::optional<double> {
+      const auto names = trial != nullptr ? metrics_of(result, *trial) : std::vector<std::string>{};
+      const auto found = names.empty() ? std::nullopt : measurement_of(*trial, names.front());
+      if (!found) return std::nullopt;
+      difference.metric = found->metric;
+      return found->metric.value;
+    };
+    difference.base = show(base_, match.base);
+    difference.next = show(next_, match.next);
+
+    const bool ran = match.base != nullptr && match.base->outcome == Outcome::ok;
+    if (match.next == nullptr) {
+      difference.verdict = Judgement::removed;
+    } else if (has_no_answer(match.next) && match.base != nullptr) {
+      difference.verdict = ran ? Judgement::inconclusive : Judgement::unchanged;
+    } else if (has_no_answer(match.base)) {
+      difference.verdict = Judgement::added;
+    } else if (ran) {
+      difference.verdict = Judgement::broke;
+    } else if (match.next->outcome == Outcome::ok) {
+      difference.verdict = Judgement::fixed;
+      difference.note = "was " + ending_of(*match.base);
+    }
+    if (match.next != nullptr && match.next->outcome != Outcome::ok) {
+      difference.note = ending_of(*match.next);
+    }
+    return difference;
+  }
+
+  void add_metric(const Match& match, const std::string& name, bool essential) {
+    std::optional<Measurement> before = measurement_of(*match.base, name);
+    std::optional<Measurement> after = measurement_of(*match.next, name);
+    const bool asked_for = match.base->trial.command && name != "peak_device_memory_bytes";
+    if (!before || (!after && !essential && !asked_for)) return;
+    Candidate candidate{.difference = Difference{.name = title_of(match)},
+                        .passed_over = match.passed_over};
+    Difference& difference = candidate.difference;
+    const bool alike = after && are_alike(before->metric, after->metric);
+    if (alike && match.winners) {
+      before = across_batches(*before, *match.base);
+      after = across_batches(*after, *match.next);
+    }
+    difference.metric = before->metric;
+    difference.base = before->metric.value;
+    difference.base_attempts = before->spread.n;
+    if (alike) {
+      measure_change(candidate, *before, *after);
+    } else {
+      difference.verdict = Judgement::inconclusive;
+      difference.note = after ? fmt::format("it is now in \"{}\", {}", after->metric.unit,
+                                            name_of(after->metric.scope))
+                              : "the new run did not measure it";
+    }
+    candidates_.push_back(std::move(candidate));
+  }
+
+  /// Gives the verdict that holds if the change is significant.
+  void measure_change(Candidate& candidate, const Measurement& before,
+                      const Measurement& after) const {
+    Difference& difference = candidate.difference;
+    const double from = before.metric.value.value_or(0);
+    const double change = after.metric.value.value_or(0) - from;
+    difference.next = after.metric.value;
+    difference.next_attempts = after.spread.n;
+    if (from != 0 || change == 0) {
+      difference.change_percent = change == 0 ? 0 : 100 * change / std::abs(from);
+    }
+    const double floor =
+        before.metric.name == "peak_device_memory_bytes" ? kSampledMemoryNoise.value() : 0;
+    if (std::abs(change) > std::max(floor, rules_.threshold * std::abs(from))) {
+      const bool better = (change > 0) == (before.metric.better == Better::higher);
+      difference.verdict = better ? Judgement::improved : Judgement::regressed;
+    }
+    // A prediction has no noise.
+    if (base_.suite.kind == SuiteKind::fit && next_.suite.kind == SuiteKind::fit) return;
+    difference.p_value = p_of_difference(before.spread, after.spread);
+    candidate.spreads = {before.spread, after.spread};
+  }
+
+  const Result& base_;
+  const Result& next_;
+  const ComparisonRules& rules_;
+  std::vector<Candidate> candidates_;
+};
+
+size_t failures_of(const TrialResult* trial) {
+  if (trial == nullptr || trial->outcome != Outcome::ok) return 0;
+  return std::count_if(trial->attempts.begin(), trial->attempts.end(),
+                       [](const Attempt& attempt) { return attempt.outcome != Outcome::ok; });
+}
+
+}  // namespace
+
+std::string_view name_of(Judgement judgement) {
+  constexpr std::array<std::string_view, 8> kNames{
+      "regressed", "broke", "inconclusive", "improved", "fixed", "unchanged", "added", "removed"};
+  return kNames.at(static_cast<size_t>(judgement));
+}
+
+Comparison compare(const Result& base, const Result& next, ComparisonRules rules) {
+  std::set<std::string> known;
+  add_metric_names(base, known);
+  add_metric_names(next, known);
+  for (std::string& name : rules.metrics) {
+    if (!known.contains(name)) name = choose("metric", name, {known.begin(), known.end()});
+  }
+
+  Comparison comparison{.base = base.run, .next = next.run, .rules = std::move(rules)};
+  const std::vector<Match> matches = match_trials(base, next);
+  if (auto warning = hardware_warning(base, next, matches)) comparison.warnings = {*warning};
+  Comparer comparer(base, next, comparison.rules);
+  bool any_shared = false;
+  std::vector<Difference> unsound;
+  for (const Match& match : matches) {
+    comparer.add(match);
+    any_shared = any_shared || (match.base != nullptr && match.next != nullptr);
+    if (!match.winners && failures_of(match.next) > failures_of(match.base)) {
+      const std::string note = fmt::format("{} of {} new attempts failed", failures_of(match.next),
+                                           match.next->attempts.size());
+      if (match.base != nullptr && match.base->outcome == Outcome::ok &&
+          failures_of(match.base) == 0) {
+        unsound.push_back({.name = title_of(match), .verdict = Judgement::broke, .note = note});
+      } else {
+        comparison.warnings.push_back(title_of(match) + ": " + note);
+      }
+    }
+  }
+  if (!any_shared) comparison.warnings.emplace_back("the two runs have no trial in common");
+  comparison.differences = comparer.conclude();
+  comparison.differences.insert(comparison.differences.end(), unsound.begin(), unsound.end());
+  comparison.environment = environment_differences(base.run, next.run);
+  return comparison;
+}
+
+bool fails(const Comparison& comparison, Judgement verdict) {
+  return verdict == Judgement::regressed || verdict == Judgement::broke ||
+         (comparison.rules.strict && verdict == Judgement::inconclusive);
+}
+
+bool fails(const Comparison& comparison) {
+  const auto is_one_sided = [](const Difference& entry) {
+    return entry.verdict == Judgement::added || entry.verdict == Judgement::removed;
+  };
+  if (comparison.rules.strict &&
+      std::all_of(comparison.differences.begin(), comparison.differences.end(), is_one_sided)) {
+    return true;  // Nothing was compared.
+  }
+  return std::any_of(comparison.differences.begin(), comparison.differences.end(),
+                     [&](const Difference& entry) { return fails(comparison, entry.verdict); });
+}
+
+}  // namespace trainmark

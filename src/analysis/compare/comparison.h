@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/compare/circumstances.h"
+
+namespace trainmark {
+
+enum class Judgement { regressed, broke, inconclusive, improved, fixed, unchanged, added, removed };
+
+[[nodiscard]] std::string_view name_of(Judgement judgement);
+
+/// One metric of one trial, before and after.
+struct Difference {
+  std::string name;
+  Metric metric;  ///< Its name, unit, scope and direction; no name where neither side has one.
+  std::optional<double> base;
+  std::optional<double> next;
+  std::optional<double> change_percent;
+  size_t base_attempts = 0;
+  size_t next_attempts = 0;
+  std::optional<double> p_value;  ///< Before the correction for the number of comparisons.
+  Judgement verdict = Judgement::unchanged;
+  std::optional<size_t> repeats_needed;
+  std::string note;  ///< Why it broke, or could not be judged.
+};
+
+struct ComparisonRules {
+  double threshold = 0.05;
+  bool strict = false;
+  /// Empty: each trial's speed and memory, and every metric that the user asked of a command.
+  std::vector<std::string> metrics;
+};
+
+struct Comparison {
+  RunInfo base;
+  RunInfo next;
+  ComparisonRules rules;
+  std::vector<Difference> differences;
+  std::vector<SettingDifference> environment;
+  std::vector<std::string> warnings;
+};
+
+/// See docs/compare.md. Throws InputError for a metric in the rules that no trial has.
+[[nodiscard]] Comparison compare(const Result& base, const Result& next, ComparisonRules rules);
+
+/// Whether this verdict fails the gate.
+[[nodiscard]] bool fails(const Comparison& comparison, Judgement verdict);
+[[nodiscard]] bool fails(const Comparison& comparison);
+
+}  // namespace trainmark

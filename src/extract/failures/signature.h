@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/outcome.h"
+#include "extract/patterns/pattern.h"
+
+namespace trainmark {
+
+/// A line that names a failure: an entry of data/failures.json, or of the user's own.
+struct Signature {
+  Pattern pattern;
+  std::optional<Pattern> unless;      ///< The same line matches this too: a look-alike.
+  std::optional<Pattern> cleared_by;  ///< A later line matches this: the run recovered.
+  Outcome outcome = Outcome::failed;  ///< `ok` marks lines that no other signature may name.
+  std::string hint;
+  bool fatal = false;  ///< Counts though the command exits with 0.
+  bool echo = false;   ///< Only reports that another process failed, whose own words are better.
+};
+
+/// The user's, then the built-in ones. Throws InputError for a fault in the user's file.
+[[nodiscard]] std::vector<Signature> load_signatures();
+
+}  // namespace trainmark

@@ -1,0 +1,131 @@
+#include "extract/lines/log_number.h"
+
+#include <fast_float/fast_float.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace trainmark {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+/// A line that can be asked about any place, also one outside it.
+struct Line {
+  std::string_view text;
+
+  [[nodiscard]] char at(size_t place) const { return place < text.size() ? text[place] : '\0'; }
+  [[nodiscard]] bool is_digit(size_t place) const { return at(place) >= '0' && at(place) <= '9'; }
+  [[nodiscard]] bool is_sign(size_t place) const { return at(place) == '-' || at(place) == '+'; }
+  [[nodiscard]] bool is_e(size_t place) const { return at(place) == 'e' || at(place) == 'E'; }
+
+  [[nodiscard]] size_t after_digits(size_t place) const {
+    while (is_digit(place)) ++place;
+    return place;
+  }
+  [[nodiscard]] size_t before_digits(size_t place) const {
+    while (is_digit(place - 1)) --place;
+    return place;
+  }
+  [[nodiscard]] bool has_group_at(size_t comma) const {
+    return at(comma) == ',' && after_digits(comma + 1) == comma + 4;
+  }
+  /// The end of the digits and ",ddd" groups that start here.
+  [[nodiscard]] size_t after_whole_part(size_t start) const {
+    size_t end = after_digits(start);
+    if (end == start || end > start + 3 || at(start) == '0') return end;
+    while (has_group_at(end)) end += 4;
+    return end;
+  }
+};
+
+size_t start_of_number(const Line& line, size_t start) {
+  const size_t e = start - (line.is_sign(start - 1) ? 2 : 1);
+  if (line.is_e(e) && line.is_digit(e - 1)) {
+    start = line.before_digits(e);
+    return line.at(start - 1) == '.' ? line.before_digits(start - 1) : start;
+  }
+  size_t first = start;
+  while (line.has_group_at(first - 1) && line.is_digit(first - 2)) {
+    first = line.before_digits(first - 1);
+  }
+  return line.at(first - 1) != '.' && line.after_whole_part(first) > start ? first : start;
+}
+
+[[gnu::noinline]] std::optional<double> read_decorated(std::string_view text) {
+  text = trim(text);
+  if (text.ends_with('.')) text.remove_suffix(1);  // The end of a sentence.
+  const Line number{text};
+  const size_t whole = number.after_whole_part(number.is_sign(0) ? 1 : 0);
+  std::string digits(text.substr(0, whole));
+  std::erase(digits, ',');
+  return parse_number(digits.append(text.substr(whole)));
+}
+
+}  // namespace
+
+std::optional<double> read_log_number(std::string_view text) {
+  double value = 0;
+  const auto [end, fault] = fast_float::from_chars(text.data(), text.data() + text.size(), value);
+  if (fault == std::errc() && end == text.data() + text.size()) return value;
+  return read_decorated(text);
+}
+
+std::string_view whole_number(std::string_view text, std::string_view capture, bool starts_match,
+                              bool with_fraction) {
+  const Line line{text};
+  size_t start = capture.data() - text.data();
+  size_t end = start + capture.size();
+  while (start < end && (text[start] == ' ' || text[start] == '\t')) ++start;
+  if (start == end) return {};
+  if (starts_match) start = start_of_number(line, start);
+  // A class such as [\d,.] takes the comma that follows a number, too.
+  if (line.at(end - 1) == ',' && !line.is_digit(end)) --end;
+  const char next = line.at(end);
+  if (next == ' ' || next == '\0') return text.substr(start, end - start);
+
+  const size_t digits = start + (line.is_sign(start) ? 1 : 0);
+  const size_t whole = line.after_whole_part(digits);
+  const size_t fraction = line.at(whole) == '.' ? line.after_digits(whole + 1) : whole;
+  const size_t exponent = fraction + (line.is_sign(fraction + 1) ? 2 : 1);
+  if (fraction > digits && line.is_e(fraction) && line.is_digit(exponent)) {
+    end = std::max(end, line.after_digits(exponent));
+  } else if (whole > end && next == ',') {
+    end = with_fraction ? fraction : whole;
+  }
+  return text.substr(start, end - start);
+}
+
+std::string_view decimal_comma_at(std::string_view text, std::string_view capture,
+                                  bool starts_match, bool with_fraction) {
+  const Line line{text};
+  size_t start = capture.data() - text.data();
+  const size_t end = start + capture.size();
+  if (starts_match && line.at(start - 1) == ',' && line.is_digit(start - 2)) {
+    start = line.before_digits(start - 1);
+  }
+  const size_t digits = start + (line.is_sign(start) ? 1 : 0);
+  const size_t comma = line.after_digits(digits);
+  if (comma == digits || line.at(comma) != ',' || (comma >= end && !with_fraction)) return {};
+  const size_t last = line.after_digits(comma + 1);
+  if (last == comma + 1 || line.after_whole_part(digits) > comma) return {};
+  // More numbers on either side make it a list.
+  const auto is_mark = [&](size_t place) { return line.at(place) == ',' || line.at(place) == '.'; };
+  if (is_mark(start - 1) && line.is_digit(start - 2)) return {};
+  if (is_mark(last) && line.is_digit(last + 1)) return {};
+  return text.substr(start, last - start);
+}
+
+double rounding_of(std::string_view text) {
+  const size_t e = std::min(text.find_first_of("eE"), text.size());
+  const size_t point = text.find('.');
+  const auto decimals = static_cast<int64_t>(point == kNone ? 0 : e - point - 1);
+  const int64_t exponent = e < text.size() ? parse_integer(text.substr(e + 1)).value_or(0) : 0;
+  return 0.5 * std::pow(10.0, static_cast<double>(exponent) - static_cast<double>(decimals));
+}
+
+}  // namespace trainmark

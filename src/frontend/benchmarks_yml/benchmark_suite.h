@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "frontend/benchmarks_yml/entry_command.h"
+#include "frontend/model/model_suite.h"
+
+namespace trainmark {
+
+struct BenchmarkSuite {
+  Suite suite;
+  std::vector<std::string> warnings;
+  /// Each stops a run, and is only a warning in a dry run. See `find_obstacles`.
+  std::vector<InputError> obstacles;
+};
+
+/// The trials of these entries, in their order. Without `describe`, those of a model are only
+/// good for checking the entry. Throws InputError.
+[[nodiscard]] BenchmarkSuite make_benchmark_suite(const std::vector<BenchmarkEntry>& entries,
+                                                  const CommandEdits& edits,
+                                                  const Describe& describe);
+
+/// Those of the entries that have a model, for `describe_together`.
+[[nodiscard]] std::vector<ModelStudy> studies_of(const std::vector<BenchmarkEntry>& entries);
+
+}  // namespace trainmark

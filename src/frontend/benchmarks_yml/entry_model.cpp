@@ -1,0 +1,146 @@
+#include "frontend/benchmarks_yml/entry_model.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "frontend/benchmarks_yml/entry_parameters.h"
+#include "frontend/model/shared_describe.h"
+
+namespace trainmark {
+namespace {
+
+std::string dashed(const std::string& name) { return replace_all(name, "_", "-"); }
+
+bool is_axis(const std::string& name) {
+  return std::find(model_axes().begin(), model_axes().end(), dashed(name)) != model_axes().end();
+}
+
+std::string axis_value(const std::string& name, const Yaml& value) {
+  if (!is_axis(name)) return value.text(name);
+  return value.here([&] { return read_axis_value(dashed(name), value.text(name)); });
+}
+
+void read_axis(ModelStudy& study, const Yaml& name, const std::vector<Yaml>& values) {
+  if (!is_axis(name.text())) {
+    throw name.error(fmt::format("a model has no axis \"{}\"", name.text()),
+                     suggest(dashed(name.text()), model_axes()));
+  }
+  if (study.axes.contains(dashed(name.text())) || values.empty()) {
+    throw name.error(fmt::format("give {} once, with at least one value", name.text()));
+  }
+  for (const Yaml& value : values) {
+    study.axes[dashed(name.text())].push_back(axis_value(name.text(), value));
+  }
+}
+
+/// A model that is a file beside the spec is found there from any working directory.
+std::string locate(const std::string& model, const Path& folder) {
+  std::error_code fault;
+  if (!std::filesystem::exists(folder / model.substr(0, model.rfind(':')), fault)) return model;
+  if (Path(model).is_absolute()) return model;
+  return (folder / model).lexically_proximate(std::filesystem::current_path()).string();
+}
+
+/// All but `parameters`.
+ModelStudy read_base_study(const BenchmarkEntry& entry) {
+  ModelStudy study;
+  for (const auto& [key, value] : entry.fields.entries(entry.name)) {
+    const std::string name = dashed(key.text());
+    if (name == "model") {
+      for (const std::string& model : value.texts(name)) {
+        study.models.push_back(locate(model, entry.directory()));
+      }
+      if (study.models.empty()) throw value.error("no model is named");
+    } else if (is_axis(name)) {
+      read_axis(study, key, listed_values(value));
+    } else if (name == "task") {
+      study.task = value.text(name);
+    } else if (name == "device") {
+      study.device = value.choice(name, {"cpu", "cuda"});
+    } else if (name == "lora-targets") {
+      study.lora_targets = value.texts(name);
+    } else if (name == "trust-remote-code") {
+      study.trust_remote_code = value.boolean(name);
+    } else if (name == "weights" && value.boolean(name)) {
+      study.options.set("weights", "true");
+    }
+  }
+  return study;
+}
+
+Workload read_workload(const BenchmarkEntry& entry) {
+  Workload workload = entry.workload();
+  const Yaml steps = entry.fields["steps"];
+  const Yaml warmup = entry.fields["warmup"];
+  if (!steps.is_null()) workload.steps = steps.count("steps");
+  if (!warmup.is_null()) workload.warmup = warmup.count("warmup", 0);
+  return workload;
+}
+
+}  // namespace
+
+std::vector<std::string> model_entry_keys() {
+  std::vector<std::string> keys{"model",   "task",         "device",           "steps",
+                                "weights", "lora-targets", "trust-remote-code"};
+  keys.insert(keys.end(), model_axes().begin(), model_axes().end());
+  for (const std::string& key : std::vector(keys)) {
+    if (contains(key, "-")) keys.push_back(replace_all(key, "-", "_"));
+  }
+  return keys;
+}
+
+std::vector<ModelStudy> read_studies(const BenchmarkEntry& entry) {
+  ModelStudy base = read_base_study(entry);
+  const Yaml parameters = entry.fields["parameters"];
+  if (!parameters.is_list()) {
+    for (const auto& [name, values] : parameters.entries("parameters")) {
+      read_axis(base, name, listed_values(values));
+    }
+    return {base};
+  }
+  const std::vector<Yaml> rows = parameter_rows(parameters);
+  const std::vector<Yaml>& names = rows[0].items("names");
+  std::vector<ModelStudy> studies;
+  for (auto row = rows.begin() + 1; row != rows.end(); ++row) {
+    const std::vector<Yaml>& values = row->items("values");
+    if (values.size() != names.size()) {
+      throw row->error(fmt::format("this row needs {}", plural(names.size(), "value")));
+    }
+    ModelStudy& study = studies.emplace_back(base);
+    for (size_t at = 0; at < names.size(); ++at) {
+      read_axis(study, names[at], listed_values(values[at]));
+    }
+  }
+  return studies;
+}
+
+void add_model_entry(Suite& suite, const BenchmarkEntry& entry, const Describe& describe) {
+  Suite made;
+  for (const ModelStudy& study : read_studies(entry)) {
+    entry.key.here([&] { add_models(made, study, describe ? describe : describe_blindly); });
+  }
+  std::vector<Properties> variants;
+  for (const Trial& trial : made.trials) {
+    Properties& variant = variants.emplace_back(trial.parameters);
+    for (const auto& [name, value] : trial.parameters) {
+      variant.set(replace_all(name, "-", "_"), value);
+    }
+  }
+  const std::vector<bool> excluded =
+      find_excluded(describe ? entry.fields["exclude"] : Yaml(), variants, axis_value);
+
+  const Workload common = read_workload(entry);
+  std::optional<size_t> current;
+  for (size_t at = 0; at < made.trials.size(); ++at) {
+    Trial& trial = made.trials[at];
+    if (excluded[at]) continue;
+    if (std::exchange(current, trial.workload) != trial.workload) {
+      suite.workloads.emplace_back(common).model = made.workloads[trial.workload].model;
+    }
+    trial.name = entry.name + " " + trial.name;
+    trial.cell = entry.name + " " + trial.cell;
+    suite.add(std::move(trial));
+  }
+}
+
+}  // namespace trainmark

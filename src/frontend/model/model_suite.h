@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/suite.h"
+#include "training/inventory.h"
+
+namespace trainmark {
+
+/// Models and the values of their axes, as typed in flags or in a spec's `model:` entry.
+struct ModelStudy {
+  std::vector<std::string> models;
+  /// By flag name; see `model_axes`. An axis that is left out takes its default.
+  std::map<std::string, std::vector<std::string>> axes;
+  std::string task;
+  std::string device;  ///< "cpu", "cuda", or empty for a GPU where there is one.
+  std::vector<std::string> lora_targets;
+  /// Sets the accumulation of trials whose batch is given; a search sets its own.
+  std::optional<int64_t> global_batch;
+  bool trust_remote_code = false;
+  Properties options;  ///< See ModelWorkload::options.
+  /// The trials are only predicted, so the devices need not be here.
+  bool hypothetical = false;
+  /// Of a hypothetical GPU: whether it has bf16.
+  bool target_has_bf16 = true;
+};
+
+/// The names of the axes, slowest first.
+[[nodiscard]] const std::vector<std::string>& model_axes();
+
+/// An axis's value in its one spelling. Throws InputError, with a suggestion, for a wrong one.
+[[nodiscard]] std::string read_axis_value(const std::string& axis, const std::string& value);
+
+using Describe = std::function<Inventory(const std::vector<ModelWorkload>&)>;
+
+/// Checks the study, asks `describe` about its models once, and appends a workload for each model
+/// and a trial for each point of the axes. Mixes that cannot work become `unsupported`. Throws
+/// InputError.
+void add_models(Suite& suite, const ModelStudy& study, const Describe& describe);
+
+}  // namespace trainmark

@@ -1,0 +1,165 @@
+#include "frontend/sweep/sweep_suite.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "frontend/command_text.h"
+#include "frontend/product.h"
+#include "os/process.h"
+
+namespace trainmark {
+namespace {
+
+std::string tidy(std::string_view words) { return join(written_words(words), " "); }
+
+bool mentions(const Sweep& sweep, std::string_view placeholder) {
+  return contains(sweep.base_cmd, placeholder) ||
+         contains(join(sweep.variations, " "), placeholder);
+}
+
+/// Puts the target first. A key that names no --metric is read from the results file.
+MetricPlan plan_metrics(const Sweep& sweep) {
+  MetricPlan plan = sweep.metrics;
+  bool reads_keys = false;
+  const auto rule_for = [&](const std::string& key, bool required) {
+    const auto found = std::find_if(plan.rules.begin(), plan.rules.end(),
+                                    [&](const MetricRule& rule) { return rule.name == key; });
+    if (found != plan.rules.end()) return found;
+    reads_keys = true;
+    return plan.rules.insert(
+        found, {.name = key, .source = Source::result_key, .text = key, .required = required});
+  };
+  if (!sweep.target_metric_key.empty()) {
+    const auto target = rule_for(sweep.target_metric_key, true);
+    std::rotate(plan.rules.begin(), target, target + 1);
+  }
+  // Else they are a preset's or our own, and the command must not be taken for a Trainer script.
+  if (reads_keys || !sweep.results_file.empty()) {
+    for (const std::string& key : sweep.report_metric_keys) rule_for(key, false);
+  }
+
+  if (reads_keys) {
+    plan.results_file = sweep.results_file.empty() ? "all_results.json" : sweep.results_file;
+    if (sweep.results_file.empty() || mentions(sweep, kOutputDir)) {
+      plan.results_file = within_output_dir(plan.results_file);
+    } else if (contains(plan.results_file, kOutputDir)) {
+      throw InputError("--results-file is in {output_dir}, but the command is not told of it",
+                       "put {output_dir} where the command names its output");
+    }
+  } else if (!sweep.results_file.empty()) {
+    throw InputError("--results-file needs the key to read from it", "add --target-metric-key KEY");
+  }
+  return plan;
+}
+
+std::vector<std::string> read_batches(const Sweep& sweep) {
+  if (sweep.batch.empty() == mentions(sweep, "{batch}")) {
+    throw sweep.batch.empty() ? InputError("the command has {batch}, and nothing fills it",
+                                           "add --batch auto, or sizes such as --batch 8,16")
+                              : InputError("--batch has nothing to fill",
+                                           "put {batch} in the command, where the size goes");
+  }
+  if (sweep.batch.empty()) return {""};
+  std::vector<std::string> batches;
+  for (const std::string& typed : sweep.batch) {
+    const std::string batch =
+        lowercase(typed) == "auto" ? "auto" : std::to_string(read_count("--batch", typed));
+    if (std::find(batches.begin(), batches.end(), batch) == batches.end()) batches.push_back(batch);
+  }
+  return batches;
+}
+
+/// The Trainer writes all_results.json into its --output_dir, which must be ours, and fresh.
+void redirect_output(Words& words) {
+  const bool had_flag = remove_flags(words, [](const std::string& name) {
+    return name == "--output_dir" || name == "--output-dir";
+  });
+  if (had_flag || !contains(join(words, " "), kOutputDir)) {
+    words.insert(words.end(), {"--output_dir", std::string(kOutputDir)});
+  }
+}
+
+Trial make_trial(const std::string& variation, const Words& words, const std::string& batch) {
+  Trial trial{.name = variation,
+              .parameters = {{"variation", variation}},
+              .command = join(words, " "),
+              .cell = "sweep"};
+  if (batch.empty()) return trial;
+  trial.parameters.set("batch", "auto");
+  trial.name += variation.empty() ? "batch={batch}" : " batch={batch}";
+  return batch == "auto" ? trial : with_batch(trial, read_count("--batch", batch));
+}
+
+std::string find_baseline(const std::string& typed, const std::map<std::string, size_t>& made) {
+  std::string baseline = tidy(typed);
+  if (made.contains(baseline)) return baseline;
+  std::vector<std::string> names;
+  for (const auto& [name, times] : made) {
+    if (names.size() < 1000) names.push_back(name);
+  }
+  throw InputError(fmt::format("--base-variation \"{}\" is not one of the variations", typed),
+                   suggest(baseline, names));
+}
+
+}  // namespace
+
+Suite make_sweep_suite(const Sweep& sweep, std::vector<std::string>& warnings) {
+  std::vector<std::vector<std::string>> axes;
+  for (const std::string& dimension : sweep.variations) {
+    axes.push_back(split_unquoted(dimension, '|'));
+  }
+  const std::vector<std::string> batches = read_batches(sweep);
+  axes.push_back(batches);
+  const Product<std::string> product(axes);
+
+  const MetricPlan plan = plan_metrics(sweep);
+  const bool is_trainer = !plan.results_file.empty() && sweep.results_file.empty();
+  Suite suite{.kind = SuiteKind::sweep};
+  suite.workloads.push_back(
+      {.name = "sweep",
+       .command =
+           CommandWorkload{sweep.directory, plan, is_trainer || mentions(sweep, kOutputDir)}});
+
+  const Words base = written_words(sweep.base_cmd);
+  std::map<std::string, size_t> made;
+  TrialQuota quota;
+  for (size_t index = 0; index < product.size(); index += batches.size()) {
+    std::vector<std::string> parts = product[index];
+    parts.pop_back();
+    const Words added = written_words(join(parts, " "));
+    Words words = base;
+    words.insert(words.end(), added.begin(), added.end());
+    check_program(words);
+    if (is_trainer) redirect_output(words);
+    // The same variation twice shows the noise, so both are run, under names of their own.
+    std::string variation = join(added, " ");
+    if (const size_t times = ++made[variation]; times > 1) {
+      variation = trim(fmt::format("{} ({})", variation, times));
+    }
+    for (const std::string& batch : batches) {
+      suite.add(make_trial(variation, words, batch));
+      quota.count(suite.trials.back());
+    }
+  }
+
+  if (const auto warning = shell_warning(base)) warnings.push_back(*warning);
+  for (const std::string& name : unset_variables(sweep.base_cmd + " " + join(sweep.variations, " "),
+                                                 variable, sweep.set_later)) {
+    warnings.push_back(fmt::format("${} is not set, so the command gets it as written", name));
+  }
+  if (!plan.rules.empty()) suite.presentation.metric = plan.rules.front().name;
+  for (size_t rule = 1; rule < plan.rules.size(); ++rule) {
+    suite.presentation.reported.push_back(plan.rules[rule].name);
+  }
+  for (const std::string& key : sweep.report_metric_keys) {
+    if (std::ranges::count(plan.rules, key, &MetricRule::name) == 0) {
+      suite.presentation.reported.push_back(key);
+    }
+  }
+  if (sweep.base_variation)
+    suite.presentation.baseline = find_baseline(*sweep.base_variation, made);
+  return suite;
+}
+
+}  // namespace trainmark

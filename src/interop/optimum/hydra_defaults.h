@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "interop/optimum/hydra_config.h"
+
+namespace trainmark {
+
+/// Options by their group: "launcher" to "torchrun".
+using GroupChoices = std::map<std::string, Yaml>;
+
+/// Whether a key names a group of configs, built in or a folder beside `file`.
+[[nodiscard]] bool is_config_group(const Path& file, const std::string& key);
+
+/// Merges a file with all that its `defaults` list names. `chosen` beats the files' choices.
+/// Throws InputError.
+[[nodiscard]] HydraConfig compose(const Path& file, const GroupChoices& chosen);
+
+/// FOLDER/NAME.yaml, or .yml; NAME may have its ending already. Nothing if there is no such file.
+[[nodiscard]] std::optional<Path> find_config(const Path& folder, const std::string& name);
+
+/// The names of the configs in a folder.
+[[nodiscard]] std::vector<std::string> list_configs(const Path& folder);
+
+}  // namespace trainmark

@@ -1,0 +1,78 @@
+#include "launch/local/service.h"
+
+#include <fcntl.h>
+
+#include "agent/agent.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "core/codec.h"
+#include "os/signals.h"
+#include "os/terminal.h"
+#include "probe/environment.h"
+#include "workload/torch/describe.h"
+
+namespace trainmark {
+namespace {
+
+constexpr int kLauncher = 3;
+
+Json answer_describe(const Json& request, Agent& agent) {
+  Settings settings;
+  request.at("python").get_to(settings.python);
+  request.at("fresh").get_to(settings.fresh);
+  try {
+    const auto models = request.at("models").get<std::vector<ModelWorkload>>();
+    return {{"events", describe_models(settings, models, agent.worker_parent())}};
+  } catch (const Error& refusal) {
+    return {{"error", refusal.what()}, {"hint", refusal.hint()}};
+  }
+}
+
+}  // namespace
+
+void serve_launcher() {
+  if (fcntl(kLauncher, F_SETFD, FD_CLOEXEC) != 0)
+    throw InputError("agent needs RUN_FOLDER and JOB");
+  Channel launcher{Descriptor(kLauncher)};
+  Agent agent([&](const Event& event) { launcher.send(event); });
+  std::optional<RunPlan> plan;
+  while (launcher.fd() >= 0) {
+    throw_if_interrupted();
+    const auto request = launcher.receive();
+    if (!request) {
+      if (launcher.fd() >= 0) wait_readable({launcher.fd()}, std::nullopt);
+    } else if (request->at("op") == "describe") {
+      launcher.send(answer_describe(*request, agent));
+    } else {
+      Event ended{.kind = Event::Kind::ended, .job = request->at("job").get<size_t>()};
+      try {
+        const RunFolder folder(request->at("folder").get<std::string>());
+        if (!plan) plan = folder.read_plan();
+        agent.run(plan->suite, plan->jobs.at(ended.job), folder.job(ended.job),
+                  request->at("echo"));
+      } catch (const Error& fault) {
+        ended.text = fault.what();
+      }
+      launcher.send(ended);
+    }
+  }
+}
+
+void run_stored_job(const RunFolder& folder, size_t job) {
+  const RunPlan plan = folder.read_plan();
+  if (job >= plan.jobs.size())
+    throw InputError(fmt::format("run {} has no job {}", folder.id(), job));
+  Properties environment = capture_environment(plan.info.directory);
+  environment.merge(python_versions(plan.suite.settings.python));
+  folder.job(job).record_environment(environment);
+
+  Agent agent([](const Event& event) {
+    if (event.kind == Event::Kind::notice) warn(event.text);
+    if (event.attempt) {
+      say(fmt::format("{}: {}", shown_name(event.attempt->trial), name_of(event.attempt->outcome)));
+    }
+  });
+  agent.run(plan.suite, plan.jobs[job], folder.job(job), false);
+}
+
+}  // namespace trainmark

@@ -1,0 +1,40 @@
+#include "plan/early_stop.h"
+
+#include "base/text.h"
+
+namespace trainmark {
+namespace {
+
+constexpr size_t kFailuresAlike = 3;
+
+/// Running out of memory is an answer for a model and in a search.
+bool is_error(const Suite& suite, const Attempt& attempt) {
+  if (!is_out_of_memory(attempt.outcome)) return attempt.outcome != Outcome::ok;
+  const Trial& planned = suite.trials[attempt.trial.origin];
+  return !suite.workloads[planned.workload].model && !searches_batch(planned);
+}
+
+}  // namespace
+
+void Brake::observe(const Attempt& attempt) {
+  if (reason_ || attempt.action != Action::measure || attempt.outcome == Outcome::unsupported) {
+    return;
+  }
+  if (suite_.settings.stop_on_error && is_error(suite_, attempt)) {
+    reason_ = {
+        fmt::format("stopped after \"{}\" ended {}", attempt.trial.name, name_of(attempt.outcome)),
+        "without --stop-on-error the other trials run"};
+    return;
+  }
+  if (!watching_) return;
+  if (failed_alike_.empty()) first_cause_ = attempt.cause;
+  watching_ = attempt.outcome != Outcome::ok && !is_out_of_memory(attempt.outcome) &&
+              attempt.cause == first_cause_;
+  failed_alike_.insert(attempt.trial.origin);
+  if (watching_ && failed_alike_.size() == kFailuresAlike) {
+    reason_ = {"the first three trials failed alike: " + first_cause_,
+               "--keep-going runs every trial all the same"};
+  }
+}
+
+}  // namespace trainmark

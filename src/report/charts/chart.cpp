@@ -1,0 +1,297 @@
+#include "report/charts/chart.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/embedded.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "report/formats/escape.h"
+#include "report/formats/table.h"
+
+namespace trainmark {
+namespace {
+
+/// Pixels that a character takes, at the most, and that a line of text takes.
+constexpr double kCharacter = 7;
+constexpr double kLine = 16;
+constexpr double kEdge = 14;
+
+double width_of(std::string_view text) {
+  return kCharacter * static_cast<double>(display_width(text));
+}
+
+/// Maps values to pixels.
+struct Scale {
+  double least = HUGE_VAL;
+  double most = -HUGE_VAL;
+  double from = 0;
+  double to = 0;
+  bool log = false;
+
+  void include(double value) {
+    if (!std::isfinite(value) || std::abs(value) > 1e300 || (log && value <= 0)) return;
+    least = std::min(least, value);
+    most = std::max(most, value);
+  }
+
+  double operator()(double value) const {
+    if (!(least < most) || std::isnan(value)) return (from + to) / 2;
+    const double inside = std::clamp(value, least, most);
+    const double part =
+        log ? std::log(inside / least) / std::log(most / least) : (inside - least) / (most - least);
+    return from + part * (to - from);
+  }
+
+  /// About `count` round numbers within the range, at least `finest` apart.
+  [[nodiscard]] std::vector<double> ticks(int count, double finest = 0) const {
+    const double rough = std::max((most - least) / count, finest);
+    if (!std::isnormal(rough) || least > most) return {};
+    const double power = std::pow(10, std::floor(std::log10(rough)));
+    const double lead = rough / power;
+    const double step = power * (lead <= 1 ? 1 : lead <= 2 ? 2 : lead <= 5 ? 5 : 10);
+    std::vector<double> values;
+    for (int at = 0; at <= count; ++at) {
+      const double value = (std::ceil(least / step) + at) * step;
+      if (value <= most) values.push_back(value == 0 ? 0 : value);
+    }
+    return values;
+  }
+};
+
+std::string text(double x, double y, std::string_view css, std::string_view words) {
+  return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" class="{}">{}</text>)", x, y, css,
+                     escape_markup(words));
+}
+
+std::string line(double x1, double y1, double x2, double y2, std::string_view css) {
+  return fmt::format(R"(<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}" class="{}"/>)", x1, y1, x2, y2, css);
+}
+
+std::string box(double x, double y, double width, double height, std::string_view css) {
+  return fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" class="{}"/>)",
+                     x, y, width, height, css);
+}
+
+std::string with_tip(const std::string& svg, std::string_view tip) {
+  return tip.empty() ? svg : "<g><title>" + escape_markup(tip) + "</title>" + svg + "</g>";
+}
+
+std::string colour(size_t series) { return fmt::format("s{}", series % kMostSeries); }
+
+std::string marker(double x, double y, size_t series) {
+  constexpr const char* kShapes[kMostSeries] = {
+      "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
+      "m-3.6-3.6h7.2v7.2h-7.2z",
+      "m0-5l5 8.5h-10z",
+      "m0-5l5 5-5 5-5-5z",
+      "m0 5l5-8.5h-10z",
+      "m-1.5-5h3v3.5h3.5v3h-3.5v3.5h-3v-3.5h-3.5v-3h3.5z"};
+  return fmt::format(R"(<path d="M{:.1f} {:.1f}{}" class="dot {}"/>)", x, y,
+                     kShapes[series % kMostSeries], colour(series));
+}
+
+/// Draws the title, and moves `y` below it.
+std::string heading(std::string_view title, double width, double& y) {
+  std::string svg;
+  std::vector<std::string> lines = wrap(title, static_cast<size_t>((width - 2 * kEdge) / 7.6));
+  lines.resize(std::min<size_t>(lines.size(), 3));
+  for (const std::string& words : lines) svg += text(kEdge, y += kLine, "title", words);
+  return svg;
+}
+
+std::string frame(std::string_view title, double width, double height, const std::string& content) {
+  return fmt::format(
+      R"(<svg class="chart" viewBox="0 0 {0:.0f} {1:.0f}" width="{0:.0f}" height="{1:.0f}" )"
+      R"(role="img" aria-label="{2}">{3}{4}</svg>)"
+      "\n",
+      width, height, escape_markup(title), box(0, 0, width, height, "paper"), content);
+}
+
+std::string legend(const LineChart& chart, double width, double& y) {
+  std::string svg;
+  double x = width;
+  for (size_t at = 0; at < chart.series.size(); ++at) {
+    const Curve& series = chart.series[at];
+    if (series.name.empty()) continue;
+    const std::string name =
+        shorten(printable(series.name), static_cast<size_t>((width - 60) / kCharacter));
+    const double needed = 34 + width_of(name);
+    if (x + needed > width) {
+      x = kEdge;
+      y += kLine + 2;
+    }
+    svg += line(x, y - 4, x + 20, y - 4, series.is_guide ? "guide" : "line " + colour(at));
+    if (!series.is_guide && !chart.small) svg += marker(x + 10, y - 4, at);
+    svg += with_tip(text(x + 25, y, "", name), series.name);
+    x += needed;
+  }
+  return svg;
+}
+
+std::string x_axis(const LineChart& chart, const Scale& x, double y) {
+  std::vector<Tick> ticks = chart.ticks;
+  if (ticks.empty()) {
+    for (const double value : x.ticks(6, 1)) ticks.push_back({value, format_number(value)});
+  }
+  std::string svg;
+  double taken = -HUGE_VAL;
+  for (const Tick& tick : ticks) {
+    const double half = width_of(tick.label) / 2;
+    if (x(tick.x) - half < taken) continue;
+    taken = x(tick.x) + half + 8;
+    svg += line(x(tick.x), y, x(tick.x), y + 4, "axis") +
+           text(x(tick.x), y + 17, "middle quiet", tick.label);
+  }
+  return svg + text((x.from + x.to) / 2, y + 33, "middle quiet", chart.x_label);
+}
+
+/// Marks at one place share a line and a label, and each series puts its marker above it.
+std::string upright_marks(const LineChart& chart, const Scale& x, double top, double bottom) {
+  std::string svg;
+  std::vector<double> labelled;
+  for (auto mark = chart.marks.begin(); mark != chart.marks.end(); ++mark) {
+    const double px = x(mark->x);
+    const auto earlier =
+        std::count_if(chart.marks.begin(), mark, [&](const Mark& m) { return m.x == mark->x; });
+    if (earlier == 0) {
+      svg += line(px, top, px, bottom, mark->series ? "wall " + colour(*mark->series) : "guide");
+    }
+    if (std::none_of(labelled.begin(), labelled.end(),
+                     [&](double taken) { return std::abs(taken - px) < kLine; })) {
+      labelled.push_back(px);
+      svg += fmt::format(R"svg(<g transform="translate({:.1f} {:.1f}) rotate(-90)">{}</g>)svg",
+                         px + 16, bottom - 6, text(0, 0, "halo", shorten(mark->label, 28)));
+    }
+    if (mark->series) {
+      // Above the plot, where it cannot be taken for a value.
+      const double beside = px - 12 * static_cast<double>(earlier);
+      svg += with_tip(marker(beside, top - 14, *mark->series), mark->label);
+    }
+  }
+  return svg;
+}
+
+std::string plot(const LineChart& chart, size_t index, const Scale& x, const Scale& y) {
+  const Curve& series = chart.series[index];
+  std::string path;
+  std::string marks;
+  for (const Point& point : series.points) {
+    const double px = x(point.x);
+    const double py = y(point.y);
+    path += fmt::format("{}{:.1f} {:.1f}", path.empty() ? 'M' : 'L', px, py);
+    if (series.is_guide || (chart.small && series.points.size() > 1)) continue;
+    if (point.low && point.high) {
+      marks += fmt::format(R"(<path d="M{:.1f} {:.1f}h8m-4 0V{:.1f}m-4 0h8" class="thin {}"/>)",
+                           px - 4, y(*point.low), y(*point.high), colour(index));
+    }
+    if (point.ringed) {
+      marks += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="9" class="whisker"/>)", px, py);
+    }
+    marks += with_tip(marker(px, py, index), point.tip);
+  }
+  if (path.empty()) return "";
+  const std::string css =
+      series.is_guide ? "guide" : (chart.small ? "thin " : "line ") + colour(index);
+  return fmt::format(R"(<path d="{}" class="{}"/>)", path, css) + marks;
+}
+
+}  // namespace
+
+std::string draw(const LineChart& chart) {
+  const double width = chart.small ? 360 : 560;
+  double top = 6;
+  std::string svg = heading(chart.title, width, top);
+  svg += legend(chart, width, top);
+  svg += text(kEdge, top += kLine + 4, "quiet", chart.y_label);
+  top += 10;
+  const double bottom = top + (chart.small ? 90 : 210);
+
+  Scale x{.log = chart.log_x};
+  Scale y{0, 0, bottom, top};
+  for (const Curve& series : chart.series) {
+    for (const Point& point : series.points) {
+      x.include(point.x);
+      for (const double value : {point.y, point.low.value_or(0), point.high.value_or(0)}) {
+        // A very wide interval is cut off, so that it does not flatten the rest.
+        y.include(std::clamp(value, -2 * std::abs(point.y), 2 * std::abs(point.y)));
+      }
+    }
+  }
+  for (const Mark& mark : chart.marks) x.include(mark.x);
+  y.most = std::min(y.most, chart.ceiling.value_or(y.most)) * 1.08;
+  const std::vector<double> levels = y.ticks(chart.small ? 4 : 6);
+  double left = 20;
+  for (const double level : levels) left = std::max(left, width_of(format_number(level)));
+  left += kEdge + 6;
+  const double right = width - kEdge;
+  x.from = left + (chart.small ? 2 : 18);
+  x.to = right - (chart.small ? 6 : 18);
+
+  if (chart.shade_until && *chart.shade_until > x.least) {
+    svg += box(left, top, x(*chart.shade_until) - left, bottom - top, "shade");
+  }
+  for (const double level : levels) {
+    svg += line(left, y(level), right, y(level), level == 0 ? "axis" : "grid") +
+           text(left - 6, y(level) + 4, "end quiet", format_number(level));
+  }
+  svg += x_axis(chart, x, bottom);
+  svg += upright_marks(chart, x, top, bottom);
+  for (size_t at = 0; at < chart.series.size(); ++at) svg += plot(chart, at, x, y);
+  return frame(chart.title, width, bottom + 42, svg);
+}
+
+std::string draw(const BarChart& chart) {
+  constexpr double kWidth = 560;
+  constexpr size_t kLabelColumns = 36;
+  constexpr double kBold = 1.15;  // How much wider a highlighted value is.
+  double y = 6;
+  std::string svg = heading(chart.title, kWidth, y);
+  y += 10;
+  Scale x{0, 0};
+  double labels = 0;
+  double values = 0;
+  for (const Bar& bar : chart.bars) {
+    for (const double value : {bar.value, bar.low.value_or(0), bar.high.value_or(0)}) {
+      x.include(std::clamp(value, -2 * std::abs(bar.value), 2 * std::abs(bar.value)));
+    }
+    labels = std::max(labels, std::min(width_of(bar.label), kCharacter * kLabelColumns));
+    values = std::max(values, std::min(kBold * width_of(bar.text), 180.0));
+  }
+  if (x.least == x.most) x.most = 1;
+  x.from = kEdge + labels + 10;
+  x.to = kWidth - kEdge - values - 8;
+  const double top = y;
+  for (const Bar& bar : chart.bars) {
+    std::vector<std::string> lines = wrap(bar.label, kLabelColumns);
+    lines.resize(std::clamp<size_t>(lines.size(), 1, 4));
+    const double height = 8 + 14 * static_cast<double>(lines.size());
+    const double middle = y + height / 2;
+    std::string row;
+    for (size_t at = 0; at < lines.size(); ++at) {
+      row += text(x.from - 8, y + 15 + 14 * static_cast<double>(at), "end", lines[at]);
+    }
+    const double start = std::min(x(0), x(bar.value));
+    double end = std::max(x(0), x(bar.value));
+    row += box(start, middle - 7, end - start, 14, bar.highlighted ? "dot s0" : "bar");
+    if (bar.low && bar.high) {
+      row += fmt::format(R"(<path d="M{:.1f} {:.1f}v8m0-4H{:.1f}m0-4v8" class="whisker"/>)",
+                         x(*bar.low), middle - 4, x(*bar.high));
+      end = std::max(end, x(*bar.high));
+    }
+    row += text(end + 6, middle + 4, bar.highlighted ? "strong" : "", bar.text);
+    svg += with_tip(row, bar.label + ": " + bar.text);
+    y += height;
+  }
+  svg += line(x(0), top, x(0), y, "axis") +
+         text(kWidth / 2, y + 18, "middle quiet", chart.value_label);
+  return frame(chart.title, kWidth, y + 28, svg);
+}
+
+std::string svg_file(std::string svg) {
+  svg.insert(svg.find('>') + 1,
+             fmt::format("\n<style>\n{}</style>\n", embedded_file("data/report/chart.css")));
+  return svg.insert(svg.find(' '), R"( xmlns="http://www.w3.org/2000/svg")");
+}
+
+}  // namespace trainmark

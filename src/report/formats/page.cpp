@@ -1,0 +1,94 @@
+#include "report/formats/page.h"
+
+#include "base/embedded.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "report/formats/escape.h"
+
+namespace trainmark {
+
+std::string html_page(std::string_view title, std::string_view html) {
+  return fmt::format(R"(<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<title>{0}</title>
+<style>
+{1}{2}</style>
+</head>
+<body>
+<h1>{0}</h1>
+{3}<footer>Made by trainmark {4}</footer>
+<script>
+{5}</script>
+</body>
+</html>
+)",
+                     escape_markup(title), embedded_file("data/report/page.css"),
+                     embedded_file("data/report/chart.css"), html, version(),
+                     embedded_file("data/report/sort.js"));
+}
+
+std::string html_section(std::string_view heading, std::string_view html) {
+  if (html.empty()) return "";
+  return fmt::format("<section>\n<h2>{}</h2>\n{}</section>\n", escape_markup(heading), html);
+}
+
+std::string html_paragraph(std::string_view text, std::string_view css_class) {
+  if (text.empty()) return "";
+  return fmt::format("<p class=\"{}\">{}</p>\n", escape_markup(css_class), escape_markup(text));
+}
+
+std::string html_list(const std::vector<std::string>& items) {
+  std::string html;
+  for (const std::string& item : items) html += "<li>" + escape_markup(item) + "</li>\n";
+  return html.empty() ? "" : "<ul>\n" + html + "</ul>\n";
+}
+
+std::string html_properties(const Properties& properties) {
+  std::string html;
+  for (const auto& [name, value] : properties) {
+    html += fmt::format("<dt>{}</dt><dd>{}</dd>\n", escape_markup(name), escape_markup(value));
+  }
+  return html.empty() ? "" : "<dl>\n" + html + "</dl>\n";
+}
+
+std::string html_code(std::string_view text) {
+  if (text.empty()) return "";
+  std::vector<std::string> lines = split(text, '\n');
+  for (std::string& line : lines) line = escape_markup(line);
+  return "<pre>" + join(lines, "\n") + "</pre>\n";
+}
+
+std::string html_table(const Table& table) {
+  const auto alignment = [&](size_t at) { return table.columns[at].numeric ? " class=\"n\"" : ""; };
+  std::string html = "<div class=\"scroll\"><table>\n<thead><tr>";
+  for (size_t at = 0; at < table.columns.size(); ++at) {
+    const Column& column = table.columns[at];
+    html += fmt::format(R"(<th scope="col" tabindex="0"{}>{}<small>{}</small></th>)", alignment(at),
+                        escape_markup(column.heading), escape_markup(column.note));
+  }
+  html += "</tr></thead>\n<tbody>\n";
+  for (const Row& row : table.rows) {
+    html += row.best ? R"(<tr class="best" title="The best of its kind">)" : "<tr>";
+    const size_t filled = std::min(row.cells.size(), table.columns.size());
+    for (size_t at = 0; at < filled; ++at) {
+      html += fmt::format("<td{}>{}</td>", alignment(at), escape_markup(row.cells[at]));
+    }
+    if (filled < table.columns.size()) {
+      html += fmt::format(R"(<td class="remark" colspan="{}">{}</td>)",
+                          table.columns.size() - filled, escape_markup(row.remark));
+    }
+    html += "</tr>\n";
+  }
+  return html + "</tbody>\n</table></div>\n";
+}
+
+std::string html_charts(const std::vector<std::string>& html, bool small) {
+  if (html.empty()) return "";
+  return fmt::format("<div class=\"charts{}\">\n{}</div>\n", small ? " small" : "", join(html, ""));
+}
+
+}  // namespace trainmark

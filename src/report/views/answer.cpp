@@ -1,0 +1,205 @@
+// The answer in words.
+#include <algorithm>
+#include <map>
+
+#include "analysis/ranking.h"
+#include "base/text.h"
+#include "report/views/view.h"
+
+namespace trainmark {
+namespace {
+
+/// With more cells than this, the marked rows say it better.
+constexpr size_t kMostCells = 12;
+/// The same where no search has more to tell than its row does.
+constexpr size_t kMostPlainCells = 6;
+
+std::string sentence(std::string text) {
+  if (text.empty()) return text;
+  if (text[0] >= 'a' && text[0] <= 'z') text[0] = static_cast<char>(text[0] - 'a' + 'A');
+  return text.ends_with('.') ? text : text + '.';
+}
+
+std::string figures_of(const Result& result, const TrialResult& trial) {
+  const Metric* compared = compared_metric(result, trial);
+  std::vector<std::string> parts;
+  if (compared != nullptr) parts.push_back(describe_value(*compared));
+  for (const char* name : {"latency_p99_seconds", "peak_memory_bytes"}) {
+    const Metric* metric = find_metric(trial.metrics, name);
+    if (metric == nullptr || metric == compared || !metric->value) continue;
+    parts.push_back(column_for(*metric).heading + ' ' + format_value(*metric, *metric->value));
+  }
+  if (const auto headroom = value_of(trial.metrics, "memory_headroom_bytes")) {
+    parts.push_back("headroom " + format_bytes(*headroom));
+  }
+  return join(parts, ", ");
+}
+
+bool cannot_be_told_apart(const Result& result, const TrialResult& one, const TrialResult& other) {
+  const Metric& a = *compared_metric(result, one);
+  const Metric& b = *compared_metric(result, other);
+  if (a.over == Over::attempts && b.over == Over::attempts) {
+    return differ_by_noise(result, one, other);
+  }
+  const bool same_work = is_model_trial(one) ||
+                         one.trial.parameters.get("batch") == other.trial.parameters.get("batch");
+  return same_work && a.low && b.low && a.low <= b.high && b.low <= a.high;
+}
+
+/// Whether a smaller batch shows a better figure than the winner, and loses for the work done.
+bool wins_per_sample(const Result& result, const Trials& ranked) {
+  const TrialResult& best = *ranked.front();
+  const Metric& won = *compared_metric(result, best);
+  return !is_model_trial(best) &&
+         std::any_of(ranked.begin(), ranked.end(), [&](const TrialResult* rival) {
+           const Metric& lost = *compared_metric(result, *rival);
+           return count_of(rival->trial.parameters, "batch") <
+                      count_of(best.trial.parameters, "batch") &&
+                  (won.better == Better::higher ? lost.value > won.value : lost.value < won.value);
+         });
+}
+
+void explain_search(const Finding& finding, std::vector<std::string>& details) {
+  if (!finding.note.empty()) details.push_back(sentence(finding.note));
+  if (finding.ties.empty() || contains(finding.note, " tie")) return;
+  std::vector<std::string> sizes;
+  for (const int64_t size : finding.ties) sizes.push_back(std::to_string(size));
+  details.push_back(
+      fmt::format("A tie with batch {}; the one with less memory wins.", join(sizes, " and ")));
+}
+
+std::string ranking_of_layouts(const Result& result, const Trials& ranked) {
+  const auto layouts =
+      group_by(ranked, [](const TrialResult& t) { return t.trial.parameters.get("parallel"); });
+  const double top = compared_metric(result, *ranked.front())->value.value_or(0);
+  if (layouts.size() < 2 || top == 0) return "";
+  std::vector<std::string> parts;
+  for (const Trials& layout : layouts) {
+    const double value = compared_metric(result, *layout.front())->value.value_or(0);
+    parts.push_back(fmt::format("{} {:.0f}%", layout.front()->trial.parameters.get("parallel"),
+                                100 * value / top));
+  }
+  return "Layouts, best first: " + join(parts, ", ") + ".";
+}
+
+std::optional<Statement> answer_for_cell(const Result& result, const Labels& labels,
+                                         const Trials& cell) {
+  const std::vector<std::string> varying = axes_of(cell).varying;
+  std::vector<std::string> chosen = searched_axes(result);
+  chosen.emplace_back("variation");
+  const std::string subject = labels.without(*cell.front(), chosen);
+  const std::string of_subject = subject.empty() ? "" : " for " + subject;
+  const Trials ranked = in_order_of_merit(result, cell);
+  if (ranked.empty()) {
+    const Finding* finding = finding_of(result, *cell.front());
+    const bool too_large = std::all_of(cell.begin(), cell.end(), [](const TrialResult* trial) {
+      return is_out_of_memory(trial->outcome);
+    });
+    if (finding == nullptr && !(too_large && is_model_trial(*cell.front()))) return std::nullopt;
+    Statement statement{(too_large ? "Nothing fits" : "No batch was chosen") + of_subject + "."};
+    if (finding != nullptr) explain_search(*finding, statement.details);
+    return statement;
+  }
+  const TrialResult& best = *ranked.front();
+  const bool searched = is_searched(result, best);
+  if (cell.size() == 1 && !searched) {
+    if (!is_model_trial(best) && result.suite.kind != SuiteKind::sweep) return std::nullopt;
+    return Statement{(subject.empty() ? "Result" : subject) + ": " + figures_of(result, best) +
+                     "."};
+  }
+  std::erase_if(chosen, [&](const std::string& axis) {
+    return axis != "batch" && std::find(varying.begin(), varying.end(), axis) == varying.end();
+  });
+  const auto name = [&](const TrialResult& trial) {
+    return is_model_trial(trial) ? describe_axes(trial, chosen) : labels.of(trial);
+  };
+  Statement statement{fmt::format("Best{}: {}, at {}.", is_model_trial(best) ? of_subject : "",
+                                  name(best), figures_of(result, best))};
+  if (const Finding* finding = finding_of(result, best)) {
+    explain_search(*finding, statement.details);
+  } else if (searched) {
+    statement.details.emplace_back("The search has not ended; this is the best so far.");
+  }
+  if (wins_per_sample(result, ranked)) {
+    statement.details.push_back(fmt::format("Across batch sizes, {} is compared per sample.",
+                                            column_for(*compared_metric(result, best)).heading));
+  }
+  if (ranked.size() > 1 && cannot_be_told_apart(result, best, *ranked[1])) {
+    statement.details.push_back(
+        fmt::format("A tie with {}: the difference is within the noise. --repeat can settle it.",
+                    name(*ranked[1])));
+  }
+  const std::string layouts = ranking_of_layouts(result, ranked);
+  if (!layouts.empty()) statement.details.push_back(layouts);
+  return statement;
+}
+
+Statement answer_for_scaling(const Result& result, const Labels& labels, const Trials& series) {
+  const std::string subject = labels.without(*series.front(), scaled_axes(result, *series.front()));
+  std::vector<std::string> parts;
+  for (size_t at = 1; at < series.size(); ++at) {
+    const TrialResult& trial = *series[at];
+    parts.push_back(fmt::format("{:.2f}x on {} ({:.0f}% of ideal)",
+                                value_of(trial.metrics, "speedup").value_or(0),
+                                trial.trial.parameters.get("devices"),
+                                100 * value_of(trial.metrics, "scaling_efficiency").value_or(0)));
+  }
+  return {fmt::format("Speed-up{} against {}: {}.", subject.empty() ? "" : " for " + subject,
+                      plural(count_of(series.front()->trial.parameters, "devices"), "device"),
+                      join(parts, ", "))};
+}
+
+Statement tally(const Result& result) {
+  std::map<Outcome, size_t> counts;
+  size_t shaky = 0;
+  size_t searches = 0;
+  for (const TrialResult& trial : result.trials) {
+    ++counts[trial.outcome];
+    searches += trial.outcome == Outcome::planned && searches_batch(trial.trial) ? 1 : 0;
+    const auto failed = [](const Attempt& attempt) { return attempt.outcome != Outcome::ok; };
+    if (trial.outcome == Outcome::ok) {
+      shaky += std::any_of(trial.attempts.begin(), trial.attempts.end(), failed) ? 1 : 0;
+    }
+  }
+  std::vector<std::string> parts;
+  for (const auto& [outcome, count] : counts) {
+    parts.push_back(fmt::format("{} {}", count, name_of(outcome)));
+    if (outcome == Outcome::ok && shaky > 0) {
+      parts.back() += fmt::format(" ({} with a failed attempt)", shaky);
+    } else if (outcome == Outcome::planned && searches > 0) {
+      parts.back() += fmt::format(" ({} to search for the best batch)", searches);
+    }
+  }
+  if (parts.empty()) return {"No trials."};
+  const bool is_scan = result.suite.kind == SuiteKind::scan;
+  return {plural(result.trials.size(), is_scan ? "log" : "trial") + ": " + join(parts, ", ") + "."};
+}
+
+}  // namespace
+
+std::vector<Statement> answer_of(const Result& result, const Labels& labels) {
+  std::vector<Statement> answer{tally(result)};
+  const auto add_some = [&](const std::vector<Trials>& groups, const auto& describe, size_t most) {
+    size_t added = 0;
+    for (const Trials& group : groups) {
+      std::optional<Statement> statement = describe(result, labels, group);
+      if (!statement) continue;
+      if (++added > most) return answer.push_back({"The table has the others."});
+      answer.push_back(std::move(*statement));
+    }
+  };
+  const std::vector<Trials> cells = cells_of(result);
+  if (result.findings.empty() && labels.by_axes() && cells.size() > kMostPlainCells) {
+    const Trials ranked = in_order_of_merit(result, all_trials(result));
+    if (!ranked.empty()) {
+      answer.push_back({fmt::format("Fastest of all: {}, at {}.", labels.of(*ranked.front()),
+                                    figures_of(result, *ranked.front()))});
+    }
+  } else {
+    add_some(cells, answer_for_cell, kMostCells);
+  }
+  add_some(scaling_series(result), answer_for_scaling, kMostPlainCells);
+  return answer;
+}
+
+}  // namespace trainmark

@@ -1,0 +1,223 @@
+#include "report/views/comparison_view.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "core/codec.h"
+#include "report/charts/chart.h"
+#include "report/formats/junit.h"
+#include "report/views/bare_view.h"
+#include "stats/difference.h"
+
+namespace trainmark {
+namespace {
+
+constexpr size_t kMostNamed = 5;
+constexpr size_t kMostBars = 30;
+
+/// A sweep's empty variation has no name.
+std::string label_of(const Difference& difference) {
+  return difference.name.empty() ? "(base)" : difference.name;
+}
+
+std::string metric_label(const Difference& difference) {
+  return full_heading(column_for(difference.metric));
+}
+
+std::string shown(const Difference& difference, std::optional<double> value) {
+  return value ? format_value(difference.metric, *value) : "";
+}
+
+/// "tokens/s (global) 9,120 → 8,000 (-12%)", or else what became of the trial.
+std::string describe(const Difference& difference) {
+  if (!difference.base || !difference.next) return difference.note;
+  const std::string change = format_change(difference.change_percent);
+  return fmt::format("{} {} → {}{}{}", metric_label(difference), shown(difference, difference.base),
+                     shown(difference, difference.next), change.empty() ? "" : " (" + change + ")",
+                     difference.note.empty() ? "" : ", " + difference.note);
+}
+
+/// The gravest first, and otherwise in plan order.
+std::vector<const Difference*> by_gravity(const Comparison& comparison) {
+  std::vector<const Difference*> sorted;
+  for (const Difference& difference : comparison.differences) sorted.push_back(&difference);
+  std::stable_sort(sorted.begin(), sorted.end(), [](const Difference* a, const Difference* b) {
+    return a->verdict < b->verdict;
+  });
+  return sorted;
+}
+
+std::vector<Statement> verdict_of(const Comparison& comparison) {
+  std::map<Judgement, size_t> counts;
+  size_t repeats = 0;
+  for (const Difference& difference : comparison.differences) {
+    ++counts[difference.verdict];
+    repeats = std::max(repeats, difference.repeats_needed.value_or(0));
+  }
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [verdict, count] : counts) {
+    parts.push_back(fmt::format("{} {}", count, name_of(verdict)));
+  }
+  const char* lead = fails(comparison)                          ? "Failed"
+                     : counts.contains(Judgement::inconclusive) ? "No regression is proven"
+                                                                : "No regression";
+  std::vector<Statement> answer{
+      {fmt::format("{}: {}.", lead, parts.empty() ? "there are no trials" : join(parts, ", "))}};
+  for (const Difference* difference : by_gravity(comparison)) {
+    if (!fails(comparison, difference->verdict) || answer.size() > kMostNamed) break;
+    answer.push_back({fmt::format("{} {}{}: {}", label_of(*difference),
+                                  difference->verdict == Judgement::inconclusive ? "is " : "",
+                                  name_of(difference->verdict), describe(*difference))});
+  }
+  if (repeats > 0) {
+    answer.push_back({fmt::format(
+        "To settle what is inconclusive, measure both sides with --repeat {}{}.", repeats,
+        repeats == kMostRepeatsAdvised ? " or more, or on a quieter machine" : "")});
+  }
+  return answer;
+}
+
+View view_of(const Comparison& comparison, const SideNames& names, const Style& style) {
+  View view{.title = fmt::format("{} against {}", names.next, names.base),
+            .constants = fmt::format("threshold {:g}%{}", 100 * comparison.rules.threshold,
+                                     comparison.rules.strict ? ", strict" : ""),
+            .answer = verdict_of(comparison)};
+  Table table{{{"trial"},
+               {"metric"},
+               {"base", true},
+               {"new", true},
+               {"change", true},
+               {"attempts", true, "", 1},
+               {"verdict"}}};
+  for (const Difference* entry : by_gravity(comparison)) {
+    std::string verdict(name_of(entry->verdict));
+    if (entry->repeats_needed) {
+      verdict += fmt::format(" (needs {})", *entry->repeats_needed);
+    } else if (!entry->note.empty()) {
+      view.failures.push_back({fmt::format("{}: {}", label_of(*entry), entry->note)});
+    }
+    const bool both = entry->base && entry->next;
+    table.rows.push_back(
+        {{label_of(*entry), metric_label(*entry), shown(*entry, entry->base),
+          shown(*entry, entry->next), format_change(entry->change_percent),
+          both ? fmt::format("{}, {}", entry->base_attempts, entry->next_attempts) : "", verdict}});
+  }
+  view.sections.push_back({.table = std::move(table)});
+
+  Table environment{{{"setting"}, {"base"}, {"new"}}};
+  for (const auto& [name, base, next] : comparison.environment) {
+    environment.rows.push_back(
+        {{name, base.empty() ? "(none)" : base, next.empty() ? "(none)" : next}});
+  }
+  if (!environment.rows.empty()) view.sections.push_back({"What differs", std::move(environment)});
+  if (style.format == Format::table) return view;
+  for (const std::string& warning : comparison.warnings) view.warnings.push_back({warning});
+  return view;
+}
+
+/// Signed so that worse always points left.
+std::vector<std::string> charts_of(const Comparison& comparison) {
+  BarChart chart{"Changes, the gravest first", "% better (right) or worse (left)"};
+  for (const Difference* entry : by_gravity(comparison)) {
+    if (!entry->change_percent || chart.bars.size() == kMostBars) continue;
+    const double sign = entry->metric.better == Better::higher ? 1 : -1;
+    chart.bars.push_back({.label = label_of(*entry) + ", " + column_for(entry->metric).heading,
+                          .value = sign * *entry->change_percent,
+                          .text = fmt::format("{} {}", format_change(entry->change_percent),
+                                              name_of(entry->verdict)),
+                          .highlighted = fails(comparison, entry->verdict)});
+  }
+  return chart.bars.empty() ? std::vector<std::string>{} : std::vector{draw(chart)};
+}
+
+std::string as_json(const Comparison& comparison) {
+  Json json{{"schema", 1}, {"comparisons", Json::array()}};
+  for (const Difference& entry : comparison.differences) {
+    json["comparisons"].push_back({{"name", entry.name},
+                                   {"metric", text_or_null(entry.metric.name)},
+                                   {"base", entry.base},
+                                   {"new", entry.next},
+                                   {"change_percent", entry.change_percent},
+                                   {"verdict", name_of(entry.verdict)},
+                                   {"unit", entry.metric.unit},
+                                   {"scope", entry.metric.scope},
+                                   {"better", entry.metric.better},
+                                   {"base_attempts", entry.base_attempts},
+                                   {"new_attempts", entry.next_attempts},
+                                   {"p_value", entry.p_value},
+                                   {"repeats_needed", entry.repeats_needed},
+                                   {"note", text_or_null(entry.note)}});
+  }
+  json["passed"] = !fails(comparison);
+  json["threshold_percent"] = 100 * comparison.rules.threshold;
+  Json& environment = json["environment"] = Json::array();
+  for (const auto& [name, base, next] : comparison.environment) {
+    environment.push_back(
+        {{"name", name}, {"base", text_or_null(base)}, {"new", text_or_null(next)}});
+  }
+  json["warnings"] = comparison.warnings;
+  return dump_json(json, 2) + '\n';
+}
+
+std::string as_csv(const Comparison& comparison) {
+  Table table{{{"name"},
+               {"metric"},
+               {"unit"},
+               {"scope"},
+               {"base"},
+               {"new"},
+               {"change_percent"},
+               {"verdict"},
+               {"repeats_needed"},
+               {"note"}}};
+  for (const Difference& entry : comparison.differences) {
+    table.rows.push_back(
+        {{entry.name, entry.metric.name, entry.metric.unit,
+          std::string(name_of(entry.metric.scope)), format_exactly(entry.base),
+          format_exactly(entry.next), format_exactly(entry.change_percent),
+          std::string(name_of(entry.verdict)), format_exactly(entry.repeats_needed), entry.note}});
+  }
+  return render_table(table, {Format::csv});
+}
+
+std::string as_junit(const Comparison& comparison) {
+  std::vector<TestCase> cases;
+  for (const Difference& entry : comparison.differences) {
+    TestCase& test = cases.emplace_back();
+    test.name = label_of(entry) + (entry.metric.name.empty() ? "" : ": " + entry.metric.name);
+    test.group = "trainmark.compare";
+    test.type = name_of(entry.verdict);
+    const std::string details = describe(entry);
+    test.message = details.empty() ? test.type : test.type + ": " + details;
+    if (fails(comparison, entry.verdict)) {
+      test.status = TestCase::Status::failed;
+    } else if (entry.verdict == Judgement::inconclusive || entry.verdict == Judgement::removed) {
+      test.status = TestCase::Status::skipped;
+    } else {
+      test.output = {test.message};
+    }
+  }
+  Properties properties;
+  for (const auto& [name, base, next] : comparison.environment) {
+    properties.set(name, fmt::format("{} → {}", base, next));
+  }
+  return render_junit("trainmark compare", cases, properties);
+}
+
+}  // namespace
+
+std::string render_comparison(const Comparison& comparison, const SideNames& names,
+                              const Style& style) {
+  if (style.format == Format::json) return as_json(comparison);
+  if (style.format == Format::csv) return as_csv(comparison);
+  if (style.format == Format::junit) return as_junit(comparison);
+  return render_view(
+      view_of(comparison, names, style), style,
+      style.format == Format::html ? charts_of(comparison) : std::vector<std::string>{});
+}
+
+}  // namespace trainmark

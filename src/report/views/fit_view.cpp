@@ -1,0 +1,112 @@
+#include "report/views/fit_view.h"
+
+#include <algorithm>
+
+#include "analysis/grouping.h"
+#include "base/text.h"
+
+namespace trainmark {
+namespace {
+
+struct Part {
+  const char* heading;
+  const char* metric;
+};
+
+constexpr Part kParts[] = {{"peak", "peak_memory_bytes"},       {"weights", "weight_bytes"},
+                           {"grads", "gradient_bytes"},         {"optim", "optimizer_bytes"},
+                           {"activations", "activation_bytes"}, {"reserve", "reserve_bytes"}};
+
+/// The parameters without the batch, which always has a column.
+Axes shown_axes(const Result& result) {
+  Axes axes = axes_of(all_trials(result));
+  for (const char* name : {"batch", "hardware", "run"}) axes.constant.erase(name);
+  std::erase(axes.varying, "batch");
+  return axes;
+}
+
+/// One unit for the whole table, so that its columns can be compared at a glance.
+bool is_in_gibibytes(const Result& result) {
+  return std::any_of(result.trials.begin(), result.trials.end(), [](const TrialResult& each) {
+    return value_of(each.metrics, "peak_memory_bytes") >= gibibytes(1).value();
+  });
+}
+
+std::string verdict_of(const TrialResult& trial) {
+  if (trial.outcome == Outcome::ok) return "yes";
+  if (trial.outcome == Outcome::predicted_out_of_memory) return "no";
+  return std::string(name_of(trial.outcome));
+}
+
+std::string label_of(const TrialResult& trial, const Axes& axes) {
+  std::vector<std::string> words;
+  for (const std::string& axis : axes.varying) {
+    if (const auto value = axis_value(trial, axis)) words.push_back(axis + "=" + *value);
+  }
+  words.push_back("batch=" + trial.trial.parameters.get("batch"));
+  return join(words, " ");
+}
+
+}  // namespace
+
+std::string fit_heading(const Result& result) {
+  std::vector<std::string> capacities;
+  for (const TrialResult& each : result.trials) {
+    if (const auto bytes = value_of(each.metrics, "capacity_bytes")) {
+      add_once(capacities, format_bytes(*bytes));
+    }
+  }
+  const std::string& gpu = result.suite.settings.gpu;
+  std::string heading = "Predicted for " + (gpu.empty() ? "this machine" : gpu);
+  if (capacities.size() == 1) heading += fmt::format(" ({} a device)", capacities.front());
+  heading += ":";
+  for (const auto& [name, value] : shown_axes(result).constant) {
+    heading += fmt::format(" {}={}", name, value);
+  }
+  return heading;
+}
+
+Table fit_table(const Result& result) {
+  const Axes axes = shown_axes(result);
+  Table table;
+  for (const std::string& axis : axes.varying) table.columns.push_back({axis});
+  table.columns.push_back({"batch", true});
+  table.columns.push_back({"fits"});
+  for (const Part& part : kParts) table.columns.push_back({part.heading, true});
+
+  const double unit = (is_in_gibibytes(result) ? gibibytes(1) : mebibytes(1)).value();
+  for (const TrialResult& each : result.trials) {
+    std::vector<std::string>& cells = table.rows.emplace_back().cells;
+    for (const std::string& axis : axes.varying)
+      cells.push_back(axis_value(each, axis).value_or(""));
+    cells.push_back(each.trial.parameters.get("batch"));
+    cells.push_back(verdict_of(each));
+    for (const Part& part : kParts) {
+      const auto bytes = value_of(each.metrics, part.metric);
+      cells.push_back(bytes ? fmt::format("{:.2f}", *bytes / unit) : "-");
+    }
+  }
+  return table;
+}
+
+std::vector<std::string> fit_notes(const Result& result) {
+  std::vector<std::string> lines{
+      fmt::format("Sizes are {} on the fullest device, split as at the moment of the peak.",
+                  is_in_gibibytes(result) ? "GiB" : "MiB"),
+      "The reserve is on top of the peak, for the runtime and for fragmentation."};
+  for (const Finding& finding : result.findings) {
+    if (!finding.batch) continue;
+    add_once(lines, finding.stop == "max-batch" ? "--max-batch bounds some of these batches."
+                                                : "Each batch is the largest that fits.");
+  }
+  const Axes axes = shown_axes(result);
+  for (const TrialResult& each : result.trials) {
+    for (const std::string& warning : each.warnings) add_once(lines, "Note: " + warning);
+    if (each.cause.empty()) continue;
+    lines.push_back(fmt::format("{}: {}", label_of(each, axes), each.cause));
+    if (!each.hint.empty()) lines.push_back("  " + each.hint);
+  }
+  return lines;
+}
+
+}  // namespace trainmark

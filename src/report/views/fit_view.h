@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/result.h"
+#include "report/formats/table.h"
+
+namespace trainmark {
+
+/// The axes that all trials of a `fit` share, and the device, in one line.
+[[nodiscard]] std::string fit_heading(const Result& result);
+
+/// A row for each trial: the axes that vary, the batch, and the peak with its parts.
+[[nodiscard]] Table fit_table(const Result& result);
+
+/// The lines under the table: how to read it, and what to do about each trial that does not fit.
+[[nodiscard]] std::vector<std::string> fit_notes(const Result& result);
+
+}  // namespace trainmark

@@ -1,0 +1,151 @@
+#include "report/views/labels.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+
+namespace trainmark {
+namespace {
+
+struct Heading {
+  std::string_view metric;
+  std::string_view words;
+};
+
+constexpr Heading kHeadings[] = {{"tokens_per_second", "tokens/s"},
+                                 {"tokens_per_second_per_device", "tokens/s"},
+                                 {"samples_per_second", "samples/s"},
+                                 {"decode_tokens_per_second", "decode tokens/s"},
+                                 {"step_seconds", "step"},
+                                 {"wall_seconds", "wall time"},
+                                 {"peak_memory_bytes", "peak memory"},
+                                 {"peak_device_memory_bytes", "device memory"},
+                                 {"memory_headroom_bytes", "headroom"},
+                                 {"tflops_per_device", "TFLOP/s"},
+                                 {"mfu", "MFU"},
+                                 {"joules_per_token", "J/token"},
+                                 {"cost_per_billion_tokens", "cost"},
+                                 {"speedup", "speed-up"},
+                                 {"scaling_efficiency", "efficiency"},
+                                 {"latency_p50_seconds", "latency p50"},
+                                 {"latency_p90_seconds", "latency p90"},
+                                 {"latency_p99_seconds", "latency p99"},
+                                 {"time_to_first_token_seconds", "first token"}};
+
+bool unit_is_in_value(const Metric& metric) {
+  const std::string& unit = metric.unit;
+  return unit == "bytes" || unit == "s" || unit == "fraction" || unit == "x";
+}
+
+}  // namespace
+
+Column column_for(const Metric& metric) {
+  Column column{metric.name, true};
+  for (const Heading& heading : kHeadings) {
+    // A user's metric may have one of these names too, and then it has no unit.
+    if (heading.metric == metric.name && !metric.unit.empty()) column.heading = heading.words;
+  }
+  std::vector<std::string> notes;
+  if (!metric.unit.empty() && !unit_is_in_value(metric) && !column.heading.ends_with(metric.unit)) {
+    notes.push_back(metric.unit);
+  }
+  const bool is_rate = contains(metric.unit, "/s");
+  if (metric.unit != "fraction" && (is_rate || metric.scope == Scope::per_device)) {
+    notes.emplace_back(name_of(metric.scope));
+  }
+  column.note = join(notes, ", ");
+  return column;
+}
+
+std::string format_value(const Metric& metric, double value) {
+  if (metric.unit == "bytes") return format_bytes(value);
+  if (metric.unit == "s" && value >= 0) return format_duration(Seconds(value));
+  if (metric.unit == "fraction") return fmt::format("{:.1f}%", 100 * value);
+  if (metric.unit == "x") return fmt::format("{:.2f}x", value);
+  // Users know their own metrics with two decimals, from their logs.
+  const bool users = metric.unit.empty() && std::abs(value) >= 10 && std::abs(value) < 1e6;
+  return users ? fmt::format("{:.2f}", value) : format_number(value);
+}
+
+std::string describe_value(const Metric& metric) {
+  const Column column = column_for(metric);
+  const std::string value = metric.value ? format_value(metric, *metric.value) : "unknown";
+  const bool heading_is_unit = !metric.unit.empty() && column.heading == metric.unit;
+  const std::string text =
+      heading_is_unit ? value + ' ' + column.heading : column.heading + ' ' + value;
+  return column.note.empty() ? text : text + " (" + column.note + ")";
+}
+
+std::string format_interval(const Metric& metric) {
+  if (!metric.value || !metric.low || !metric.high || *metric.value == 0) return "";
+  const double arm = std::max(*metric.high - *metric.value, *metric.value - *metric.low);
+  const double percent = 100 * arm / std::abs(*metric.value);
+  return fmt::format("±{:.{}f}%", percent, percent < 9.95 ? 1 : 0);
+}
+
+std::string format_percent(double percent) {
+  if (std::abs(percent) < 0.05) return "0";
+  return fmt::format("{:.{}f}", percent, std::abs(percent) < 9.95 ? 1 : 0);
+}
+
+std::string describe_axes(const TrialResult& trial, const std::vector<std::string>& axes) {
+  std::vector<std::string> words;
+  for (const std::string& axis : axes) {
+    const auto value = axis_value(trial, axis);
+    if (!value || value->empty()) continue;
+    const bool speaks_for_itself = axis == "model" || axis == "hardware" || axis == "variation";
+    words.push_back(speaks_for_itself ? *value : axis + '=' + *value);
+  }
+  return join(words, " ");
+}
+
+Labels::Labels(const Result& result)
+    : result_(result),
+      axes_(axes_of(all_trials(result))),
+      by_axes_(result.suite.kind != SuiteKind::run &&
+               std::all_of(result.trials.begin(), result.trials.end(), is_model_trial)) {
+  for (const std::string& axis : axes_.varying) {
+    if (axis == "hardware" || axis == "run") places_.push_back(axis);
+  }
+}
+
+std::string Labels::of(const TrialResult& trial) const {
+  if (by_axes_ && !axes_.varying.empty()) return describe_axes(trial, axes_.varying);
+  const std::string name = trial.trial.name.empty() ? "(base)" : trial.trial.name;
+  return places_.empty() ? name : name + " on " + describe_axes(trial, places_);
+}
+
+std::string Labels::without(const TrialResult& trial, const std::vector<std::string>& axes) const {
+  std::vector<std::string> rest = axes_.varying;
+  for (const std::string& axis : axes) std::erase(rest, axis);
+  std::string words = describe_axes(trial, rest);
+  const std::vector<Workload>& workloads = result_.suite.workloads;
+  if (by_axes_ || workloads.size() < 2 || trial.trial.workload >= workloads.size()) return words;
+  const std::string& name = workloads[trial.trial.workload].name;
+  return contains(words, name) ? words : std::string(trim(name + ' ' + words));
+}
+
+std::string Labels::of(const Trials& trials) const {
+  if (trials.size() > 1 && trials.size() == result_.trials.size()) return "every trial";
+  std::vector<std::string> names;
+  for (size_t at = 0; at < std::min<size_t>(trials.size(), 3); ++at)
+    names.push_back(of(*trials[at]));
+  const size_t more = trials.size() - names.size();
+  return join(names, ", ") + (more > 0 ? fmt::format(" and {} more", more) : "");
+}
+
+std::vector<std::string> searched_axes(const Result& result) {
+  std::vector<std::string> axes{"batch", "parallel"};
+  if (result.suite.settings.global_batch) axes.emplace_back("accumulate");
+  return axes;
+}
+
+std::vector<std::string> scaled_axes(const Result& result, const TrialResult& trial) {
+  std::vector<std::string> axes = searched_axes(result);
+  axes.emplace_back("devices");
+  if (!is_searched(result, trial)) std::erase(axes, "batch");
+  return axes;
+}
+
+}  // namespace trainmark

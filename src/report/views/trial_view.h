@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/result.h"
+#include "report/formats/table.h"
+
+namespace trainmark {
+
+/// What `show RUN` prints: the numbered trials, and the environment.
+[[nodiscard]] std::string render_run_details(const Result& result, const Style& style);
+
+/// All that is known of one trial: parameters, metrics, attempts, step times and where logs are.
+[[nodiscard]] std::string render_trial(const TrialResult& trial, const Style& style);
+
+}  // namespace trainmark

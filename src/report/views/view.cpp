@@ -1,0 +1,230 @@
+#include "report/views/view.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/text.h"
+#include "report/views/fit_view.h"
+
+namespace trainmark {
+namespace {
+
+constexpr size_t kMostStatements = 20;
+/// Under a pivot table, more trials than this are cut down to the best ones.
+constexpr size_t kMostDetails = 40;
+
+bool is_plan(const Result& result) {
+  return std::all_of(result.trials.begin(), result.trials.end(), [](const TrialResult& trial) {
+    return trial.attempts.empty() &&
+           (trial.outcome == Outcome::planned || was_not_run(trial.outcome));
+  });
+}
+
+bool suits_a_pivot(const Result& result, const Labels& labels) {
+  const auto any = [&](const auto& holds) {
+    return std::any_of(result.trials.begin(), result.trials.end(), holds);
+  };
+  return !any([](const TrialResult& trial) { return !is_model_trial(trial); }) &&
+         any([](const TrialResult& trial) { return trial.best; }) &&
+         (result.suite.kind == SuiteKind::imported || !labels.places().empty() ||
+          any([&](const TrialResult& trial) { return is_searched(result, trial); }));
+}
+
+std::string title_of(const Result& result) {
+  const RunInfo& run = result.run;
+  if (run.id.empty()) return run.name.value_or(is_plan(result) ? "Plan" : "");
+  return "Run " + run.id + (run.name ? " (" + *run.name + ")" : "");
+}
+
+std::string constants_of(const Result& result, const Labels& labels) {
+  const Properties& constant = labels.axes().constant;
+  std::vector<std::string> words;
+  for (const auto& [name, value] : constant) {
+    if (!labels.by_axes() && (result.suite.kind != SuiteKind::sweep || name != "batch")) continue;
+    if (name != "hardware" && name != "model") words.push_back(fmt::format("{}={}", name, value));
+  }
+  std::string subject = labels.by_axes() ? constant.get("model") : "";
+  if (const auto hardware = constant.find("hardware")) subject += " on " + *hardware;
+  if (!subject.empty() && !words.empty()) subject += ", ";
+  return std::string(trim(subject + join(words, " ")));
+}
+
+void cut(std::vector<Statement>& statements, size_t most) {
+  if (statements.size() <= most + 1) return;
+  const size_t more = statements.size() - most;
+  statements.resize(most);
+  statements.push_back({fmt::format("and {} more, which --format html and json list", more)});
+}
+
+std::vector<Statement> failures_of(const Result& result, const Labels& labels) {
+  Trials failed = all_trials(result);
+  std::erase_if(failed, [](const TrialResult* trial) {
+    return trial->outcome == Outcome::ok || trial->outcome == Outcome::planned;
+  });
+  // Faults first, so that a long list of sizes that did not fit cannot bury one.
+  std::stable_partition(failed.begin(), failed.end(),
+                        [&](const TrialResult* t) { return is_fault(result, *t, t->outcome); });
+  std::vector<Statement> failures;
+  for (const Trials& alike : group_by(failed, ending_of)) {
+    const TrialResult& first = *alike.front();
+    Statement& failure =
+        failures.emplace_back(Statement{labels.of(alike) + ": " + ending_of(first)});
+    std::vector<std::string> found;
+    for (const Metric& metric : first.metrics) {
+      if (metric.value && alike.size() == 1) found.push_back(describe_value(metric));
+    }
+    if (!found.empty()) failure.details.push_back("it did give " + join(found, ", "));
+    if (!first.hint.empty()) failure.details.push_back("hint: " + first.hint);
+    const bool has_logs = !first.attempts.empty() && !first.attempts.front().folder.empty() &&
+                          first.attempts.front().action == Action::measure;
+    if (has_logs && result.run.fingerprint.empty() && is_fault(result, first, first.outcome)) {
+      failure.details.push_back("logs: " + first.attempts.front().folder);
+    }
+  }
+  return failures;
+}
+
+/// Warnings that say the same, with the trials that have them.
+struct Warned {
+  std::string_view first;
+  Trials trials;
+  bool figures_differ = false;
+};
+
+/// The words alone, up to the first figure.
+std::string_view gist_of(std::string_view warning) {
+  const std::string_view words = warning.substr(0, warning.find_first_of("0123456789"));
+  return words.size() >= 12 ? words : warning;
+}
+
+std::vector<Statement> warnings_of(const Result& result, const Labels& labels, bool whole) {
+  std::vector<Warned> all;
+  std::unordered_map<std::string_view, size_t> places;
+  for (const TrialResult& trial : result.trials) {
+    for (const std::string_view warning : trial.warnings) {
+      const auto [place, is_new] =
+          places.try_emplace(whole ? warning : gist_of(warning), all.size());
+      Warned& warned = is_new ? all.emplace_back(Warned{warning}) : all[place->second];
+      if (!is_new && warned.trials.back() == &trial) continue;
+      warned.trials.push_back(&trial);
+      warned.figures_differ = warned.figures_differ || warning != warned.first;
+    }
+  }
+  std::vector<Statement> warnings;
+  if (const int64_t jobs = result.suite.settings.jobs; jobs > 1 && !is_plan(result)) {
+    warnings.push_back({fmt::format(
+        "up to {} trials ran side by side (--jobs), on devices or cores of their own; they shared "
+        "the rest of the machine",
+        jobs)});
+  }
+  for (const auto& [warning, trials, figures_differ] : all) {
+    const std::string who = figures_differ ? labels.of(*trials.front()) : labels.of(trials);
+    warnings.push_back({fmt::format("{}: {}", who, warning)});
+    if (figures_differ) {
+      warnings.back().details = {"likewise " + labels.of(Trials(trials.begin() + 1, trials.end()))};
+    }
+  }
+  return warnings;
+}
+
+/// Without the flags that only say where and how this one report was shown.
+std::vector<std::string> command_of(const Result& result) {
+  const std::vector<std::string>& argv = result.run.argv;
+  const SuiteKind kind = result.suite.kind;
+  if (argv.empty() || argv[0] == "report" || kind == SuiteKind::imported) return {};
+  std::vector<std::string> words{"trainmark"};
+  for (size_t at = 0; at < argv.size(); ++at) {
+    const std::string flag = argv[at].substr(0, argv[at].find('='));
+    if (flag == "--format" || flag == "--output" || flag == "--plots") {
+      at += flag == argv[at] ? 1 : 0;
+    } else if (flag != "--dry-run" && flag != "--dry_run") {
+      words.push_back(argv[at]);
+    }
+  }
+  return words;
+}
+
+std::vector<Statement> plan_of(const Result& result, const Labels& labels) {
+  std::vector<Statement> plan;
+  for (const TrialResult& trial : result.trials) {
+    Statement& entry = plan.emplace_back(Statement{labels.of(trial)});
+    if (trial.trial.command) entry.details.push_back(*trial.trial.command);
+  }
+  return plan;
+}
+
+void describe_fit(const Result& result, View& view) {
+  view.constants = fit_heading(result);
+  view.sections.push_back({.table = fit_table(result)});
+  for (const std::string& line : fit_notes(result)) {
+    if (line.starts_with(' ') && !view.answer.empty()) {
+      view.answer.back().details.emplace_back(trim(line));
+    } else {
+      view.answer.push_back({line});
+    }
+  }
+}
+
+}  // namespace
+
+View view_of(const Result& result, const PivotAxes& axes, bool whole) {
+  const Labels labels(result);
+  const bool asked = !axes.rows.empty() || !axes.columns.empty();
+  View view{.title = title_of(result), .command = command_of(result)};
+  if (result.suite.kind == SuiteKind::fit && !is_plan(result)) {
+    if (asked) view.sections.push_back(pivot_section(result, labels, axes));
+    describe_fit(result, view);
+    return view;
+  }
+  view.constants = constants_of(result, labels);
+  view.failures = failures_of(result, labels);
+  view.warnings = warnings_of(result, labels, whole);
+  view.answer = answer_of(result, labels);
+  if (!whole) {
+    cut(view.failures, kMostStatements);
+    cut(view.warnings, kMostStatements);
+  }
+  if (is_plan(result) && !labels.by_axes()) {
+    view.plan = plan_of(result, labels);
+    return view;
+  }
+  Trials shown = all_trials(result);
+  std::string title;
+  if (!is_plan(result) && (asked || suits_a_pivot(result, labels))) {
+    view.sections.push_back(pivot_section(result, labels, axes));
+    title = "Every trial";
+    if (!whole && shown.size() > kMostDetails) {
+      std::erase_if(shown, [](const TrialResult* trial) { return !trial->best; });
+      title = fmt::format("The best of {}; --format html, csv and json have them all",
+                          plural(result.trials.size(), "trial"));
+    }
+  }
+  for (Section& section : trial_sections(result, labels, shown)) {
+    if (section.title.empty()) section.title = title;
+    view.sections.push_back(std::move(section));
+  }
+  return view;
+}
+
+std::string format_command(const std::vector<std::string>& words, size_t width) {
+  std::string text;
+  size_t used = 0;
+  for (size_t at = 0; at < words.size(); ++at) {
+    std::string piece = shell_quote(words[at]);
+    if (piece.starts_with("--") && at + 1 < words.size() && !words[at + 1].starts_with("--")) {
+      piece += ' ' + shell_quote(words[++at]);
+    }
+    const size_t length = display_width(printable(piece));
+    if (used > 0 && used + length + 3 > width) {
+      text += " \\\n ";
+      used = 1;
+    }
+    text += (used > 0 ? " " : "") + piece;
+    used += length + 1;
+  }
+  std::vector<std::string> lines = split(text, '\n');
+  for (std::string& line : lines) line = printable(line);
+  return join(lines, "\n");
+}
+
+}  // namespace trainmark

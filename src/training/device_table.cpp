@@ -1,0 +1,92 @@
+#include "training/device_table.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/embedded.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+
+namespace trainmark {
+namespace {
+
+using Names = std::vector<std::string>;
+
+std::vector<DeviceModel> read_table() {
+  const std::string file = "data/devices.json";
+  std::vector<DeviceModel> models;
+  for (const Json& row : parse_json(embedded_file(file), file)) {
+    DeviceModel& model = models.emplace_back();
+    read_field(row, "name", model.name);
+    read_field(row, "aliases", model.aliases);
+    read_field(row, "products", model.products);
+    read_field(row, "has_bf16", model.has_bf16);
+    read_field(row, "devices_per_card", model.devices_per_card);
+    read_field(row, "compute_units", model.compute_units);
+    model.memory.count =
+        static_cast<uint64_t>(field_or<double>(row, "memory_gib") * gibibytes(1).value());
+    for (const auto& peak : row.at("tflops").items()) {
+      model.tflops.emplace_back(peak.key(), peak.value().get<double>());
+    }
+    for (const std::string& id : field_or<Names>(row, "pci_ids")) {
+      model.pci_ids.push_back(std::stoull(id, nullptr, 16));
+    }
+  }
+  return models;
+}
+
+/// Letters and digits only, without the brands, which come and go between driver versions.
+std::string essence(std::string_view name) {
+  std::string text = lowercase(name);
+  for (const char* brand : {"nvidia", "tesla", "geforce", "amd", "instinct"}) {
+    text = replace_all(text, brand, "");
+  }
+  std::erase_if(text, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+  return text;
+}
+
+}  // namespace
+
+std::optional<double> DeviceModel::peak_flops(std::string_view precision) const {
+  const std::string_view format = precision.substr(0, precision.find('-'));
+  for (const auto& [listed, peak] : tflops) {
+    if (listed == format) return peak * 1e12;
+  }
+  return std::nullopt;
+}
+
+const std::vector<DeviceModel>& device_models() {
+  static const std::vector<DeviceModel> models = read_table();
+  return models;
+}
+
+const DeviceModel* find_device_model(std::string_view name) {
+  const auto matches = [wanted = essence(name)](const std::string& listed) {
+    return essence(listed) == wanted;
+  };
+  for (const DeviceModel& model : device_models()) {
+    if (matches(model.name) || std::any_of(model.aliases.begin(), model.aliases.end(), matches) ||
+        std::any_of(model.products.begin(), model.products.end(), matches)) {
+      return &model;
+    }
+  }
+  return nullptr;
+}
+
+const DeviceModel& choose_device_model(std::string_view name) {
+  if (const DeviceModel* model = find_device_model(name)) return *model;
+  Names all;
+  Names family;
+  for (const DeviceModel& model : device_models()) {
+    all.push_back(model.name);
+    if (model.name.starts_with(essence(name) + "-")) family.push_back(model.name);
+  }
+  if (family.size() > 1) {
+    throw InputError(fmt::format("GPU \"{}\" comes in several sizes", name),
+                     "name one of: " + join(family, ", "));
+  }
+  throw InputError(fmt::format("unknown GPU \"{}\"", name), suggest(lowercase(name), all));
+}
+
+}  // namespace trainmark

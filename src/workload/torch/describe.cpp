@@ -1,0 +1,52 @@
+#include "workload/torch/describe.h"
+
+#include "base/json.h"
+#include "core/codec.h"
+#include "os/signals.h"
+#include "workload/torch/worker_session.h"
+
+namespace trainmark {
+
+TRAINMARK_JSON_FIELDS(GpuFacts, FIELD(name) FIELD(uuid) FIELD(memory_bytes))
+TRAINMARK_JSON_FIELDS(Inventory, FIELD(versions) FIELD(gpus) FIELD(bf16) FIELD(threads))
+TRAINMARK_JSON_FIELDS(ModelFacts,
+                      FIELD(id) FIELD(task) FIELD(has_tokens) FIELD(max_context) FIELD(attention)
+                          FIELD(layers) FIELD(heads) FIELD(kv_heads) FIELD(has_tp_plan))
+
+Json describe_models(const Settings& settings, const std::vector<ModelWorkload>& models,
+                     WorkerParent& parent) {
+  const TemporaryFolder logs;
+  const Extractor extractor({});
+  Sampler sampler;
+  sampler.begin({.kind = DeviceUse::Kind::cpu}, parent.pids());
+  Watch watch(logs.path(), extractor, sampler, {});
+  const Properties variables;
+  Json request = new_request("describe");
+  request["models"] = models;
+
+  Json events = Json::array();
+  Attempt attempt;
+  const auto listener = [&](const Json& event) {
+    events.push_back(event);
+    return Json();
+  };
+  WorkerSession(settings, variables, parent, watch, settings.fresh).ask(request, listener, attempt);
+  throw_if_interrupted();
+  if (attempt.outcome != Outcome::ok) throw InputError(attempt.cause, attempt.hint);
+  return events;
+}
+
+Inventory inventory_from(const Json& events) {
+  Inventory inventory;
+  for (const Json& event : events) {
+    if (event.at("event") == "machine") event.get_to(inventory);
+    if (event.at("event") != "model") continue;
+    ModelFacts& facts = inventory.models.emplace_back(event.get<ModelFacts>());
+    if (const auto config = field_or<Json>(event, "config"); !config.is_null()) {
+      facts.config = dump_json(config);
+    }
+  }
+  return inventory;
+}
+
+}  // namespace trainmark

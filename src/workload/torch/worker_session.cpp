@@ -1,0 +1,150 @@
+#include "workload/torch/worker_session.h"
+
+#include <csignal>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "core/codec.h"
+#include "workload/placement.h"
+#include "workload/torch/worker_files.h"
+
+namespace trainmark {
+namespace {
+
+constexpr int kProtocol = 1;
+
+/// How long a worker that has had its last word may take to leave.
+constexpr Seconds kFarewell{10};
+
+/// The events of one request.
+struct Conversation {
+  Channel channel;
+  const WorkerClient::Listener& listener;
+  std::optional<Json> last;  ///< `done` or the first `error`.
+  Stopwatch since_last;
+  bool garbled = false;
+
+  /// False if nothing had come.
+  bool hear() {
+    bool heard = false;
+    try {
+      while (!last) {
+        auto event = channel.receive();
+        if (!event) break;
+        heard = true;
+        if (event->at("event") == "done" || event->at("event") == "error") {
+          last = std::move(event);
+          since_last = Stopwatch();
+        } else if (const Json answer = listener(*event); !answer.is_null()) {
+          channel.send(answer);
+        }
+      }
+    } catch (const std::exception& fault) {
+      last = {{"event", "error"},
+              {"message", fmt::format("the worker broke the protocol: {}", fault.what())}};
+      garbled = true;
+    }
+    return heard;
+  }
+};
+
+void take_last_word(const std::optional<Json>& last, Attempt& attempt) {
+  if (!last) {
+    if (attempt.outcome != Outcome::ok) return;
+    attempt.outcome = Outcome::failed;
+    attempt.cause = "the worker ended without a result";
+    attempt.hint = "check that --python names a Python";
+    return;
+  }
+  const std::string kind = last->value("kind", "");
+  // A failed allocation inside a library can surface as any error, but leaves its line in the log.
+  if (kind == "failed" && attempt.outcome == Outcome::out_of_memory) return;
+  attempt.outcome =
+      last->at("event") == "done" ? Outcome::ok : outcome_named(kind).value_or(Outcome::failed);
+  // The kernel's out-of-memory killer leaves no other trace.
+  if (field_or(*last, "signal", 0) == SIGKILL) attempt.outcome = Outcome::likely_out_of_memory;
+  attempt.cause = field_or<std::string>(*last, "message");
+  attempt.hint = field_or<std::string>(*last, "hint");
+}
+
+}  // namespace
+
+WorkerSession::WorkerSession(const Settings& settings, const Properties& variables,
+                             WorkerParent& parent, Watch& watch, bool fresh)
+    : settings_(settings), variables_(variables), parent_(parent), watch_(watch), fresh_(fresh) {}
+
+void WorkerSession::ask(const Json& request, const Listener& listener, Attempt& attempt) {
+  const bool across_nodes = spans_nodes(settings_) && request.at("op") == "measure";
+  const Path script =
+      across_nodes ? unpack_worker(Path(attempt.folder).parent_path()) : worker_script();
+  Program program{.words = {settings_.python, script},
+                  .variables = {variables_.begin(), variables_.end()}};
+  Ends ends = make_socket_pair();
+  const bool forked =
+      !fresh_ && !across_nodes && parent_.fork(program, request, ends.theirs.get(), watch_);
+
+  std::optional<Process> process;
+  std::optional<TemporaryFolder> socket_folder;
+  std::optional<ChannelListener> socket;
+  if (!forked && !watch_.stopped()) {
+    program.words.emplace_back("attempt");
+    program.out = watch_.out();
+    program.err = watch_.err();
+    if (across_nodes) {
+      const std::string path = socket_folder.emplace().path() / "channel";
+      socket.emplace(path);
+      program.words.insert(program.words.end(), {"--channel", path});
+      place_worker(settings_, attempt, program);
+    } else {
+      program.channel = ends.theirs.get();
+    }
+    process.emplace(program);
+  }
+  ends.theirs.close();
+  attempt.settings.set("process", forked ? "forked" : "fresh");
+
+  Conversation talk{socket ? Channel() : Channel(std::move(ends.ours)), listener};
+  talk.channel.send(request);
+  std::optional<Exit> exit;
+  while (!watch_.stopped()) {
+    exit = forked ? parent_.poll() : process->poll();
+    if (socket && wait_readable({socket->fd()}, Seconds(0))[0]) {
+      talk.channel = socket->accept();
+      talk.channel.send(request);
+      socket.reset();
+    }
+    if (talk.hear()) watch_.note_progress();
+    if (exit || talk.garbled || (talk.last && talk.since_last.elapsed() > kFarewell)) break;
+    static_cast<void>(watch_.wait({talk.last ? -1 : talk.channel.fd(), forked ? parent_.fd() : -1,
+                                   socket ? socket->fd() : -1}));
+  }
+  watch_.end_processes(parent_.pids());
+  watch_.finish({exit.value_or(Exit{1, 0}), ""}, attempt);
+  if (!watch_.stopped() && attempt.outcome != Outcome::cancelled)
+    take_last_word(talk.last, attempt);
+}
+
+Json new_request(const char* op) { return {{"protocol", kProtocol}, {"op", op}}; }
+
+Json trial_request(const char* op, const Suite& suite, const Trial& trial) {
+  const Properties& parameters = trial.parameters;
+  Json axes = Json::object();
+  for (const char* name : {"batch", "seq", "lora-rank", "devices", "accumulate", "new-tokens"}) {
+    axes[replace_all(name, "-", "_")] = parse_integer(parameters.get(name));
+  }
+  for (const char* name : {"method", "precision", "parallel", "optimizer", "attention", "mode"}) {
+    axes[name] = parameters.find(name);
+  }
+  for (const char* name : {"checkpointing", "compile"}) axes[name] = parameters.get(name) == "on";
+  const auto targets = parameters.find("lora-targets");
+  axes["lora_targets"] = targets ? Json(split_list(*targets)) : Json();
+
+  Json request = new_request(op);
+  request["model"] = suite.workloads.at(trial.workload).model;
+  request["device"] = parameters.get("device", "cpu");
+  request["memory_limit"] = suite.settings.memory_limit;
+  request["trial"] = std::move(axes);
+  return request;
+}
+
+}  // namespace trainmark

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "extract/extractor.h"
+#include "os/clock.h"
+#include "probe/sampler.h"
+#include "workload/log_writer.h"
+
+namespace trainmark {
+
+struct WatchRules {
+  std::optional<Seconds> timeout;
+  std::optional<Seconds> stall_timeout;
+  bool echo = false;  ///< Copies the output to our standard error.
+  bool under_scheduler = false;
+};
+
+/// Looks after one attempt while it runs: keeps and reads its output, samples its devices, and
+/// says when it must be stopped. It sleeps whenever there is nothing to do.
+class Watch {
+ public:
+  /// The logs go into `folder`.
+  Watch(const Path& folder, const Extractor& extractor, Sampler& sampler, WatchRules rules);
+
+  /// What the process is to write to.
+  [[nodiscard]] int out() const { return pipes_[0].theirs.get(); }
+  [[nodiscard]] int err() const { return pipes_[1].theirs.get(); }
+
+  /// The timeout counts from now.
+  void restart_clock();
+  [[nodiscard]] Seconds elapsed() const { return clock_.elapsed(); }
+
+  /// A sign of life other than output.
+  void note_progress() { silence_ = Stopwatch(); }
+
+  /// Sleeps until something happens, also on `others`. False once the attempt must be stopped.
+  [[nodiscard]] bool wait(std::vector<int> others = {});
+
+  /// Ends every process of the attempt, and takes in their last output. `spared` stay.
+  void end_processes(const std::vector<pid_t>& spared);
+
+  /// Gives the attempt the outcome that its output and ending show, or that of its being stopped.
+  void finish(const Ending& ending, Attempt& attempt);
+
+  [[nodiscard]] bool stopped() const { return stop_.has_value(); }
+
+ private:
+  struct Stop {
+    Outcome outcome;
+    std::string cause;
+    std::string hint;
+  };
+
+  /// False if there was nothing to read.
+  bool read(size_t stream);
+  [[nodiscard]] std::optional<Stop> reason_to_stop() const;
+
+  WatchRules rules_;
+  Sampler& sampler_;
+  Extraction extraction_;
+  std::array<Ends, 2> pipes_;
+  std::array<LogFile, 2> logs_;
+  Stopwatch clock_;
+  Stopwatch silence_;
+  Stopwatch unsampled_;
+  std::optional<Stop> stop_;
+};
+
+}  // namespace trainmark

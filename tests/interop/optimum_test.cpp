@@ -1,0 +1,156 @@
+#include <gmock/gmock.h>
+
+#include "frontend/model/shared_describe.h"
+#include "interop/optimum/optimum_suite.h"
+
+namespace trainmark {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Words = std::vector<std::string>;
+
+class Optimum : public testing::Test {
+ protected:
+  Optimum() {
+    write("base.yaml",
+          "defaults: [benchmark, {backend: pytorch}, {launcher: process}, {scenario: training}]\n"
+          "backend: {model: gpt2, device: cuda, device_ids: 0, no_weights: true}\n"
+          "launcher: {device_isolation: true}\n");
+  }
+
+  Path write(const std::string& name, const std::string& text) {
+    make_folder((folder_.path() / name).parent_path());
+    write_file(folder_.path() / name, text);
+    return folder_.path() / name;
+  }
+
+  Suite expand(Words overrides) {
+    for (std::string& word : overrides)
+      word = replace_all(word, "T.", "scenario.training_arguments.");
+    return OptimumStudy(folder_.path() / "base.yaml", overrides, true).make_suite(describe_blindly);
+  }
+
+  /// The axis's value, or else why the trial cannot run.
+  std::string axis(const std::string& name, const Words& overrides) {
+    const Trial trial = expand(overrides).trials.at(0);
+    return trial.verdict == Outcome::planned ? trial.parameters.get(name) : trial.cause;
+  }
+
+  std::string refusal(const std::string& text, const Words& overrides = {}) {
+    try {
+      const OptimumStudy study(write("main.yaml", text), overrides, true);
+    } catch (const InputError& fault) {
+      return fault.render();
+    }
+    return "accepted";
+  }
+
+ private:
+  TemporaryFolder folder_;
+};
+
+TEST_F(Optimum, DefaultsMergeInOrderAndAnOverrideActsAtTheEarlierPlace) {
+  write("late.yaml", "name: late\nbackend: {seed: 1}");
+  write("extras/big.yaml", "size: 9");
+  const Path file = write("main.yaml",
+                          "defaults: [base, _self_, late, {extras: big}, {override launcher: "
+                          "torchrun}]\nname: own\nbackend: {task: fill-mask}");
+  HydraConfig config = HydraJobs(file, {}, false).config(0);
+  EXPECT_EQ(config.read("name").text(), "late");
+  EXPECT_EQ(config.read("backend.task").text(), "fill-mask");
+  EXPECT_EQ(config.read("backend.model").text(), "gpt2");
+  EXPECT_EQ(config.read("launcher.name").text(), "torchrun");
+  EXPECT_EQ(config.read("launcher.device_isolation").text(), "true");
+  EXPECT_EQ(config.read("extras.size").text(), "9");
+}
+
+TEST_F(Optimum, InterpolationSeesTheJobsOverrides) {
+  const Path file = write("main.yaml", R"(
+a: {n: 1, m: "${.n}"}
+b: x${a.m}-${oc.env:SET_NOWHERE,${a.n}}-\${c}
+c: ${hydra.job.override_dirname})");
+  HydraJobs jobs(file, {"+z='p,q'", "a.n=range(2,7,2)"}, true);
+  ASSERT_EQ(jobs.size(), 3);
+  EXPECT_EQ(jobs.config(2).read("b").text(), "x6-6-${c}");
+  EXPECT_EQ(jobs.config(0).read("c").text(), "+z='p,q',a.n=2");
+  EXPECT_EQ(jobs.config(0).read("z").text(), "p,q");
+}
+
+TEST_F(Optimum, WhatHasNoEndIsRefused) {
+  EXPECT_THAT(refusal("defaults: [main]"), HasSubstr("includes itself"));
+  EXPECT_THAT(refusal("defaults: [base]\nname: ${name}"), HasSubstr("refers to itself"));
+  std::string laughs = "defaults: [base]\nname: ${a30}\na0: ''\n";
+  for (int n = 1; n <= 30; ++n) laughs += fmt::format("a{0}: ${{a{1}}}${{a{1}}}\n", n, n - 1);
+  EXPECT_THAT(refusal(laughs), HasSubstr("without end"));
+  EXPECT_THAT(refusal("defaults: [base]", {"+a=range(999)", "+b=range(999)"}),
+              HasSubstr("the limit is 10,000"));
+}
+
+TEST_F(Optimum, AMisspeltKeyIsShownInItsPlace) {
+  const std::string error = refusal("defaults: [base]\nbackend:\n  torch_dtyp: float16");
+  EXPECT_THAT(error, HasSubstr("main.yaml:3:3"));
+  EXPECT_THAT(error, HasSubstr("did you mean \"torch_dtype\"?"));
+}
+
+TEST_F(Optimum, KeysBecomeAxes) {
+  EXPECT_EQ(axis("precision", {}), "fp32");
+  EXPECT_EQ(axis("precision", {"T.bf16=true"}), "bf16-mixed");
+  EXPECT_EQ(axis("precision", {"backend.allow_tf32=true"}), "tf32");
+  EXPECT_EQ(axis("checkpointing", {"T.gradient_checkpointing=true"}), "on");
+  EXPECT_EQ(axis("optimizer", {"T.optim=adamw_bnb_8bit", "T.learning_rate=1"}), "adamw-8bit");
+  EXPECT_EQ(axis("parallel", {"launcher=torchrun", "T.fsdp=full_shard auto_wrap"}), "fsdp");
+  EXPECT_EQ(axis("lora-targets", {"backend.peft_type=LORA",
+                                  "backend.peft_config={r:4,target_modules:[q_proj,v_proj]}"}),
+            "q_proj,v_proj");
+  EXPECT_EQ(axis("new-tokens", {"scenario=inference"}), "100");
+  write("zero.json", R"({"zero_optimization": {"stage": 2}, "bf16": {"enabled": "auto"}})");
+  EXPECT_EQ(axis("parallel", {"launcher=torchrun", "T.deepspeed=zero.json"}), "zero2");
+}
+
+TEST_F(Optimum, TheTrainersStepsWinAndIncludeTheWarmUp) {
+  EXPECT_EQ(expand({}).workloads.at(0).steps, 100);
+  const Workload workload = expand({"scenario.max_steps=90", "T.max_steps=50"}).workloads.at(0);
+  EXPECT_EQ(workload.steps, 10);
+  EXPECT_EQ(workload.warmup, 40);
+}
+
+TEST_F(Optimum, WhatChangesTheMeasurementIsNeverIgnored) {
+  for (const std::string key :
+       {"backend.to_bettertransformer=true", "backend.peft_type=IA3", "backend.device=mps",
+        "backend.torch_dtype=auto", "backend.task=text-to-image", "launcher.numactl=true",
+        "backend.quantization_scheme=bnb", "backend.model_kwargs.revision=v2",
+        "backend.torch_compile_config.mode=max-autotune", "T.optim=lion_8bit", "T.do_eval=true",
+        "T.fsdp=shard_grad_op", "T.deepspeed.zero_optimization.offload_param.device=cpu"}) {
+    EXPECT_THAT(axis("model", {key}), HasSubstr(key.substr(2))) << key;
+  }
+  EXPECT_THAT(axis("model", {"backend=onnxruntime"}), HasSubstr("backend.name=onnxruntime"));
+}
+
+TEST_F(Optimum, ASweptKeyThatIsNoAxisStillTellsTrialsApart) {
+  const Suite suite =
+      expand({"backend.intra_op_num_threads=1,2", "T.per_device_train_batch_size=1,4"});
+  Words threads;
+  for (const Trial& trial : suite.trials) {
+    threads.push_back(trial.parameters.get("backend.intra_op_num_threads") +
+                      suite.workloads.at(trial.workload).variables.get("OMP_NUM_THREADS"));
+  }
+  EXPECT_THAT(threads, ElementsAre("11", "11", "22", "22"));
+  EXPECT_EQ(suite.trials[0].cell, suite.trials[1].cell);
+  EXPECT_NE(suite.trials[0].cell, suite.trials[2].cell);
+}
+
+TEST_F(Optimum, AContextThatOneJobCannotHaveLeavesTheOthers) {
+  const OptimumStudy study(write("main.yaml", "defaults: [base]"),
+                           {"scenario.dataset_shapes.sequence_length=8,64"}, true);
+  const Suite suite = study.make_suite([](const std::vector<ModelWorkload>& models) {
+    Inventory inventory = describe_blindly(models);
+    inventory.models.at(0).max_context = 32;
+    return inventory;
+  });
+  EXPECT_EQ(suite.trials.at(0).verdict, Outcome::planned);
+  EXPECT_THAT(suite.trials.at(1).cause, HasSubstr("longer than the 32"));
+}
+
+}  // namespace
+}  // namespace trainmark

@@ -1,0 +1,113 @@
+#include "training/rules.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "base/error.h"
+
+namespace trainmark {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+ModelFacts llama(int64_t kv_heads = 8) {
+  return {.heads = 32, .kv_heads = kv_heads, .has_tp_plan = true};
+}
+
+Inventory machine(size_t gpus = 0) {
+  return {.versions = {{"peft", "1"}, {"bitsandbytes", "1"}},
+          .gpus = std::vector<GpuFacts>(gpus),
+          .bf16 = gpus > 0};
+}
+
+std::string why(const Properties& parameters, const ModelFacts& model = llama(),
+                const Inventory& inventory = machine()) {
+  return why_unsupported(parameters, model, inventory).value_or("it works");
+}
+
+TEST(Layouts, HaveOneSpelling) {
+  EXPECT_EQ(read_layout(" TP2 + FSDP "), "fsdp+tp2");
+  EXPECT_EQ(read_layout("tp04"), "tp4");
+  EXPECT_EQ(read_layout("Auto"), "auto");
+  EXPECT_EQ(read_layout("none"), "none");
+  EXPECT_EQ(read_layout("Zero3"), "zero3");
+}
+
+TEST(Layouts, ThatDoNotExistAreRefused) {
+  for (const char* text : {"", "+", "tp", "tp1", "tp-2", "tp2x", "tp99999999999999999999", "zero4",
+                           "ddp+fsdp", "tp2+tp2", "zero3+tp2", "none+tp2", "fsdp+"}) {
+    EXPECT_THROW(static_cast<void>(read_layout(text)), InputError) << text;
+  }
+}
+
+TEST(Layouts, ThatAreMisspeltGetASuggestion) {
+  try {
+    FAIL() << read_layout("fsdq");
+  } catch (const InputError& error) {
+    EXPECT_THAT(error.hint(), HasSubstr("\"fsdp\""));
+  }
+}
+
+TEST(AutoLayouts, AreEveryWayToDivideDevicesAndHeads) {
+  EXPECT_THAT(valid_layouts(1, llama(), {}, machine()), ElementsAre("none"));
+  EXPECT_THAT(valid_layouts(2, llama(), {}, machine()), ElementsAre("ddp", "fsdp", "tp2"));
+  EXPECT_THAT(valid_layouts(3, llama(), {}, machine()), ElementsAre("ddp", "fsdp"));
+  EXPECT_THAT(valid_layouts(8, llama(), {}, machine()),
+              ElementsAre("ddp", "fsdp", "ddp+tp2", "fsdp+tp2", "ddp+tp4", "fsdp+tp4", "tp8"));
+  EXPECT_THAT(valid_layouts(4, llama(2), {}, machine()),
+              ElementsAre("ddp", "fsdp", "ddp+tp2", "fsdp+tp2"));
+}
+
+TEST(AutoLayouts, SuitTheModelAndTheMethod) {
+  EXPECT_THAT(valid_layouts(2, {}, {}, machine()), ElementsAre("ddp", "fsdp"));
+  EXPECT_THAT(valid_layouts(2, llama(), {{"method", "qlora"}}, machine()),
+              ElementsAre("ddp", "fsdp"));
+  EXPECT_THAT(valid_layouts(2, llama(), {{"optimizer", "adafactor"}}, machine()),
+              ElementsAre("ddp"));
+}
+
+TEST(AutoLayouts, LeaveOneRowToSayWhyNoneCanRun) {
+  EXPECT_THAT(valid_layouts(4, llama(), {}, machine(2)), ElementsAre("ddp"));
+  EXPECT_EQ(why({{"devices", "4"}}, llama(), machine(2)), "it needs 4 GPUs, and PyTorch sees 2");
+}
+
+TEST(Mixes, ThatCannotWorkSayWhy) {
+  const std::vector<std::pair<Properties, std::string>> cases = {
+      {{{"devices", "2"}, {"parallel", "none"}}, "need a layout"},
+      {{{"devices", "4"}, {"parallel", "tp2"}}, "use ddp+tp2 or fsdp+tp2"},
+      {{{"devices", "2"}, {"parallel", "fsdp+tp2"}}, "takes 4, 6"},
+      {{{"devices", "3"}, {"parallel", "tp3"}}, "32 attention heads"},
+      {{{"devices", "16"}, {"parallel", "tp16"}}, "8 key-value heads"},
+      {{{"devices", "2"}, {"parallel", "tp2"}, {"method", "qlora"}}, "packed weights"},
+      {{{"parallel", "fsdp"}, {"method", "gptq-lora"}}, "packed weights"},
+      {{{"parallel", "fsdp"}, {"optimizer", "adamw-8bit"}}, "sharded weights"},
+      {{{"parallel", "zero1"}, {"mode", "infer"}}, "for training"},
+      {{{"parallel", "zero3"}}, "pip install deepspeed"},
+      {{{"method", "gptq-lora"}}, "pip install gptqmodel"},
+      {{{"precision", "tf32"}}, "a CPU has no tf32"},
+      {{{"attention", "flash_attention_2"}}, "needs a GPU"},
+  };
+  for (const auto& [parameters, words] : cases) EXPECT_THAT(why(parameters), HasSubstr(words));
+  EXPECT_THAT(why({{"devices", "2"}, {"parallel", "tp2"}}, {.has_tp_plan = false}),
+              HasSubstr("no tensor-parallel plan"));
+}
+
+TEST(Mixes, AreHeldAgainstTheGpu) {
+  Inventory old = machine(1);
+  old.bf16 = false;
+  EXPECT_THAT(why({{"precision", "bf16-mixed"}}, llama(), old), HasSubstr("fp16-mixed"));
+  EXPECT_THAT(why({{"precision", "bf16"}, {"attention", "flash_attention_2"}}, llama(), machine(1)),
+              HasSubstr("pip install flash-attn"));
+  EXPECT_EQ(why({{"device", "cpu"}, {"devices", "4"}}, llama(), old), "it works");
+}
+
+TEST(Mixes, ForAnotherMachineAreNotHeldAgainstThisOne) {
+  const Inventory elsewhere{.is_local = false};
+  EXPECT_EQ(
+      why({{"devices", "64"}, {"parallel", "zero3"}, {"precision", "tf32"}}, llama(), elsewhere),
+      "it works");
+}
+
+}  // namespace
+}  // namespace trainmark
