@@ -15,7 +15,8 @@ endif()
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # The base directory lets checkouts in different folders share one cache.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1 "${CCACHE}")
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1
+                                  CCACHE_SLOPPINESS=pch_defines,time_macros "${CCACHE}")
 endif()
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
@@ -29,23 +30,32 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 
+include(cmake/units.cmake)
+
+# Only reading logs and step statistics are hot. The rest is built at -O1, which compiles sooner.
+file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS src/base/*.cpp src/extract/*.cpp src/stats/*.cpp)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
-add_library(trainmark_library STATIC ${library_sources} "${TRAINMARK_EMBEDDED_SOURCE}")
-target_include_directories(trainmark_library PUBLIC src)
-target_link_libraries(trainmark_library PUBLIC trainmark_dependencies)
+list(REMOVE_ITEM library_sources ${hot_sources} ${cli_sources})
+set(cool $<$<CONFIG:Release>:-O1>)
+
+add_library(trainmark_hot OBJECT ${hot_sources})
+target_include_directories(trainmark_hot PUBLIC src)
+target_link_libraries(trainmark_hot PUBLIC trainmark_dependencies)
+compile_by_folder(trainmark_hot)
 set_source_files_properties(src/base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS TRAINMARK_VERSION="${PROJECT_VERSION}")
 
+add_library(trainmark_library STATIC ${library_sources} "${TRAINMARK_EMBEDDED_SOURCE}")
+target_link_libraries(trainmark_library PUBLIC trainmark_hot)
+target_compile_options(trainmark_library PRIVATE ${cool})
+compile_by_folder(trainmark_library HEADERS_OF trainmark_hot)
+
 # Commands register themselves, so they are linked as objects and never through an archive.
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(trainmark ${cli_sources})
 target_link_libraries(trainmark PRIVATE trainmark_library)
-
-# Only reading logs and step statistics are hot. The rest is built at -O1, which compiles sooner.
-set(cool_sources ${library_sources} ${cli_sources})
-list(FILTER cool_sources EXCLUDE REGEX "/src/(base|extract|stats)/")
-set_source_files_properties(${cool_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+target_compile_options(trainmark PRIVATE ${cool})
+compile_by_folder(trainmark HEADERS_OF trainmark_hot)
 
 include(cmake/install.cmake)
 

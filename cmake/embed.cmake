@@ -16,7 +16,8 @@ if(CMAKE_SCRIPT_MODE_FILE)
   return()
 endif()
 
-file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" data/* python/trainmark/worker/*.py)
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" data/* python/trainmark/worker/*.py
+     python/trainmark/worker/*.json)
 set(TRAINMARK_EMBEDDED_SOURCE "${PROJECT_BINARY_DIR}/embedded_files.cpp")
 add_custom_command(
   OUTPUT "${TRAINMARK_EMBEDDED_SOURCE}"

@@ -4,7 +4,7 @@
 namespace trainmark {
 namespace {
 
-int run(const Arguments& arguments) {
+int agent_command(const Arguments& arguments) {
   const auto& words = arguments.operands;
   if (words.size() == 2) {
     run_stored_job(RunFolder(std::filesystem::absolute(words[0])), read_count("JOB", words[1], 0));
@@ -16,7 +16,8 @@ int run(const Arguments& arguments) {
 
 // Launchers start this; people do not.
 const Registration kAgent([] {
-  return Command{"agent", "", {"[RUN_FOLDER JOB]", "the job to run here", 0, 2}, {}, "", run};
+  return Command{"agent", "", {"[RUN_FOLDER JOB]", "the job to run here", 0, 2},
+                 {},      "", agent_command};
 });
 
 }  // namespace

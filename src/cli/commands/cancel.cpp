@@ -8,7 +8,7 @@
 namespace trainmark {
 namespace {
 
-int run(const Arguments& arguments) {
+int cancel_command(const Arguments& arguments) {
   const RunFolder folder = Store(store_path(arguments)).find(arguments.operands[0]);
   if (folder.read_plan().suite.settings.launcher.empty()) {
     say(cancel_local_run(folder)
@@ -27,7 +27,7 @@ const Registration kCancel([] {
                  {"RUN", "an id, a name or \"last\"", 1, 1},
                  output_flags(),
                  "  trainmark cancel last",
-                 run};
+                 cancel_command};
 });
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace trainmark {
 namespace {
 
-int run(const Arguments& arguments) {
+int compare_command(const Arguments& arguments) {
   const Style style = read_style(arguments);
   ComparisonRules rules{.strict = arguments.has("strict"), .metrics = arguments.list("metric")};
   if (const auto threshold = arguments.value("threshold")) {
@@ -33,7 +33,7 @@ const Registration kCompare([] {
           output_flags(),
       "  trainmark compare 3 last\n"
       "  trainmark compare baseline.json last --threshold 3% --strict --format md",
-      run};
+      compare_command};
 });
 
 }  // namespace

@@ -30,7 +30,7 @@ complete -o default -F _trainmark trainmark
                      join(names, " "), cases);
 }
 
-int run(const Arguments& arguments) {
+int completion_command(const Arguments& arguments) {
   if (choose("shell", arguments.operands[0], {"bash", "zsh"}) == "zsh") {
     print(
         "(( $+functions[compdef] )) || { autoload -Uz compinit && compinit }\n"
@@ -47,7 +47,7 @@ const Registration kCompletion([] {
                  {},
                  "  eval \"$(trainmark completion bash)\"    # in ~/.bashrc\n"
                  "  eval \"$(trainmark completion zsh)\"     # in ~/.zshrc",
-                 run};
+                 completion_command};
 });
 
 }  // namespace

@@ -70,7 +70,7 @@ std::string as_table(const std::vector<Check>& checks, const Style& style) {
   return render_table(table, style) + (cures.empty() ? "" : "\nTo get what is missing:\n" + cures);
 }
 
-int run_doctor(const Arguments& arguments) {
+int doctor_command(const Arguments& arguments) {
   const Style style = read_style(arguments, {Format::table, Format::md, Format::csv, Format::json});
   const PythonState python = examine_python(arguments);
   Properties environment = capture_environment({});
@@ -91,7 +91,7 @@ const Registration kRegistration([] {
                output_flags(),
       .examples =
           "  trainmark doctor\n  trainmark doctor --python ~/envs/train/bin/python --format md",
-      .run = run_doctor};
+      .run = doctor_command};
 });
 
 }  // namespace

@@ -6,7 +6,7 @@
 namespace trainmark {
 namespace {
 
-int fit(const Arguments& arguments) {
+int fit_command(const Arguments& arguments) {
   ModelStudy study = read_study(arguments);
   study.hypothetical = true;
   Settings settings = read_settings(arguments);
@@ -40,7 +40,7 @@ Command describe() {
           "  trainmark fit llama-3-8b --gpu h100 --seq 2048,8192 --method full,lora\n"
           "  trainmark fit llama-3-70b --gpu h100 --devices 8,16 --parallel fsdp\n"
           "  trainmark fit gpt2 --memory-limit 8GiB --batch 4,8",
-      .run = fit};
+      .run = fit_command};
 }
 
 const Registration kFit(describe);

@@ -20,7 +20,7 @@ History gather(Store& store, HistoryQuery query, int64_t wanted) {
   return history;
 }
 
-int run(const Arguments& arguments) {
+int history_command(const Arguments& arguments) {
   const Style style =
       read_style(arguments, {Format::table, Format::md, Format::csv, Format::json, Format::html});
   HistoryQuery query{.words = arguments.operands, .metric = arguments.value("metric").value_or("")};
@@ -49,7 +49,7 @@ const Registration kHistory([] {
           output_flags(),
       "  trainmark history\n"
       "  trainmark history gpt2 method=lora --metric peak_memory_bytes --output history.html",
-      run};
+      history_command};
 });
 
 }  // namespace

@@ -46,7 +46,7 @@ RunFolder store_once(Store& store, Run& run) {
   return folder;
 }
 
-int run(const Arguments& arguments) {
+int import_command(const Arguments& arguments) {
   const auto skip = arguments.value("skip");
   ImportedFiles files = read_imports({arguments.operands.begin(), arguments.operands.end()},
                                      skip ? read_count("--skip", *skip, 0) : kVectorLmWarmup);
@@ -69,7 +69,7 @@ const Registration kImport([] {
                  "  trainmark import data/benchmark --name cluster\n"
                  "  trainmark import logs/benchmark_results.json\n"
                  "  trainmark import experiments/ short_report.csv --format md",
-                 run};
+                 import_command};
 });
 
 }  // namespace

@@ -5,7 +5,7 @@
 namespace trainmark {
 namespace {
 
-int run(const Arguments& arguments) {
+int list_command(const Arguments& arguments) {
   const Style style = read_style(arguments, {Format::table, Format::md, Format::csv, Format::json});
   Store store(store_path(arguments));
   const std::vector<RunSummary> runs = store.list();
@@ -23,7 +23,7 @@ const Registration kList([] {
                  {},
                  output_flags(),
                  "  trainmark list\n  trainmark list --store /scratch/runs --format json",
-                 run};
+                 list_command};
 });
 
 }  // namespace

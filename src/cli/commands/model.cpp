@@ -4,7 +4,7 @@
 namespace trainmark {
 namespace {
 
-int run(const Arguments& arguments) {
+int model_command(const Arguments& arguments) {
   Execution execution(arguments, read_settings(arguments));
   Suite suite{.kind = SuiteKind::model};
   add_models(suite, read_study(arguments),
@@ -27,7 +27,7 @@ const Registration kModel([] {
       "  trainmark model llama-3-8b --seq 2048,8192 --method lora     # finds the fastest batch\n"
       "  trainmark model llama-3-8b --devices 1,2,4,8 --parallel auto\n"
       "  trainmark model gpt2 --batch 8 --compile off,on --repeat 5 --format md",
-      run};
+      model_command};
 });
 
 }  // namespace

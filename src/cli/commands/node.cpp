@@ -5,7 +5,7 @@
 namespace trainmark {
 namespace {
 
-int run(const Arguments& arguments) {
+int node_command(const Arguments& arguments) {
   const auto& words = arguments.operands;
   return run_node(words[0], {words.begin() + 1, words.end()});
 }
@@ -13,7 +13,7 @@ int run(const Arguments& arguments) {
 // The agent starts this through srun; people do not.
 const Registration kNode([] {
   return Command{"node", "", {"ORDERS PROGRAM...", "what to run on this node", 2, kAny},
-                 {},     "", run};
+                 {},     "", node_command};
 });
 
 }  // namespace

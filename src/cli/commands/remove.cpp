@@ -8,7 +8,7 @@
 namespace trainmark {
 namespace {
 
-int run(const Arguments& arguments) {
+int remove_command(const Arguments& arguments) {
   Store store(store_path(arguments));
   // All are found, and seen to be idle, before any goes.
   std::map<std::string, RunFolder> folders;
@@ -33,7 +33,7 @@ const Registration kRemove([] {
                  {"RUN...", "ids, names or \"last\"", 1, kAny},
                  output_flags(),
                  "  trainmark remove 3 4",
-                 run};
+                 remove_command};
 });
 
 }  // namespace

@@ -4,7 +4,7 @@
 namespace trainmark {
 namespace {
 
-int run(const Arguments& arguments) {
+int report_command(const Arguments& arguments) {
   std::vector<Result> results;
   results.reserve(arguments.operands.size());
   for (const std::string& reference : arguments.operands) {
@@ -22,7 +22,7 @@ const Registration kReport([] {
                  "  trainmark report last --format md\n"
                  "  trainmark report a100.json h100.json --rows method,hardware --columns seq\n"
                  "  trainmark report 7 --output report.html",
-                 run};
+                 report_command};
 });
 
 }  // namespace

@@ -31,7 +31,7 @@ void ask_before_running(const Suite& suite, const Arguments& arguments) {
   throw InputError("nothing was run", answer ? "" : "if you trust these commands, add --yes");
 }
 
-int run(const Arguments& arguments) {
+int rerun_command(const Arguments& arguments) {
   const std::string& reference = arguments.operands[0];
   Result earlier = load_result(arguments, reference);
   const std::optional<RunFolder> stored = find_stored_run(arguments, reference);
@@ -69,7 +69,7 @@ const Registration kRerun([] {
                  {"RUN", "an id, a name, \"last\" or a result document", 1, 1},
                  flags + report_flags(),
                  "  trainmark rerun last\n  trainmark rerun baseline.json --name tonight",
-                 run};
+                 rerun_command};
 });
 
 }  // namespace

@@ -6,7 +6,7 @@
 namespace trainmark {
 namespace {
 
-int run(const Arguments& arguments) {
+int resume_command(const Arguments& arguments) {
   const RunFolder folder = Store(store_path(arguments)).find(arguments.operands[0]);
   const RunPlan plan = folder.read_plan();
   if (!plan.info.fingerprint.empty()) {
@@ -25,7 +25,7 @@ const Registration kResume([] {
                  {"RUN", "an id, a name or \"last\"", 1, 1},
                  own + slurm_resume_flags() + report_flags(),
                  "  trainmark resume last\n  trainmark resume nightly --retry-failed",
-                 run};
+                 resume_command};
 });
 
 }  // namespace

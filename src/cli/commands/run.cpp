@@ -18,7 +18,7 @@ void refuse_flags(const Arguments& arguments, const Flags& flags, const Path& fi
   }
 }
 
-int run(const Arguments& arguments) {
+int run_command(const Arguments& arguments) {
   std::vector<Path> files;
   std::vector<std::string> overrides;
   std::vector<std::string> words = arguments.values("spec");
@@ -64,7 +64,7 @@ const Registration kRun([] {
       "  trainmark run benchmarks.yml --dry-run\n"
       "  trainmark run benchmarks.yml --benchmark bert_pretrain --log-dir logs\n"
       "  trainmark run --config-dir configs --config-name fp16+peft --multirun model=gpt2",
-      run};
+      run_command};
 });
 
 }  // namespace

@@ -41,7 +41,7 @@ Attempt scan(const Extractor& extractor, const Trial& trial) {
   return attempt;
 }
 
-int run(const Arguments& arguments) {
+int scan_command(const Arguments& arguments) {
   const BenchmarkReading request = read_request(arguments);
   const Extractor extractor(request.metrics);
   extractor.check_names(request.parameters);
@@ -70,7 +70,7 @@ const Registration kScan([] {
                  metric_flags() + own + report_flags(),
                  "  trainmark scan slurm-*.out\n"
                  "  trainmark scan train.log.gz --metric 'throughput=([\\d.]+) samples/s'",
-                 run};
+                 scan_command};
 });
 
 }  // namespace

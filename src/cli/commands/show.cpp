@@ -16,7 +16,7 @@ std::string queue_states(const Arguments& arguments, const Result& result, const
   return table.rows.empty() ? "" : "\nUnfinished Slurm jobs\n\n" + render_table(table, style);
 }
 
-int run(const Arguments& arguments) {
+int show_command(const Arguments& arguments) {
   const Style style = read_style(arguments);
   const bool for_people = style.format == Format::table || style.format == Format::md;
   Result result = load_result(arguments, arguments.operands[0]);
@@ -42,7 +42,7 @@ const Registration kShow([] {
        "RUN is an id, a name, \"last\" or a result document; TRIAL a number or a name", 1, 2},
       output_flags(),
       "  trainmark show last\n  trainmark show 7 2\n  trainmark show 7 'lora seq=256 batch=8'",
-      run};
+      show_command};
 });
 
 }  // namespace

@@ -54,7 +54,7 @@ Sweep read_sweep(const Arguments& arguments) {
           .directory = std::filesystem::current_path()};
 }
 
-int run(const Arguments& typed) {
+int sweep_command(const Arguments& typed) {
   Arguments arguments = typed;
   if (const auto table = typed.value("table-format")) {
     const bool github = choose("--table-format", *table, {"github", "console"}) == "github";
@@ -86,7 +86,7 @@ const Registration kSweep([] {
       "  trainmark sweep --base-cmd 'torchrun --nproc-per-node 8 train.py --batch {batch}' \\\n"
       "      --batch auto --preset auto\n"
       "  trainmark sweep --base-cmd './train' --variations '|-O' --metric 'speed=([\\d.]+) img/s'",
-      run};
+      sweep_command};
 });
 
 }  // namespace

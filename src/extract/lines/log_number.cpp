@@ -12,7 +12,7 @@
 namespace trainmark {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kNowhere = std::string_view::npos;
 
 /// A line that can be asked about any place, also one outside it.
 struct Line {
@@ -123,7 +123,7 @@ std::string_view decimal_comma_at(std::string_view text, std::string_view captur
 double rounding_of(std::string_view text) {
   const size_t e = std::min(text.find_first_of("eE"), text.size());
   const size_t point = text.find('.');
-  const auto decimals = static_cast<int64_t>(point == kNone ? 0 : e - point - 1);
+  const auto decimals = static_cast<int64_t>(point == kNowhere ? 0 : e - point - 1);
   const int64_t exponent = e < text.size() ? parse_integer(text.substr(e + 1)).value_or(0) : 0;
   return 0.5 * std::pow(10.0, static_cast<double>(exponent) - static_cast<double>(decimals));
 }

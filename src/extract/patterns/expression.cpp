@@ -11,7 +11,7 @@
 namespace trainmark {
 namespace {
 
-constexpr int kDeepest = 100;
+constexpr int kDeepestExpression = 100;
 
 class Evaluator {
  public:
@@ -74,7 +74,8 @@ class Evaluator {
   }
 
   double power() {
-    if (++depth_ > kDeepest) refuse(fmt::format("it is nested more than {} deep", kDeepest));
+    if (++depth_ > kDeepestExpression)
+      refuse(fmt::format("it is nested more than {} deep", kDeepestExpression));
     double value = 0;
     if (take("-")) {
       value = -power();

@@ -8,7 +8,7 @@
 namespace trainmark {
 namespace {
 
-SpeedLine read_speed(const CatalogueEntry& entry) {
+SpeedLine load_speed(const CatalogueEntry& entry) {
   entry.allow({"about", "pattern", "unit", "scope", "running_average", "uncounted", "whole_run",
                "warning"});
   SpeedLine speed{.pattern = entry.pattern("pattern"),
@@ -50,7 +50,7 @@ Preset read_preset(const CatalogueEntry& entry, std::vector<std::string> names) 
                 .detect = entry.optional_pattern("detect"),
                 .ignore = entry.optional_pattern("ignore")};
   for (const CatalogueEntry& speed : entry.entries("speed")) {
-    preset.speeds.push_back(read_speed(speed));
+    preset.speeds.push_back(load_speed(speed));
   }
   if (preset.speeds.empty()) entry.refuse("speed", "a preset lacks its \"speed\"");
   for (const CatalogueEntry& loss : entry.entries("loss")) {

@@ -71,7 +71,7 @@ void check_entry(const BenchmarkEntry& entry) {
   }
 }
 
-std::vector<std::string> names_of(const std::vector<BenchmarkEntry>& entries) {
+std::vector<std::string> entry_names(const std::vector<BenchmarkEntry>& entries) {
   std::vector<std::string> names;
   names.reserve(entries.size());
   for (const BenchmarkEntry& entry : entries) names.push_back(entry.name);
@@ -91,7 +91,7 @@ class Ordering {
     if (found == waiting_.end()) {
       throw InputError(fmt::format("unknown benchmark \"{}\"", name),
                        is_template(name) ? "a name with \"options\" in it is a template"
-                                         : suggest(name, names_of(all_)));
+                                         : suggest(name, entry_names(all_)));
     }
     if (std::find(chain_.begin(), chain_.end(), name) != chain_.end()) {
       throw InputError(fmt::format("`needs` goes in a circle: {}, {}", join(chain_, ", "), name));

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "interop/optimum/hydra_config.h"
+#include "os/files.h"
 
 namespace trainmark {
 

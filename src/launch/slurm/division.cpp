@@ -18,7 +18,7 @@ constexpr int64_t kCpusPerDevice = 4;
 
 int64_t share_of(int64_t total, int64_t nodes) { return (total + nodes - 1) / nodes; }
 
-std::vector<std::string> words_of(const Trial& trial) {
+std::vector<std::string> command_words(const Trial& trial) {
   return split_words(expand_variables(trial.command.value_or(""), variable));
 }
 
@@ -44,7 +44,7 @@ int64_t tasks_of_srun(std::vector<std::string> words, int64_t nodes) {
 }
 
 int64_t processes_of(const Trial& trial, int64_t nodes) {
-  const std::vector<std::string> words = words_of(trial);
+  const std::vector<std::string> words = command_words(trial);
   if (words.empty()) return 1;
   if (words.front() == "srun") return tasks_of_srun(words, nodes);
   return std::max(trial.replicas, mpirun_processes(words).value_or(1));
@@ -57,7 +57,7 @@ int64_t gpus_on_each_node(const Trial& trial, const Options& options, const Part
   }
   // A command does not say what it needs: one GPU for each process, where there are GPUs.
   // torchrun and deepspeed count a node's ranks, and accelerate those of all nodes.
-  const std::vector<std::string> words = words_of(trial);
+  const std::vector<std::string> words = command_words(trial);
   const int64_t wanted =
       std::max({share_of(processes_of(trial, options.nodes), options.nodes),
                 count_after(words, {"--nproc-per-node", "--num-gpus"}),

@@ -21,7 +21,7 @@ namespace {
 /// is enough for any sensor.
 constexpr Seconds kSlice{1.1};
 /// How long the agent waits for a report that a shared file system shows late.
-constexpr Seconds kPatience{20};
+constexpr Seconds kReportPatience{20};
 
 using Slices = std::vector<Telemetry>;
 
@@ -125,7 +125,7 @@ Telemetry gather_nodes(const Attempt& attempt, int64_t nodes, const Telemetry& o
     const Path file = report_file(attempt.folder, rank);
     std::optional<std::string> text;
     while (!(text = try_read_file(file)) && attempt.outcome == Outcome::ok &&
-           clock.elapsed() < kPatience && interruption() == 0) {
+           clock.elapsed() < kReportPatience && interruption() == 0) {
       wait_readable({}, Seconds(0.2));
     }
     if (!text) {

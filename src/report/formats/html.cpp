@@ -9,27 +9,27 @@
 namespace trainmark {
 namespace {
 
-/// Step charts beyond the first are folded away, and beyond the second left out.
+/// Step charts beyond the first are collapsed away, and beyond the second left out.
 constexpr size_t kOpenStepCharts = 12;
 constexpr size_t kMostStepCharts = 2000;
 constexpr size_t kOpenCharts = 8;
 
-std::string statements(const std::vector<Statement>& all) {
+std::string statement_list(const std::vector<Statement>& all) {
   std::string html;
   for (const Statement& each : all) html += html_paragraph(each.text) + html_list(each.details);
   return html;
 }
 
-std::string folded(const std::string& summary, const std::string& html) {
+std::string collapsed(const std::string& summary, const std::string& html) {
   return "<details><summary>" + summary + "</summary>\n" + html + "</details>\n";
 }
 
 std::string some_statements(const std::vector<Statement>& all) {
   constexpr size_t kOpen = 10;
-  if (all.size() <= kOpen) return statements(all);
-  return statements({all.begin(), all.begin() + kOpen}) +
-         folded(fmt::format("{} more", all.size() - kOpen),
-                statements({all.begin() + kOpen, all.end()}));
+  if (all.size() <= kOpen) return statement_list(all);
+  return statement_list({all.begin(), all.begin() + kOpen}) +
+         collapsed(fmt::format("{} more", all.size() - kOpen),
+                   statement_list({all.begin() + kOpen, all.end()}));
 }
 
 std::string charts(std::span<const Plot> plots, bool small) {
@@ -45,7 +45,7 @@ std::string overview(const Result& result) {
   const auto rest = std::stable_partition(
       plots.begin(), plots.end(), [](const Plot& plot) { return !contains(plot.name, "-"); });
   return charts({plots.begin(), rest}, false) +
-         folded(fmt::format("{} more", plots.end() - rest), charts({rest, plots.end()}, false));
+         collapsed(fmt::format("{} more", plots.end() - rest), charts({rest, plots.end()}, false));
 }
 
 std::string step_times(const Result& result) {
@@ -62,8 +62,8 @@ std::string step_times(const Result& result) {
   const size_t open = std::min(plots.size(), kOpenStepCharts);
   std::string html = html_paragraph(note, "quiet") + charts(std::span(plots).first(open), true);
   if (open == plots.size()) return html;
-  return html + folded(fmt::format("{} more", plots.size() - open),
-                       charts(std::span(plots).subspan(open), true));
+  return html + collapsed(fmt::format("{} more", plots.size() - open),
+                          charts(std::span(plots).subspan(open), true));
 }
 
 std::string table_of(const Section& section) {
@@ -74,7 +74,7 @@ std::string table_of(const Section& section) {
 
 std::string html_report(const Result& result, const View& view) {
   std::string html = html_paragraph(view.constants, "quiet");
-  html += "<div class=\"answer\">\n" + statements(view.answer) + "</div>\n";
+  html += "<div class=\"answer\">\n" + statement_list(view.answer) + "</div>\n";
   std::string tables;
   for (const Section& section : view.sections) {
     if (section.folds) {

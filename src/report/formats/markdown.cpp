@@ -5,17 +5,17 @@
 namespace trainmark {
 namespace {
 
-std::string paragraph(std::string_view text) {
+std::string markdown_paragraph(std::string_view text) {
   return text.empty() ? "" : escape_markdown(text) + '\n';
 }
 
 std::string list(std::string_view title, const std::vector<Statement>& statements) {
   std::string text;
   for (const Statement& statement : statements) {
-    text += "- " + paragraph(statement.text);
+    text += "- " + markdown_paragraph(statement.text);
     for (const std::string& detail : statement.details) {
       // Such a path means nothing where Markdown is pasted.
-      if (!detail.starts_with("logs: ")) text += "  - " + paragraph(detail);
+      if (!detail.starts_with("logs: ")) text += "  - " + markdown_paragraph(detail);
     }
   }
   return text.empty() ? "" : fmt::format("**{}**\n\n{}", title, text);
@@ -25,12 +25,12 @@ std::string list(std::string_view title, const std::vector<Statement>& statement
 
 std::string markdown_report(const Result& result, const View& view) {
   std::vector<std::string> blocks;
-  if (!view.title.empty()) blocks.push_back("### " + paragraph(view.title));
-  blocks.push_back(paragraph(view.constants));
+  if (!view.title.empty()) blocks.push_back("### " + markdown_paragraph(view.title));
+  blocks.push_back(markdown_paragraph(view.constants));
   for (const Section& section : view.sections) {
-    blocks.push_back(paragraph(section.title));
+    blocks.push_back(markdown_paragraph(section.title));
     blocks.push_back(render_table(section.table, {Format::md}));
-    blocks.push_back(paragraph(join(section.legend, " ")));
+    blocks.push_back(markdown_paragraph(join(section.legend, " ")));
   }
   if (!view.plan.empty()) {
     Table plan{{{"trial"}, {"command"}}};

@@ -19,7 +19,7 @@ constexpr size_t kMostNamed = 5;
 constexpr size_t kMostBars = 30;
 
 /// A sweep's empty variation has no name.
-std::string label_of(const Difference& difference) {
+std::string difference_label(const Difference& difference) {
   return difference.name.empty() ? "(base)" : difference.name;
 }
 
@@ -50,7 +50,7 @@ std::vector<const Difference*> by_gravity(const Comparison& comparison) {
   return sorted;
 }
 
-std::vector<Statement> verdict_of(const Comparison& comparison) {
+std::vector<Statement> comparison_answer(const Comparison& comparison) {
   std::map<Judgement, size_t> counts;
   size_t repeats = 0;
   for (const Difference& difference : comparison.differences) {
@@ -69,7 +69,7 @@ std::vector<Statement> verdict_of(const Comparison& comparison) {
       {fmt::format("{}: {}.", lead, parts.empty() ? "there are no trials" : join(parts, ", "))}};
   for (const Difference* difference : by_gravity(comparison)) {
     if (!fails(comparison, difference->verdict) || answer.size() > kMostNamed) break;
-    answer.push_back({fmt::format("{} {}{}: {}", label_of(*difference),
+    answer.push_back({fmt::format("{} {}{}: {}", difference_label(*difference),
                                   difference->verdict == Judgement::inconclusive ? "is " : "",
                                   name_of(difference->verdict), describe(*difference))});
   }
@@ -81,11 +81,11 @@ std::vector<Statement> verdict_of(const Comparison& comparison) {
   return answer;
 }
 
-View view_of(const Comparison& comparison, const SideNames& names, const Style& style) {
+View comparison_view(const Comparison& comparison, const SideNames& names, const Style& style) {
   View view{.title = fmt::format("{} against {}", names.next, names.base),
             .constants = fmt::format("threshold {:g}%{}", 100 * comparison.rules.threshold,
                                      comparison.rules.strict ? ", strict" : ""),
-            .answer = verdict_of(comparison)};
+            .answer = comparison_answer(comparison)};
   Table table{{{"trial"},
                {"metric"},
                {"base", true},
@@ -98,11 +98,11 @@ View view_of(const Comparison& comparison, const SideNames& names, const Style& 
     if (entry->repeats_needed) {
       verdict += fmt::format(" (needs {})", *entry->repeats_needed);
     } else if (!entry->note.empty()) {
-      view.failures.push_back({fmt::format("{}: {}", label_of(*entry), entry->note)});
+      view.failures.push_back({fmt::format("{}: {}", difference_label(*entry), entry->note)});
     }
     const bool both = entry->base && entry->next;
     table.rows.push_back(
-        {{label_of(*entry), metric_label(*entry), shown(*entry, entry->base),
+        {{difference_label(*entry), metric_label(*entry), shown(*entry, entry->base),
           shown(*entry, entry->next), format_change(entry->change_percent),
           both ? fmt::format("{}, {}", entry->base_attempts, entry->next_attempts) : "", verdict}});
   }
@@ -125,16 +125,17 @@ std::vector<std::string> charts_of(const Comparison& comparison) {
   for (const Difference* entry : by_gravity(comparison)) {
     if (!entry->change_percent || chart.bars.size() == kMostBars) continue;
     const double sign = entry->metric.better == Better::higher ? 1 : -1;
-    chart.bars.push_back({.label = label_of(*entry) + ", " + column_for(entry->metric).heading,
-                          .value = sign * *entry->change_percent,
-                          .text = fmt::format("{} {}", format_change(entry->change_percent),
-                                              name_of(entry->verdict)),
-                          .highlighted = fails(comparison, entry->verdict)});
+    chart.bars.push_back(
+        {.label = difference_label(*entry) + ", " + column_for(entry->metric).heading,
+         .value = sign * *entry->change_percent,
+         .text =
+             fmt::format("{} {}", format_change(entry->change_percent), name_of(entry->verdict)),
+         .highlighted = fails(comparison, entry->verdict)});
   }
   return chart.bars.empty() ? std::vector<std::string>{} : std::vector{draw(chart)};
 }
 
-std::string as_json(const Comparison& comparison) {
+std::string comparison_json(const Comparison& comparison) {
   Json json{{"schema", 1}, {"comparisons", Json::array()}};
   for (const Difference& entry : comparison.differences) {
     json["comparisons"].push_back({{"name", entry.name},
@@ -163,7 +164,7 @@ std::string as_json(const Comparison& comparison) {
   return dump_json(json, 2) + '\n';
 }
 
-std::string as_csv(const Comparison& comparison) {
+std::string comparison_csv(const Comparison& comparison) {
   Table table{{{"name"},
                {"metric"},
                {"unit"},
@@ -184,11 +185,12 @@ std::string as_csv(const Comparison& comparison) {
   return render_table(table, {Format::csv});
 }
 
-std::string as_junit(const Comparison& comparison) {
+std::string comparison_junit(const Comparison& comparison) {
   std::vector<TestCase> cases;
   for (const Difference& entry : comparison.differences) {
     TestCase& test = cases.emplace_back();
-    test.name = label_of(entry) + (entry.metric.name.empty() ? "" : ": " + entry.metric.name);
+    test.name =
+        difference_label(entry) + (entry.metric.name.empty() ? "" : ": " + entry.metric.name);
     test.group = "trainmark.compare";
     test.type = name_of(entry.verdict);
     const std::string details = describe(entry);
@@ -212,11 +214,11 @@ std::string as_junit(const Comparison& comparison) {
 
 std::string render_comparison(const Comparison& comparison, const SideNames& names,
                               const Style& style) {
-  if (style.format == Format::json) return as_json(comparison);
-  if (style.format == Format::csv) return as_csv(comparison);
-  if (style.format == Format::junit) return as_junit(comparison);
+  if (style.format == Format::json) return comparison_json(comparison);
+  if (style.format == Format::csv) return comparison_csv(comparison);
+  if (style.format == Format::junit) return comparison_junit(comparison);
   return render_view(
-      view_of(comparison, names, style), style,
+      comparison_view(comparison, names, style), style,
       style.format == Format::html ? charts_of(comparison) : std::vector<std::string>{});
 }
 

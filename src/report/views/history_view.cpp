@@ -26,16 +26,16 @@ std::string change_of(const Timeline& timeline, const HistoryPoint& point) {
 }
 
 /// A sweep's empty variation has no name.
-std::string label_of(const Timeline& timeline) {
+std::string timeline_label(const Timeline& timeline) {
   return timeline.name.empty() ? "(base)" : timeline.name;
 }
 
-std::string title_of(const Timeline& timeline) {
-  const std::string name = label_of(timeline);
+std::string timeline_title(const Timeline& timeline) {
+  const std::string name = timeline_label(timeline);
   return timeline.hardware.empty() ? name : name + " on " + timeline.hardware;
 }
 
-Section section_of(const History& history, const Timeline& timeline) {
+Section timeline_section(const History& history, const Timeline& timeline) {
   Table table{{{"run", true},
                {"name", false, "", 2},
                {"date"},
@@ -65,12 +65,12 @@ Section section_of(const History& history, const Timeline& timeline) {
     table.columns.erase(table.columns.begin() + at);
     for (Row& row : table.rows) row.cells.erase(row.cells.begin() + at);
   }
-  return {title_of(timeline), std::move(table)};
+  return {timeline_title(timeline), std::move(table)};
 }
 
 Statement statement_of(const History& history, const Timeline& timeline,
                        const HistoryPoint& point) {
-  Statement statement{fmt::format("{} {} in run {}: {} {}.", label_of(timeline),
+  Statement statement{fmt::format("{} {} in run {}: {} {}.", timeline_label(timeline),
                                   change_of(timeline, point), history.runs[point.run].id,
                                   column_for(timeline.metric).heading,
                                   format_change(point.change_percent))};
@@ -81,13 +81,13 @@ Statement statement_of(const History& history, const Timeline& timeline,
   return statement;
 }
 
-View view_of(const History& history) {
+View history_view(const History& history) {
   View view{.title = "History", .constants = plural(history.runs.size(), "run")};
   if (history.unread_runs > 0) {
     view.constants += fmt::format("; --last reaches {} more", history.unread_runs);
   }
   for (const Timeline& timeline : history.timelines) {
-    view.sections.push_back(section_of(history, timeline));
+    view.sections.push_back(timeline_section(history, timeline));
     for (const HistoryPoint& point : timeline.points) {
       if (point.changed) view.answer.push_back(statement_of(history, timeline, point));
     }
@@ -105,7 +105,7 @@ std::string chart_of(const History& history, const Timeline& timeline) {
   };
   const char* suffix = in_mebibytes ? ", MiB" : timeline.metric.unit == "s" ? ", s" : "";
   LineChart chart{
-      title_of(timeline), "run", full_heading(column_for(timeline.metric)) + suffix, {{}}};
+      timeline_title(timeline), "run", full_heading(column_for(timeline.metric)) + suffix, {{}}};
   for (const HistoryPoint& point : timeline.points) {
     const auto x = static_cast<double>(chart.ticks.size());
     const std::string& id = history.runs[point.run].id;
@@ -123,7 +123,7 @@ std::string chart_of(const History& history, const Timeline& timeline) {
   return draw(chart);
 }
 
-std::string as_json(const History& history) {
+std::string history_json(const History& history) {
   Json json{{"schema", 1}, {"history", Json::array()}, {"unread_runs", history.unread_runs}};
   for (const Timeline& timeline : history.timelines) {
     Json points = Json::array();
@@ -154,7 +154,7 @@ std::string as_json(const History& history) {
   return dump_json(json, 2) + '\n';
 }
 
-std::string as_csv(const History& history) {
+std::string history_csv(const History& history) {
   Table table;
   for (const char* heading : {"name", "hardware", "metric", "unit", "scope", "run", "created",
                               "outcome", "batch", "value", "change_percent", "changed"}) {
@@ -177,14 +177,14 @@ std::string as_csv(const History& history) {
 }  // namespace
 
 std::string render_history(const History& history, const Style& style) {
-  if (style.format == Format::json) return as_json(history);
-  if (style.format == Format::csv) return as_csv(history);
+  if (style.format == Format::json) return history_json(history);
+  if (style.format == Format::csv) return history_csv(history);
   std::vector<std::string> charts;
   for (const Timeline& timeline : history.timelines) {
     if (style.format != Format::html || charts.size() == kMostCharts) break;
     if (timeline.points.size() > 1) charts.push_back(chart_of(history, timeline));
   }
-  return render_view(view_of(history), style, charts);
+  return render_view(history_view(history), style, charts);
 }
 
 }  // namespace trainmark

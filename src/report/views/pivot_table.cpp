@@ -14,7 +14,7 @@ namespace {
 using Names = std::vector<std::string>;
 
 /// Beyond this, a table is no summary.
-constexpr size_t kMostCells = 1'000'000;
+constexpr size_t kMostPivotCells = 1'000'000;
 
 bool has(const Names& names, std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
@@ -190,7 +190,7 @@ Section pivot_section(const Result& result, const Labels& labels, PivotAxes axes
     section.table.columns.push_back({heading.empty() ? "value" : heading, true});
   }
   const std::vector<Trials> rows = group_by(trials, row_of);
-  if (rows.size() * places.size() > kMostCells) {
+  if (rows.size() * places.size() > kMostPivotCells) {
     throw InputError(
         fmt::format("the pivot table would have {} rows of {} columns", rows.size(), places.size()),
         "choose fewer --columns, or use --format csv");

@@ -8,7 +8,7 @@
 namespace trainmark {
 namespace {
 
-std::string as_json(const std::vector<RunSummary>& runs) {
+std::string run_list_json(const std::vector<RunSummary>& runs) {
   Json entries = Json::array();
   for (const RunSummary& run : runs) {
     entries.push_back({{"id", run.info.id},
@@ -26,7 +26,7 @@ std::string as_json(const std::vector<RunSummary>& runs) {
 }  // namespace
 
 std::string render_run_list(const std::vector<RunSummary>& runs, const Style& style) {
-  if (style.format == Format::json) return as_json(runs);
+  if (style.format == Format::json) return run_list_json(runs);
   Table table{.columns = {{"run", true},
                           {"name"},
                           {"started (UTC)"},
