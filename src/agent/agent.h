@@ -1,13 +1,12 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
 
 #include "agent/event.h"
 #include "plan/planner.h"
 #include "store/run_folder.h"
-#include "workload/torch/worker_parent.h"
+#include "workload/executor.h"
 
 namespace trainmark {
 
@@ -17,7 +16,8 @@ class Agent {
  public:
   using Observer = std::function<void(const Event&)>;
 
-  explicit Agent(Observer observer);
+  /// The placement must outlive it.
+  Agent(const Placement& placement, Observer observer);
   ~Agent();
 
   /// Replays the job's finished attempts into its planner and runs the rest, each into a folder of
@@ -25,18 +25,14 @@ class Agent {
   /// if the folder cannot be written.
   void run(const Suite& suite, const Job& job, JobFolder folder, bool echo);
 
-  [[nodiscard]] WorkerParent& worker_parent() { return parent_; }
+  [[nodiscard]] WorkerParent& worker_parent() { return executor_.worker_parent(); }
 
  private:
   Attempt attempt(const Suite& suite, const Proposal& proposal, JobFolder& folder);
-  void execute(const Suite& suite, const Proposal& proposal, bool fresh, Attempt& attempt);
-  const Extractor& extractor_of(const Suite& suite, size_t workload);
   void tell(Event::Kind kind, std::string text);
 
   Observer observer_;
-  WorkerParent parent_;
-  Sampler sampler_;
-  std::map<size_t, Extractor> extractors_;
+  Executor executor_;
   size_t job_ = 0;
   size_t remaining_ = 0;
   bool echo_ = false;

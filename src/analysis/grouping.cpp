@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "training/axes.h"
+
 namespace trainmark {
 
 Trials all_trials(const Result& result) {
@@ -64,7 +66,10 @@ Axes axes_of(const Trials& trials) {
 }
 
 std::string cell_of(Properties parameters) {
-  for (const char* searched : {"batch", "parallel", "variation"}) parameters.erase(searched);
+  for (const Axis& axis : axis_table()) {
+    if (axis.is_searched) parameters.erase(axis.name);
+  }
+  parameters.erase("variation");
   return parameters.key();
 }
 

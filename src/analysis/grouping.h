@@ -20,7 +20,7 @@ using Trials = std::vector<const TrialResult*>;
 
 /// Whether it trained a model along the axes of `model`, here or before it was imported.
 [[nodiscard]] inline bool is_model_trial(const TrialResult& trial) {
-  return !trial.trial.command && trial.trial.parameters.has("model");
+  return trial.trial.is_model();
 }
 
 /// An axis is a parameter, or "hardware", or "run". Nothing where the trial does not have it.

@@ -50,16 +50,18 @@ bool overlap(const std::vector<Result>& results) {
 }
 
 SuiteKind common_kind(const std::vector<Result>& results) {
-  const auto count = [&](SuiteKind kind) {
-    return static_cast<size_t>(std::count_if(
-        results.begin(), results.end(), [&](const Result& r) { return r.suite.kind == kind; }));
+  const auto any = [&](bool SuiteTraits::*trait) {
+    return std::ranges::any_of(results, [&](const Result& r) { return r.suite.traits().*trait; });
   };
-  if (count(results.front().suite.kind) == results.size()) return results.front().suite.kind;
-  if (count(SuiteKind::fit) > 0) {
+  const SuiteKind first = results.front().suite.kind;
+  if (std::ranges::all_of(results, [&](const Result& r) { return r.suite.kind == first; })) {
+    return first;
+  }
+  if (any(&SuiteTraits::predicts)) {
     throw InputError("the predictions of `fit` cannot be merged with measurements",
                      "report them one at a time");
   }
-  return count(SuiteKind::imported) > 0 ? SuiteKind::imported : SuiteKind::run;
+  return any(&SuiteTraits::is_imported) ? SuiteKind::imported : SuiteKind::run;
 }
 
 /// What the runs disagree on lists each value.
@@ -83,7 +85,7 @@ void append(Result& whole, Result part, const std::string& label) {
     trial.workload += workloads;
     trial.origin += origins;
     // Commands of different runs are not rivals, since nothing says that they do the same work.
-    if (trial.command || !trial.parameters.has("model")) {
+    if (!trial.is_model()) {
       trial.cell = label + '\0' + trial.cell;
       return;
     }
@@ -169,8 +171,9 @@ Run run_of(Result result) {
       attempt.hardware = row.hardware;
       attempt.warnings = row.warnings;
       attempt.folder.clear();
-      if (attempt.outcome == row.outcome) attempt.hint = row.hint;
-      if (attempt.outcome == row.outcome && attempt.cause.empty()) attempt.cause = row.cause;
+      if (attempt.outcome == row.outcome) attempt.reason.hint = row.reason.hint;
+      if (attempt.outcome == row.outcome && attempt.reason.cause.empty())
+        attempt.reason = row.reason;
       run.attempts.push_back(std::move(attempt));
     }
   }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analysis/grouping.h"
+#include "core/metric_table.h"
 #include "core/score.h"
 #include "stats/student.h"
 #include "stats/summary.h"
@@ -28,7 +29,7 @@ double merit(const TrialResult& trial, const Metric& metric, double value, bool 
 }
 
 double merit(const Result& result, const TrialResult& trial, bool across_batches) {
-  if (result.suite.kind == SuiteKind::fit) return static_cast<double>(batch_of(trial));
+  if (result.suite.traits().predicts) return static_cast<double>(batch_of(trial));
   const Metric& metric = *compared_metric(result, trial);
   return merit(trial, metric, metric.value.value_or(0), across_batches);
 }
@@ -63,10 +64,6 @@ TrialResult& editable(Result& result, const TrialResult* trial) {
 }
 
 void set_differences(Result& result, const Trials& cell) {
-  constexpr std::string_view kUnlike = "not compared with the others: its metric or unit differs";
-  constexpr std::string_view kPerSample =
-      "batches differ, so the best does the most samples a second; Diff % is of the metric as "
-      "logged";
   const bool batches_differ = std::any_of(cell.begin(), cell.end(), [&](const TrialResult* trial) {
     return trial->trial.parameters.get("batch") != cell.front()->trial.parameters.get("batch");
   });
@@ -74,14 +71,20 @@ void set_differences(Result& result, const Trials& cell) {
   const Baselines baselines(result, cell);
   for (const TrialResult* trial : cell) {
     TrialResult& row = editable(result, trial);
-    std::erase(row.warnings, kUnlike);
-    std::erase(row.warnings, kPerSample);
+    std::erase_if(row.warnings, [](const Notice& earlier) {
+      return earlier.code == NoticeCode::not_comparable ||
+             earlier.code == NoticeCode::ranked_per_sample;
+    });
     const Metric* metric = compared_metric(result, row);
     if (metric == nullptr) continue;
-    if (batches_differ && is_per_step(*metric) && trial == cell.front())
-      row.warnings.emplace_back(kPerSample);
+    if (batches_differ && is_per_step(*metric) && trial == cell.front()) {
+      row.warnings.push_back({NoticeCode::ranked_per_sample,
+                              "batches differ, so the best does the most samples a second; Diff % "
+                              "is of the metric as logged"});
+    }
     if (!std::binary_search(alike.begin(), alike.end(), trial)) {
-      row.warnings.emplace_back(kUnlike);
+      row.warnings.push_back(
+          {NoticeCode::not_comparable, "not compared with the others: its metric or unit differs"});
     } else if (const TrialResult* baseline = baselines.of(row)) {
       const double base = compared_metric(result, *baseline)->value.value_or(0);
       if (base != 0) row.diff_percent = 100 * (metric->value.value_or(0) - base) / std::abs(base);
@@ -180,7 +183,7 @@ Trials in_order_of_merit(const Result& result, const Trials& rivals, bool heed_s
   std::erase_if(ranked,
                 [&](const TrialResult* t) { return heed_searches && is_passed_over(result, *t); });
   // In an import, a run that died says nothing against the one that was repeated after it.
-  const bool wary = result.suite.kind != SuiteKind::imported;
+  const bool wary = !result.suite.traits().is_imported;
   const bool across_batches = std::any_of(ranked.begin(), ranked.end(), [&](const TrialResult* t) {
     return batch_of(*t) != batch_of(*ranked.front());
   });
@@ -253,7 +256,7 @@ void rank(Result& result) {
   for (const Trials& cell : cells_of(result)) {
     const Trials ranked = in_order_of_merit(result, cell);
     if (!ranked.empty()) editable(result, ranked.front()).best = true;
-    if (result.suite.kind != SuiteKind::fit) set_differences(result, cell);
+    if (!result.suite.traits().predicts) set_differences(result, cell);
   }
   set_scaling(result);
 }

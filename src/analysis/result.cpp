@@ -7,26 +7,12 @@
 #include "analysis/ranking.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "core/metric_table.h"
+#include "core/users_metric.h"
 #include "stats/summary.h"
 
 namespace trainmark {
 namespace {
-
-/// What the documents of `model` and `fit` list for every trial, measured or not.
-constexpr std::string_view kModelMetrics[] = {"tokens_per_second",
-                                              "samples_per_second",
-                                              "tokens_per_second_per_device",
-                                              "step_seconds",
-                                              "peak_memory_bytes",
-                                              "peak_device_memory_bytes",
-                                              "parameter_count",
-                                              "trainable_parameter_count",
-                                              "loss",
-                                              "tflops_per_device",
-                                              "mfu",
-                                              "joules_per_token"};
-constexpr std::string_view kFitMetrics[] = {"peak_memory_bytes", "parameter_count",
-                                            "trainable_parameter_count"};
 
 Metric without_value(const Metric& metric) {
   return {.name = metric.name, .unit = metric.unit, .scope = metric.scope, .better = metric.better};
@@ -56,8 +42,9 @@ void reduce_over_attempts(TrialResult& row, const std::vector<const Attempt*>& c
       Metric& total = row.metrics[at];
       if (!are_alike(total, metric)) {
         add_once(row.warnings,
-                 fmt::format("{} changed its unit between attempts; only the first counts",
-                             metric.name));
+                 {NoticeCode::unit_changed,
+                  fmt::format("{} changed its unit between attempts; only the first counts",
+                              metric.name)});
         continue;
       }
       values[at].push_back(*metric.value);
@@ -80,24 +67,24 @@ void list_unmeasured_metrics(TrialResult& row, const Suite& suite) {
   const auto lacks = [&](std::string_view name) {
     return find_metric(row.metrics, name) == nullptr;
   };
-  const auto list = [&](const auto& names) {
-    for (const std::string_view name : names) {
-      if (lacks(name)) row.metrics.push_back(standard_metric(name, std::nullopt));
+  const auto list = [&](bool MetricDefinition::*always) {
+    for (const MetricDefinition& ours : metric_table()) {
+      if (ours.*always && lacks(ours.name)) row.metrics.push_back(standard_metric(ours.name, {}));
     }
   };
   if (row.trial.workload >= suite.workloads.size()) return;
   const Workload& workload = suite.workloads[row.trial.workload];
-  if (suite.kind == SuiteKind::fit) {
-    list(kFitMetrics);
-  } else if (workload.model) {
-    list(kModelMetrics);
-  } else if (workload.command) {
-    for (const MetricRule& rule : workload.command->metrics.rules) {
+  if (suite.traits().predicts) {
+    list(&MetricDefinition::always_in_fit);
+  } else if (workload.model()) {
+    list(&MetricDefinition::always_in_model);
+  } else if (workload.command()) {
+    for (const MetricRule& rule : workload.command()->metrics.rules) {
       if (!lacks(rule.name)) continue;
       row.metrics.push_back({.name = rule.name,
                              .unit = rule.unit,
                              .scope = rule.scope,
-                             .better = rule.better.value_or(better_by_name(rule.name))});
+                             .better = rule.better.value_or(usual_direction(rule.name))});
     }
   }
 }
@@ -128,9 +115,8 @@ const Attempt* telling_failure(const TrialResult& row) {
 /// Predictions hold whether or not the trial fits. A command that ran to its end, and only lacked a
 /// metric or missed a bound, measured the rest. No such value is ever compared.
 bool keeps_its_values(const Attempt& failure, const Suite& suite) {
-  if (suite.kind == SuiteKind::fit) return true;
-  const bool is_model = !failure.trial.command && failure.trial.parameters.has("model");
-  return !is_model && failure.exit_code.value_or(0) == 0 &&
+  if (suite.traits().predicts) return true;
+  return !failure.trial.is_model() && failure.exit_code.value_or(0) == 0 &&
          (failure.outcome == Outcome::no_metric || failure.outcome == Outcome::failed);
 }
 
@@ -138,11 +124,12 @@ void reduce(TrialResult& row, const Suite& suite) {
   drop_superseded_attempts(row.attempts);
   for (Attempt& attempt : row.attempts) {
     for (Metric& metric : attempt.metrics) forget_what_is_not_finite(metric);
-    for (const std::string& warning : attempt.warnings) add_once(row.warnings, warning);
+    for (const Notice& warning : attempt.warnings) add_once(row.warnings, warning);
     if (row.hardware.empty()) row.hardware = attempt.hardware;
     if (!attempt.hardware.empty() && attempt.hardware != row.hardware) {
       add_once(row.warnings,
-               fmt::format("its attempts ran on both {} and {}", row.hardware, attempt.hardware));
+               {NoticeCode::mixed_hardware,
+                fmt::format("its attempts ran on both {} and {}", row.hardware, attempt.hardware)});
     }
   }
   const std::vector<const Attempt*> counted = counted_attempts(row);
@@ -154,20 +141,20 @@ void reduce(TrialResult& row, const Suite& suite) {
     if (failure != nullptr) {
       const auto failures = std::count_if(row.attempts.begin(), row.attempts.end(),
                                           [](const auto& a) { return a.outcome != Outcome::ok; });
-      add_once(row.warnings,
-               fmt::format("{} of {} attempts left out of the values; {}: {}", failures,
-                           row.attempts.size(), name_of(failure->outcome), failure->cause));
+      add_once(row.warnings, {NoticeCode::attempts_left_out,
+                              fmt::format("{} of {} attempts left out of the values; {}: {}",
+                                          failures, row.attempts.size(), name_of(failure->outcome),
+                                          failure->reason.cause)});
     }
   } else if (failure != nullptr) {
     row.outcome = failure->outcome;
-    row.cause = failure->cause;
-    row.hint = failure->hint;
+    row.reason = failure->reason;
     for (const Metric& metric : failure->metrics) {
       row.metrics.push_back(keeps_its_values(*failure, suite) ? metric : without_value(metric));
     }
   } else {
     row.outcome = row.trial.verdict;
-    row.cause = row.trial.cause;
+    row.reason = row.trial.reason;
   }
   list_unmeasured_metrics(row, suite);
 }
@@ -218,8 +205,7 @@ std::vector<const Attempt*> counted_attempts(const TrialResult& trial) {
 }
 
 bool is_searched(const Result& result, const TrialResult& trial) {
-  const size_t origin = trial.trial.origin;
-  return origin < result.suite.trials.size() && searches_batch(result.suite.trials[origin]);
+  return result.suite.is_searched(trial.trial);
 }
 
 const Finding* finding_of(const Result& result, const TrialResult& trial) {
@@ -248,20 +234,12 @@ Result summarise(Run run) {
   return result;
 }
 
-bool is_fault(const Result& result, const TrialResult& trial, Outcome outcome) {
-  if (is_out_of_memory(outcome)) {
-    const SuiteKind kind = result.suite.kind;
-    return kind != SuiteKind::model && kind != SuiteKind::fit && !is_searched(result, trial);
-  }
-  return outcome != Outcome::ok && outcome != Outcome::planned && !was_not_run(outcome);
-}
-
 int exit_status(const Result& result) {
   bool answered = result.trials.empty();
   for (const TrialResult& trial : result.trials) {
-    if (is_fault(result, trial, trial.outcome)) return 1;
+    if (is_failure(result.suite, trial.trial, trial.outcome)) return 1;
     for (const Attempt& attempt : trial.attempts) {
-      if (is_fault(result, trial, attempt.outcome)) return 1;
+      if (is_failure(result.suite, trial.trial, attempt.outcome)) return 1;
     }
     answered = answered || !was_not_run(trial.outcome);
   }
@@ -269,7 +247,8 @@ int exit_status(const Result& result) {
 }
 
 std::string ending_of(const TrialResult& trial) {
-  return std::string(name_of(trial.outcome)) + (trial.cause.empty() ? "" : ": " + trial.cause);
+  return std::string(name_of(trial.outcome)) +
+         (trial.reason.cause.empty() ? "" : ": " + trial.reason.cause);
 }
 
 TrialResult find_trial(const Result& result, const std::string& reference) {

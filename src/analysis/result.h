@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/failure.h"
 #include "core/run.h"
 
 namespace trainmark {
@@ -12,13 +13,12 @@ namespace trainmark {
 struct TrialResult {
   Trial trial;
   Outcome outcome = Outcome::planned;
-  std::string cause;
-  std::string hint;
+  Notice reason;
   bool best = false;
   std::optional<double> diff_percent;
   Metrics metrics;  ///< The first is the one compared.
   std::vector<Attempt> attempts;
-  std::vector<std::string> warnings;
+  Notices warnings;
   std::string hardware;
   /// In a merged result that has this trial more than once, the run that this one is from.
   std::string run;
@@ -35,15 +35,8 @@ struct Result {
 /// Reduces attempts to trials and marks the best. Trials without an attempt are `planned`.
 [[nodiscard]] Result summarise(Run run);
 
-[[nodiscard]] inline bool was_not_run(Outcome outcome) {
-  return outcome == Outcome::skipped || outcome == Outcome::unsupported;
-}
-
 /// The outcome, with its cause if it has one: "failed: exit status 3".
 [[nodiscard]] std::string ending_of(const TrialResult& trial);
-
-/// Whether this outcome, of the trial or of one of its attempts, fails the run.
-[[nodiscard]] bool is_fault(const Result& result, const TrialResult& trial, Outcome outcome);
 
 /// 0 or 1, by the table of exit statuses in docs/commands.md.
 [[nodiscard]] int exit_status(const Result& result);

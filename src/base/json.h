@@ -27,6 +27,12 @@ void read_field(const Json& object, const char* key, T& field) {
   if (found != object.end() && !found->is_null()) found->get_to(field);
 }
 
+/// The other way. A type that is stored under several keys overloads both.
+template <typename T>
+void write_field(Json& object, const char* key, const T& field) {
+  object[key] = field;
+}
+
 /// `object[key]`, or `fallback` where the key is absent or null.
 template <typename T>
 [[nodiscard]] T field_or(const Json& object, const char* key, T fallback = {}) {
@@ -39,21 +45,31 @@ inline void from_json(const Json& json, Bytes& bytes) { json.get_to(bytes.count)
 
 }  // namespace trainmark
 
-/// Defines to_json and from_json for a struct from a list of FIELD(name). Absent keys keep their
-/// defaults, so a field can be added without a new format version.
-#define TRAINMARK_JSON_FIELDS(Type, fields)                                                        \
-  template <typename Value, typename Visit>                                                        \
-  static void visit_fields_of_##Type(Value& value, const Visit& visit) {                           \
-    fields                                                                                         \
-  }                                                                                                \
-  void to_json(Json& json, const Type& value) {                                                    \
-    json = Json::object();                                                                         \
-    visit_fields_of_##Type(value, [&](const char* key, const auto& field) { json[key] = field; }); \
-  }                                                                                                \
-  void from_json(const Json& json, Type& value) { /* NOLINT(bugprone-macro-parentheses) */         \
-    static_cast<void>(json.get_ref<const Json::object_t&>());                                      \
-    visit_fields_of_##Type(value,                                                                  \
-                           [&](const char* key, auto& field) { read_field(json, key, field); });   \
+/// Defines `write_fields` and `read_fields` for a struct from a list of FIELD(name). Absent keys
+/// keep their defaults, so a field can be added without a new format version.
+#define TRAINMARK_FIELDS(Type, fields)                                                           \
+  template <typename Value, typename Visit>                                                      \
+  static void visit_fields_of_##Type(Value& value, const Visit& visit) {                         \
+    fields                                                                                       \
+  }                                                                                              \
+  static void write_fields(Json& json, const Type& value) {                                      \
+    json = Json::object();                                                                       \
+    visit_fields_of_##Type(                                                                      \
+        value, [&](const char* key, const auto& field) { write_field(json, key, field); });      \
+  }                                                                                              \
+  static void read_fields(const Json& json,                                                      \
+                          Type& value) { /* NOLINT(bugprone-macro-parentheses) */                \
+    static_cast<void>(json.get_ref<const Json::object_t&>());                                    \
+    visit_fields_of_##Type(value,                                                                \
+                           [&](const char* key, auto& field) { read_field(json, key, field); }); \
+  }
+
+/// The same, as to_json and from_json.
+#define TRAINMARK_JSON_FIELDS(Type, fields)                                                \
+  TRAINMARK_FIELDS(Type, fields)                                                           \
+  void to_json(Json& json, const Type& value) { write_fields(json, value); }               \
+  void from_json(const Json& json, Type& value) { /* NOLINT(bugprone-macro-parentheses) */ \
+    read_fields(json, value);                                                              \
   }
 #define FIELD(name) visit(#name, value.name);
 

@@ -20,7 +20,7 @@ namespace trainmark {
 namespace {
 
 std::unique_ptr<Launcher> make_launcher(const Arguments& arguments, const Settings& settings) {
-  if (!settings.launcher.empty())
+  if (settings.launcher.is_remote())
     return make_slurm_launcher(settings, typed_slurm_options(arguments));
   return make_local_launcher(settings, arguments.has("verbose"));
 }
@@ -30,7 +30,7 @@ void check_metrics(const Suite& suite) {
   std::optional<Extractor> extractor;
   std::optional<size_t> compiled;  // A workload's trials follow one another.
   for (const Trial& trial : suite.trials) {
-    const auto& command = suite.workloads.at(trial.workload).command;
+    const CommandWorkload* command = suite.workloads.at(trial.workload).command();
     if (!command) continue;
     if (std::exchange(compiled, trial.workload) != trial.workload)
       extractor.emplace(command->metrics);
@@ -70,7 +70,7 @@ RunInfo Execution::describe_run(const Suite& suite) const {
                .created = unix_now()};
   info.environment = capture_environment(info.directory);
   const bool ask =
-      versions_.empty() && !arguments_.has("dry-run") && suite.settings.launcher.empty();
+      versions_.empty() && !arguments_.has("dry-run") && !suite.settings.launcher.is_remote();
   info.environment.merge(ask ? python_versions(settings_.python) : versions_);
   return info;
 }
@@ -106,7 +106,7 @@ Result Execution::resume(const RunFolder& folder, bool retry_failed) {
   const Descriptor lock = folder.own();
   const RunPlan plan = folder.read_plan();
   check_report_flags(arguments_, plan.suite);
-  if (plan.suite.settings.launcher.empty()) {
+  if (!plan.suite.settings.launcher.is_remote()) {
     Properties now = capture_environment(plan.info.directory);
     now.merge(python_versions(settings_.python));
     const std::vector<std::string> changes = environment_changes(plan.info.environment, now);
@@ -134,7 +134,7 @@ int Execution::conclude(const Result& result) const {
   show_result(arguments_, result);
   if (interruption() != 0) return 128 + interruption();
   if (arguments_.has("dry-run")) return 0;
-  const bool detached = arguments_.has("detach") && !settings_.launcher.empty();
+  const bool detached = arguments_.has("detach") && settings_.launcher.is_remote();
   if (detached && !failed_) return 0;
   return failed_ ? 1 : exit_status(result);
 }

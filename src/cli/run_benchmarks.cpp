@@ -40,7 +40,7 @@ void set_up(const Arguments& arguments, const std::vector<BenchmarkEntry>& entri
   }
   // A broken pattern should not wait for minutes of installing to show.
   for (const Workload& workload : suite.workloads) {
-    if (workload.command) const Extractor check(workload.command->metrics);
+    if (workload.command() != nullptr) const Extractor check(workload.command()->metrics);
   }
   for (const Program& step : plan_setup(entries, python)) {
     say(fmt::format("set-up in {}: {}", step.directory, shell_join(step.words)));

@@ -86,10 +86,11 @@ Settings read_settings(const Arguments& arguments) {
   settings.keep_going = arguments.has("keep-going");
   settings.stop_on_error = arguments.has("stop-on-error");
   settings.fresh = arguments.has("fresh");
-  settings.launcher = read_slurm_options(arguments);
+  settings.launcher = {arguments.has("slurm") ? LauncherKind::slurm : LauncherKind::local,
+                       read_slurm_options(arguments)};
   // A prologue may activate an environment, so the Python is then looked up on the node.
   const bool named = arguments.has("python") || !variable("TRAINMARK_PYTHON").value_or("").empty();
-  if (settings.launcher.has("prologue") && !named) settings.python = "python3";
+  if (settings.launcher.options.has("prologue") && !named) settings.python = "python3";
   return settings;
 }
 

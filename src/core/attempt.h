@@ -24,8 +24,7 @@ struct Attempt {
   Trial trial;
   Action action = Action::measure;
   Outcome outcome = Outcome::planned;
-  std::string cause;   ///< One line, for any outcome but `ok`.
-  std::string hint;    ///< The cure, where one is known.
+  Notice reason;       ///< For any outcome but `ok`.
   double started = 0;  ///< Seconds since 1970.
   Seconds seconds{};
   std::optional<int> exit_code;  ///< 128 + the signal, for a process that was killed.
@@ -33,12 +32,17 @@ struct Attempt {
   std::vector<double> steps;     ///< Seconds of every step, warm-up included.
   size_t warmup_steps = 0;
   bool cut_short = false;  ///< Stopped early, as a clear loser.
-  std::vector<std::string> warnings;
+  Notices warnings;
   Properties settings;   ///< What the worker resolved: learning rate, epsilon, threads…
   std::string hardware;  ///< The name of the device that it ran on.
   std::optional<Forecast> forecast;
   /// The folder with its logs. Set by the store, and not stored.
   std::string folder;
+
+  void fail(Failure failure) {
+    outcome = failure.outcome;
+    reason = std::move(failure.reason);
+  }
 };
 
 /// What a planner concluded about one search.

@@ -34,6 +34,15 @@ void from_json(const Json& json, Outcome& value) {
   value = *outcome;
 }
 
+void to_json(Json& json, const SuiteKind& value) { json = traits_of(value).name; }
+
+void from_json(const Json& json, SuiteKind& value) {
+  const auto& name = json.get_ref<const std::string&>();
+  const auto kind = suite_kind_named(name);
+  if (!kind) throw InputError(fmt::format("unknown value \"{}\"", name));
+  value = *kind;
+}
+
 void to_json(Json& json, const Properties& value) {
   json = Json::object();
   for (const auto& [name, text] : value) json[name] = text;
@@ -44,6 +53,14 @@ void from_json(const Json& json, Properties& value) {
   for (const auto& [name, item] : json.get_ref<const Json::object_t&>()) {
     if (!item.is_null()) value.set(name, item.is_string() ? item.get<std::string>() : item.dump());
   }
+}
+
+// Only the options are stored. The local launcher has none, and Slurm's hold "slurm".
+void to_json(Json& json, const LauncherChoice& value) { json = value.options; }
+
+void from_json(const Json& json, LauncherChoice& value) {
+  json.get_to(value.options);
+  value.kind = value.options.empty() ? LauncherKind::local : LauncherKind::slurm;
 }
 
 void to_json(Json& json, const ModelWorkload& value) {
@@ -70,7 +87,7 @@ ENUM_NAMES(Scope, "global", "per-device")
 ENUM_NAMES(Over, "steps", "attempts")
 ENUM_NAMES(Source, "pattern", "result-key", "expression", "preset")
 ENUM_NAMES(Reduction, "mean", "median", "first", "final", "min", "max", "percentile")
-ENUM_NAMES(SuiteKind, "model", "fit", "sweep", "run", "scan", "import")
+ENUM_NAMES(WorkloadKind, "command", "model")
 ENUM_NAMES(Action, "measure", "predict", "record")
 
 TRAINMARK_JSON_FIELDS(Metric,
@@ -81,13 +98,44 @@ TRAINMARK_JSON_FIELDS(MetricRule,
   FIELD(unit) FIELD(scope) FIELD(better) FIELD(at_least) FIELD(at_most) FIELD(required))
 TRAINMARK_JSON_FIELDS(MetricPlan,
   FIELD(rules) FIELD(preset) FIELD(results_file) FIELD(better) FIELD(keep_values))
-TRAINMARK_JSON_FIELDS(Trial,
+TRAINMARK_FIELDS(Trial,
   FIELD(name) FIELD(parameters) FIELD(command) FIELD(workload) FIELD(origin) FIELD(cell)
-  FIELD(replicas) FIELD(verdict) FIELD(cause))
+  FIELD(replicas) FIELD(verdict) FIELD(reason) FIELD(kind))
 TRAINMARK_JSON_FIELDS(CommandWorkload, FIELD(directory) FIELD(metrics) FIELD(has_output_dir))
-TRAINMARK_JSON_FIELDS(Workload,
-  FIELD(name) FIELD(model) FIELD(command) FIELD(variables) FIELD(timeout) FIELD(repeat) FIELD(steps)
-  FIELD(warmup) FIELD(needs) FIELD(columns) FIELD(file))
+TRAINMARK_FIELDS(Workload,
+  FIELD(variables) FIELD(timeout) FIELD(repeat) FIELD(steps) FIELD(warmup) FIELD(needs)
+  FIELD(columns) FIELD(file))
+// clang-format on
+
+void to_json(Json& json, const Trial& value) {
+  write_fields(json, value);
+  json.erase("hint");  // A plan's verdict has one line for its cause and its fix.
+}
+
+void from_json(const Json& json, Trial& value) {
+  read_fields(json, value);
+  if (!json.contains("kind")) value.kind = presumed_kind(value);
+}
+
+void to_json(Json& json, const Workload& value) {
+  json = {{"name", value.name}, {"model", nullptr}, {"command", nullptr}};
+  if (const ModelWorkload* model = value.model()) json["model"] = *model;
+  if (const CommandWorkload* command = value.command()) json["command"] = *command;
+  Json rest;
+  write_fields(rest, value);
+  json.update(rest);
+}
+
+void from_json(const Json& json, Workload& value) {
+  read_fields(json, value);
+  read_field(json, "name", value.name);
+  auto model = field_or<std::optional<ModelWorkload>>(json, "model");
+  auto command = field_or<std::optional<CommandWorkload>>(json, "command");
+  if (model && !command) value.what = std::move(*model);
+  if (command && !model) value.what = std::move(*command);
+}
+
+// clang-format off
 TRAINMARK_JSON_FIELDS(Settings,
   FIELD(python) FIELD(repeat) FIELD(jobs) FIELD(timeout) FIELD(stall_timeout) FIELD(keep_going)
   FIELD(stop_on_error) FIELD(memory_limit) FIELD(price) FIELD(refuse_shared_devices)
@@ -98,7 +146,7 @@ TRAINMARK_JSON_FIELDS(Suite,
   FIELD(kind) FIELD(workloads) FIELD(trials) FIELD(settings) FIELD(presentation))
 TRAINMARK_JSON_FIELDS(Job, FIELD(id) FIELD(trials) FIELD(devices))
 TRAINMARK_JSON_FIELDS(Attempt,
-  FIELD(trial) FIELD(action) FIELD(outcome) FIELD(cause) FIELD(hint) FIELD(started) FIELD(seconds)
+  FIELD(trial) FIELD(action) FIELD(outcome) FIELD(reason) FIELD(started) FIELD(seconds)
   FIELD(exit_code) FIELD(metrics) FIELD(steps) FIELD(warmup_steps) FIELD(cut_short) FIELD(warnings)
   FIELD(settings) FIELD(hardware) FIELD(forecast))
 TRAINMARK_JSON_FIELDS(Finding, FIELD(origin) FIELD(batch) FIELD(ties) FIELD(stop) FIELD(note))

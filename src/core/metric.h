@@ -32,12 +32,6 @@ using Metrics = std::vector<Metric>;
 [[nodiscard]] std::string_view name_of(Scope scope);
 [[nodiscard]] std::string_view name_of(Over over);
 
-/// Higher, unless the name speaks of loss, time, seconds, latency or memory.
-[[nodiscard]] Better better_by_name(std::string_view name);
-
-/// One of the metrics that trainmark itself measures (see metric.cpp), as a single observation.
-[[nodiscard]] Metric standard_metric(std::string_view name, std::optional<double> value);
-
 [[nodiscard]] const Metric* find_metric(const Metrics& metrics, std::string_view name);
 [[nodiscard]] std::optional<double> value_of(const Metrics& metrics, std::string_view name);
 

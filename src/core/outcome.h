@@ -3,6 +3,8 @@
 #include <optional>
 #include <string_view>
 
+#include "core/notice.h"
+
 namespace trainmark {
 
 enum class Outcome {
@@ -26,5 +28,11 @@ enum class Outcome {
 
 /// Seen, likely or predicted.
 [[nodiscard]] bool is_out_of_memory(Outcome outcome);
+
+/// Why an attempt is not `ok`.
+struct Failure {
+  Outcome outcome = Outcome::failed;
+  Notice reason;
+};
 
 }  // namespace trainmark

@@ -7,7 +7,7 @@
 
 namespace trainmark {
 
-/// Whether the metric's name or unit says that it is the time of a step, or a rate of steps.
+/// Whether the metric is the time of a step, or a rate of steps.
 [[nodiscard]] bool is_per_step(const Metric& metric);
 
 /// What ranks trials that differ in their batch; higher is better. It is samples a second for a

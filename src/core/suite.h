@@ -2,11 +2,13 @@
 
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "base/units.h"
 #include "core/metric_rule.h"
 #include "core/properties.h"
+#include "core/suite_traits.h"
 #include "core/trial.h"
 
 namespace trainmark {
@@ -28,11 +30,11 @@ struct CommandWorkload {
   bool has_output_dir = false;
 };
 
-/// What trials run: a model or a command, never both.
+/// What trials run.
 struct Workload {
   std::string name;
-  std::optional<ModelWorkload> model;
-  std::optional<CommandWorkload> command;
+  /// Neither, where results were read from a file that does not say how they were made.
+  std::variant<std::monostate, ModelWorkload, CommandWorkload> what;
   Properties variables;            ///< Laid over the inherited environment.
   std::optional<Seconds> timeout;  ///< The smaller of this and the suite's applies.
   std::optional<int64_t> repeat;   ///< In place of the suite's.
@@ -41,6 +43,23 @@ struct Workload {
   std::vector<std::string> needs;  ///< Workloads whose trials must all have ended `ok` first.
   Properties columns;              ///< Table heading to metric or parameter name.
   std::string file;                ///< The spec that it came from, if any.
+
+  /// Null for another kind.
+  [[nodiscard]] const ModelWorkload* model() const { return std::get_if<ModelWorkload>(&what); }
+  [[nodiscard]] const CommandWorkload* command() const {
+    return std::get_if<CommandWorkload>(&what);
+  }
+};
+
+enum class LauncherKind { local, slurm };
+
+/// Where a run's jobs go.
+struct LauncherChoice {
+  LauncherKind kind = LauncherKind::local;
+  Properties options;  ///< That launcher's own, by flag name.
+
+  /// Its jobs run on other machines, and outlive the command that submitted them.
+  [[nodiscard]] bool is_remote() const { return kind != LauncherKind::local; }
 };
 
 /// How trials are run and searched. Each field is the flag of that name.
@@ -68,8 +87,7 @@ struct Settings {
   std::optional<Seconds> max_latency;
 
   std::string gpu;  ///< The target of `fit`; empty for this machine.
-  /// The options of a launcher other than the local one, by flag name.
-  Properties launcher;
+  LauncherChoice launcher;
 };
 
 /// How the results are to be shown.
@@ -80,8 +98,6 @@ struct Presentation {
   std::optional<std::string> baseline;
 };
 
-enum class SuiteKind { model, fit, sweep, run, scan, imported };
-
 /// What the user asked for, with every default resolved.
 struct Suite {
   SuiteKind kind = SuiteKind::model;
@@ -89,6 +105,13 @@ struct Suite {
   std::vector<Trial> trials;
   Settings settings;
   Presentation presentation;
+
+  [[nodiscard]] const SuiteTraits& traits() const { return traits_of(kind); }
+
+  /// Whether the trial is a batch search of this suite, or a size that one ran.
+  [[nodiscard]] bool is_searched(const Trial& trial) const {
+    return trial.origin < trials.size() && searches_batch(trials[trial.origin]);
+  }
 
   /// Appends a trial of the last workload.
   void add(Trial trial) {

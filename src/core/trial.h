@@ -9,6 +9,10 @@
 
 namespace trainmark {
 
+/// A model's parameters are our axes. A command's are the user's, who may name them anything: only
+/// `batch` and `devices` mean something to us, as the manual says.
+enum class WorkloadKind { command, model };
+
 /// One point of the axes. Where parameter `batch` is "auto" it stands for a whole search, and its
 /// name and command hold "{batch}".
 struct Trial {
@@ -24,10 +28,16 @@ struct Trial {
   std::string cell;
   /// Multiplies the metric named `throughput`: the process count of an mpirun line.
   int64_t replicas = 1;
-  /// Anything but `planned` settles the trial without running it, for the reason in `cause`.
+  /// Anything but `planned` settles the trial without running it, for this reason.
   Outcome verdict = Outcome::planned;
-  std::string cause;
+  Notice reason;
+  WorkloadKind kind = WorkloadKind::command;
+
+  [[nodiscard]] bool is_model() const { return kind == WorkloadKind::model; }
 };
+
+/// The kind of a trial that was stored without one.
+[[nodiscard]] WorkloadKind presumed_kind(const Trial& trial);
 
 [[nodiscard]] bool searches_batch(const Trial& trial);
 
@@ -36,9 +46,6 @@ struct Trial {
 
 /// The name for people: a search reads "batch=auto".
 [[nodiscard]] std::string shown_name(const Trial& trial);
-
-/// The data-parallel replicas: the devices, of which a tensor-parallel group counts once.
-[[nodiscard]] int64_t replicas_of(const Trial& trial);
 
 /// A parameter that counts something, or `fallback` where it is absent or not a number.
 [[nodiscard]] int64_t count_of(const Properties& parameters, std::string_view name,

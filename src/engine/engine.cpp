@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "core/failure.h"
 #include "os/clock.h"
 #include "os/signals.h"
 
@@ -10,14 +11,6 @@ namespace {
 
 /// Very short attempts are indexed together, as a transaction costs more than they do.
 constexpr Seconds kIndexPeriod{0.2};
-
-bool is_failure(const Attempt& attempt) {
-  const Outcome outcome = attempt.outcome;
-  return outcome == Outcome::failed || outcome == Outcome::timeout ||
-         outcome == Outcome::diverged || outcome == Outcome::no_metric ||
-         outcome == Outcome::likely_out_of_memory ||
-         (outcome == Outcome::skipped && attempt.trial.verdict != Outcome::skipped);
-}
 
 }  // namespace
 
@@ -67,7 +60,7 @@ size_t reopen_failures(const RunFolder& folder, const RunPlan& plan) {
   for (const Job& planned : plan.jobs) {
     const JobFolder job = folder.job(planned.id);
     for (const Attempt& attempt : job.finished_attempts()) {
-      if (!is_failure(attempt)) continue;
+      if (!is_worth_retrying(plan.suite, attempt)) continue;
       job.reopen();  // First, so that a kill between the two leaves the job open.
       JobFolder::set_aside(attempt);
       ++count;

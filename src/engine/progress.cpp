@@ -13,7 +13,8 @@ namespace {
 
 std::string headline(const Attempt& attempt) {
   if (attempt.outcome != Outcome::ok) {
-    return fmt::format("{}: {}", name_of(attempt.outcome), shorten(printable(attempt.cause), 160));
+    return fmt::format("{}: {}", name_of(attempt.outcome),
+                       shorten(printable(attempt.reason.cause), 160));
   }
   if (attempt.metrics.empty() || !attempt.metrics.front().value) return "ok";
   const Metric& metric = attempt.metrics.front();
@@ -41,7 +42,7 @@ void Progress::print(const Attempt& attempt) {
   const std::string name = shown_name(attempt.trial);
   if (attempt.action == Action::predict) {
     if (attempt.outcome == Outcome::ok || attempt.outcome == Outcome::cancelled) return;
-    return print(fmt::format("{}: no prediction: {}", name, attempt.cause));
+    return print(fmt::format("{}: no prediction: {}", name, attempt.reason.cause));
   }
   ++finished_;
   measured_ += attempt.action == Action::measure ? 1 : 0;

@@ -67,6 +67,10 @@ bool is_presets_loss(const Reading& reading, const MetricPlan& plan) {
   return !plan.preset.empty() && reading.metric.name == "loss";
 }
 
+Notice made_printable(const Notice& notice) {
+  return {notice.code, printable(notice.cause), printable(notice.hint)};
+}
+
 void forget_value(Reading& reading) {
   Metric& metric = reading.metric;
   metric.value = metric.low = metric.high = std::nullopt;
@@ -178,31 +182,33 @@ void Extraction::finish(const Ending& ending, Attempt& attempt) {
     readings = state.read_metrics(ending, attempt);
     failure = state.divergence ? state.divergence : failure_among(readings);
   } catch (const Error& fault) {
-    failure = Failure{Outcome::failed, fault.what(), fault.hint()};
+    failure = Failure{Outcome::failed, {NoticeCode::metric_missing, fault.what(), fault.hint()}};
   }
   const bool lacks_metric = failure && failure->outcome == Outcome::no_metric;
   const auto named = state.failures.verdict(ending.exit, lacks_metric, state.excerpts);
   if (named) failure = named;
 
   attempt.outcome = failure ? failure->outcome : Outcome::ok;
-  attempt.cause = failure ? printable(failure->cause) : "";
-  attempt.hint = failure ? printable(failure->hint) : "";
+  attempt.reason = failure ? made_printable(failure->reason) : Notice();
   const bool diverged = attempt.outcome == Outcome::diverged;
   const bool broke_off = (named && !diverged) || (ending.exit && ending.exit->code != 0);
   for (Reading& reading : readings) {
     // The loss that a diverged run printed last is stale, or a stand-in such as 0.
     if (broke_off || (diverged && is_loss(reading.metric.name))) forget_value(reading);
     if (!failure && reading.failure && !is_presets_loss(reading, state.compiled.plan)) {
-      attempt.warnings.push_back(printable(reading.failure->cause));
+      attempt.warnings.push_back(
+          made_printable({reading.failure->reason.code, reading.failure->reason.cause}));
     }
     record(std::move(reading), state.compiled.plan, attempt);
   }
   if (const auto error = named ? std::nullopt : state.failures.survived()) {
-    attempt.warnings.push_back("the run went on after an error: " + shorten(*error, 200));
+    attempt.warnings.push_back(
+        {NoticeCode::survived_error, "the run went on after an error: " + shorten(*error, 200)});
   }
   if (!readings.empty() && std::ranges::any_of(state.cutters, &LineCutter::cut_a_line)) {
     attempt.warnings.push_back(
-        fmt::format("a line of more than {} KiB was read in pieces", kLongestLine >> 10U));
+        {NoticeCode::line_split,
+         fmt::format("a line of more than {} KiB was read in pieces", kLongestLine >> 10U)});
   }
 }
 

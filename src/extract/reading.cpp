@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "core/users_metric.h"
 
 namespace trainmark {
 
@@ -10,13 +11,14 @@ Reading empty_reading(const MetricRule& rule) {
   return {.metric = Metric{.name = rule.name,
                            .unit = rule.unit,
                            .scope = rule.scope,
-                           .better = rule.better.value_or(better_by_name(rule.name))},
+                           .better = rule.better.value_or(usual_direction(rule.name))},
           .required = rule.required};
 }
 
 Reading missing(const MetricRule& rule, std::string cause, std::string hint) {
   Reading reading = empty_reading(rule);
-  reading.failure = Failure{Outcome::no_metric, std::move(cause), std::move(hint)};
+  reading.failure =
+      Failure{Outcome::no_metric, {NoticeCode::metric_missing, std::move(cause), std::move(hint)}};
   return reading;
 }
 
@@ -24,16 +26,18 @@ bool is_loss(std::string_view name) { return contains(lowercase(name), "loss"); 
 
 Failure not_finite(const std::string& name, double sample) {
   const std::string cause = fmt::format("{} was {}", name, std::isnan(sample) ? "NaN" : "infinite");
-  if (is_loss(name)) return {Outcome::diverged, cause};
-  return {std::isnan(sample) ? Outcome::diverged : Outcome::no_metric, cause,
-          "if that is normal in the first steps, leave them out with `warmup`"};
+  if (is_loss(name)) return {Outcome::diverged, {NoticeCode::not_finite, cause}};
+  return {std::isnan(sample) ? Outcome::diverged : Outcome::no_metric,
+          {NoticeCode::not_finite, cause,
+           "if that is normal in the first steps, leave them out with `warmup`"}};
 }
 
 Failure too_few(const MetricRule& rule, size_t found) {
   return {Outcome::no_metric,
-          fmt::format("{} has {}, but needs more than {}", rule.name, plural(found, "sample"),
-                      rule.warmup + rule.skip),
-          "run more steps, or lower `skip` or `warmup`"};
+          {NoticeCode::metric_missing,
+           fmt::format("{} has {}, but needs more than {}", rule.name, plural(found, "sample"),
+                       rule.warmup + rule.skip),
+           "run more steps, or lower `skip` or `warmup`"}};
 }
 
 Reading read_series(const MetricRule& rule, Series series, bool keep_values) {
@@ -59,8 +63,10 @@ void check_bounds(const MetricRule& rule, Reading& reading) {
   const double value = *reading.metric.value;
   const auto fail = [&](std::string_view side, double bound) {
     reading.required = true;
-    reading.failure = Failure{Outcome::failed, fmt::format("{} is {:g}, but at {} {:g} is expected",
-                                                           rule.name, value, side, bound)};
+    reading.failure = Failure{
+        Outcome::failed,
+        {NoticeCode::out_of_bounds,
+         fmt::format("{} is {:g}, but at {} {:g} is expected", rule.name, value, side, bound)}};
   };
   if (rule.at_least && value < *rule.at_least) fail("least", *rule.at_least);
   if (rule.at_most && value > *rule.at_most) fail("most", *rule.at_most);

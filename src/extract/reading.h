@@ -11,18 +11,11 @@
 
 namespace trainmark {
 
-/// Why an attempt is not `ok`.
-struct Failure {
-  Outcome outcome = Outcome::failed;
-  std::string cause;
-  std::string hint;
-};
-
 /// A metric as it was read, or why it has no value.
 struct Reading {
   Metric metric;
   std::optional<Failure> failure;
-  std::vector<std::string> warnings;
+  Notices warnings;
   bool required = true;
   std::vector<double> steps;  ///< Seconds of each, where the metric is a step's time.
   size_t warmup_steps = 0;

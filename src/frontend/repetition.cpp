@@ -8,7 +8,7 @@
 namespace trainmark {
 
 void check_repeatable(const Suite& suite) {
-  if (suite.kind == SuiteKind::imported || suite.kind == SuiteKind::scan) {
+  if (!suite.traits().is_runnable) {
     throw InputError("these results were read from files, so there is nothing to run again");
   }
   size_t place = 0;
@@ -16,7 +16,7 @@ void check_repeatable(const Suite& suite) {
     if (trial.workload >= suite.workloads.size() || trial.origin != place++) return false;
     const Workload& workload = suite.workloads[trial.workload];
     if (trial.verdict != Outcome::planned) return true;
-    return workload.command ? !workload.model && trial.command : workload.model && !trial.command;
+    return trial.command ? workload.command() != nullptr : workload.model() != nullptr;
   };
   if (suite.trials.empty() || !std::all_of(suite.trials.begin(), suite.trials.end(), is_whole)) {
     throw InputError("the document does not say how its trials were run",
@@ -26,18 +26,17 @@ void check_repeatable(const Suite& suite) {
 
 std::vector<std::string> adapt_to_this_machine(Suite& suite) {
   std::vector<std::string> changes;
-  if (!suite.settings.launcher.empty()) {
+  if (suite.settings.launcher.is_remote()) {
     changes.emplace_back("the run was made on a cluster, and is repeated on this machine");
     suite.settings.launcher = {};
   }
   for (Workload& workload : suite.workloads) {
     std::error_code ignored;
-    if (!workload.command || std::filesystem::is_directory(workload.command->directory, ignored)) {
-      continue;
-    }
-    add_once(changes, workload.command->directory +
-                          " is not here, so its commands run in the current folder");
-    workload.command->directory = std::filesystem::current_path();
+    auto* command = std::get_if<CommandWorkload>(&workload.what);
+    if (command == nullptr || std::filesystem::is_directory(command->directory, ignored)) continue;
+    add_once(changes,
+             command->directory + " is not here, so its commands run in the current folder");
+    command->directory = std::filesystem::current_path();
   }
   return changes;
 }
@@ -49,13 +48,13 @@ std::vector<std::string> code_run_by(const Suite& suite) {
     for (const auto& [name, value] : workload.variables) {
       lines.push_back(fmt::format("with {}={}", name, shell_quote(value)));
     }
-    const auto& model = workload.model;
+    const ModelWorkload* model = workload.model();
     if (model && (model->trust_remote_code || contains(model->id, ".py:"))) {
       lines.push_back("the code of the model " + model->id);
     }
   }
   for (const Trial& trial : suite.trials) {
-    const auto& command = suite.workloads[trial.workload].command;
+    const CommandWorkload* command = suite.workloads[trial.workload].command();
     if (command && trial.command) {
       lines.push_back(fmt::format("{}  (in {})", *trial.command, command->directory));
     }

@@ -4,6 +4,8 @@
 #include <map>
 
 #include "base/text.h"
+#include "core/metric_table.h"
+#include "training/axes.h"
 
 namespace trainmark {
 namespace {
@@ -61,9 +63,10 @@ Trial trial_of(const Record& record) {
     trial.cell = trial.name;
     return trial;
   }
+  trial.kind = WorkloadKind::model;
   std::vector<std::string> words;
   for (const auto& [axis, value] : trial.parameters) {
-    if (axis != "batch" && axis != "parallel") trial.cell += fmt::format("{}={} ", axis, value);
+    if (!is_searched_axis(axis)) trial.cell += fmt::format("{}={} ", axis, value);
     if (axis == "model" || axis == "method") {
       words.push_back(value);
     } else if (axis == "seq" || axis == "batch" || axis == "devices" || axis == "experiment" ||
@@ -102,7 +105,7 @@ Run run_of_records(Records records) {
                                    : record.benchmark;
       if (suite.workloads.empty() || suite.workloads.back().name != name) {
         Workload& workload = suite.workloads.emplace_back(Workload{.name = name});
-        if (!record.attempt.trial.command) workload.model = {.id = name};
+        if (!record.attempt.trial.command) workload.what = ModelWorkload{.id = name};
       }
       suite.add(trial_of(record));
     }

@@ -7,10 +7,9 @@
 namespace trainmark {
 
 /// What it means for a job that its agent ended, or will never begin, before it was done.
-struct Fate {
+struct JobEnd {
   Outcome outcome = Outcome::failed;
-  std::string cause;
-  std::string hint;
+  Notice reason;
   bool is_mishap = false;  ///< The cluster's doing, so that another allocation may well succeed.
 };
 

@@ -2,19 +2,11 @@
 
 #include <algorithm>
 
+#include "agent/replay.h"
 #include "os/clock.h"
-#include "plan/planner.h"
 
 namespace trainmark {
 namespace {
-
-std::unique_ptr<Planner> replay(const Suite& suite, const Job& job, const JobFolder& folder) {
-  std::unique_ptr<Planner> planner = make_planner(suite, job);
-  for (const Attempt& attempt : folder.finished_attempts()) {
-    if (attempt.outcome != Outcome::cancelled) planner->observe(attempt);
-  }
-  return planner;
-}
 
 std::vector<std::string> names_after(const JobFolder& folder, size_t earlier) {
   std::vector<std::string> names = folder.attempt_names();
@@ -58,37 +50,36 @@ bool JobRecord::has_set_aside(size_t earlier) const {
                              [&](const std::string& name) { return folder_.was_set_aside(name); });
 }
 
-void JobRecord::store(Attempt attempt, const Fate& fate, const Path& folder) {
-  attempt.outcome = fate.outcome;
-  attempt.cause = fate.cause;
-  attempt.hint = fate.hint;
+void JobRecord::store(Attempt attempt, const JobEnd& ending, const Path& folder) {
+  attempt.outcome = ending.outcome;
+  attempt.reason = ending.reason;
   if (attempt.started == 0) attempt.started = unix_now();
   attempt.folder = folder.empty() ? folder_.begin_attempt() : folder;
   JobFolder::record(attempt);
 }
 
-void JobRecord::record(const Fate& fate, size_t earlier) {
+void JobRecord::record(const JobEnd& ending, size_t earlier) {
   const std::optional<Proposal> next = replay(suite_, job_, folder_)->propose();
   if (!next) return;
   if (const std::vector<std::string> names = names_after(folder_, earlier); !names.empty()) {
     const std::optional<Attempt> last = folder_.read_attempt(names.back());
     // Otherwise the end came between two attempts, and is the fault of neither.
     if (!last || last->outcome == Outcome::cancelled) {
-      store(last.value_or(next->attempt), fate, folder_.path() / names.back());
+      store(last.value_or(next->attempt), ending, folder_.path() / names.back());
     }
     return;
   }
   std::set<size_t> touched;
   for (const Attempt& attempt : folder_.finished_attempts()) {
-    const bool counts = attempt.outcome != Outcome::cancelled || fate.outcome == attempt.outcome;
+    const bool counts = attempt.outcome != Outcome::cancelled || ending.outcome == attempt.outcome;
     if (attempt.action != Action::predict && counts) touched.insert(attempt.trial.origin);
   }
   for (const size_t origin : job_.trials) {
     const Trial& trial = suite_.trials[origin];
     // A search that goes on later would keep this as a row of its own.
-    const bool lingers = fate.outcome == Outcome::cancelled && searches_batch(trial);
+    const bool lingers = ending.outcome == Outcome::cancelled && searches_batch(trial);
     if (trial.verdict == Outcome::planned && !touched.contains(origin) && !lingers) {
-      store({.trial = trial, .action = Action::record}, fate, {});
+      store({.trial = trial, .action = Action::record}, ending, {});
     }
   }
 }
@@ -101,7 +92,7 @@ bool JobRecord::try_to_conclude() {
       folder_.reopen();
       return false;
     }
-    store(verdict, {verdict.outcome, verdict.cause, verdict.hint}, {});
+    store(verdict, {verdict.outcome, verdict.reason}, {});
     planner->observe(verdict);
   }
   folder_.conclude(planner->findings());

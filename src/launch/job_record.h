@@ -25,16 +25,16 @@ class JobRecord {
   [[nodiscard]] bool has_measured(size_t earlier) const;
   [[nodiscard]] bool has_set_aside(size_t earlier) const;
 
-  /// Gives the fate to the attempt that was under way after the first `earlier` ones. If none had
+  /// Gives the ending to the attempt that was under way after the first `earlier` ones. If none had
   /// begun, it goes to every trial that has no attempt yet.
-  void record(const Fate& fate, size_t earlier);
+  void record(const JobEnd& ending, size_t earlier);
 
   /// Stores the verdicts that need no allocation. Concludes the job, and returns true, if that
   /// leaves nothing to run.
   bool try_to_conclude();
 
  private:
-  void store(Attempt attempt, const Fate& fate, const Path& folder);
+  void store(Attempt attempt, const JobEnd& ending, const Path& folder);
 
   const Suite& suite_;
   const Job& job_;

@@ -11,28 +11,29 @@ constexpr size_t kFailuresAlike = 3;
 bool is_error(const Suite& suite, const Attempt& attempt) {
   if (!is_out_of_memory(attempt.outcome)) return attempt.outcome != Outcome::ok;
   const Trial& planned = suite.trials[attempt.trial.origin];
-  return !suite.workloads[planned.workload].model && !searches_batch(planned);
+  return !planned.is_model() && !searches_batch(planned);
 }
 
 }  // namespace
 
-void Brake::observe(const Attempt& attempt) {
+void EarlyStop::observe(const Attempt& attempt) {
   if (reason_ || attempt.action != Action::measure || attempt.outcome == Outcome::unsupported) {
     return;
   }
   if (suite_.settings.stop_on_error && is_error(suite_, attempt)) {
     reason_ = {
+        NoticeCode::stopped_early,
         fmt::format("stopped after \"{}\" ended {}", attempt.trial.name, name_of(attempt.outcome)),
         "without --stop-on-error the other trials run"};
     return;
   }
   if (!watching_) return;
-  if (failed_alike_.empty()) first_cause_ = attempt.cause;
+  if (failed_alike_.empty()) first_cause_ = attempt.reason.cause;
   watching_ = attempt.outcome != Outcome::ok && !is_out_of_memory(attempt.outcome) &&
-              attempt.cause == first_cause_;
+              attempt.reason.cause == first_cause_;
   failed_alike_.insert(attempt.trial.origin);
   if (watching_ && failed_alike_.size() == kFailuresAlike) {
-    reason_ = {"the first three trials failed alike: " + first_cause_,
+    reason_ = {NoticeCode::stopped_early, "the first three trials failed alike: " + first_cause_,
                "--keep-going runs every trial all the same"};
   }
 }

@@ -56,7 +56,7 @@ void join_needs(const Suite& suite, const std::vector<size_t>& trials, Groups& g
 
 /// A trial that is only recorded or predicted occupies no more than the least.
 int64_t devices_of(const Suite& suite, const Trial& trial) {
-  const bool runs = trial.verdict == Outcome::planned && suite.kind != SuiteKind::fit;
+  const bool runs = trial.verdict == Outcome::planned && !suite.traits().predicts;
   return runs ? count_of(trial.parameters, "devices") : 1;
 }
 

@@ -38,7 +38,4 @@ class Planner {
   [[nodiscard]] virtual std::vector<Finding> findings() const = 0;
 };
 
-/// The suite must outlive the planner.
-[[nodiscard]] std::unique_ptr<Planner> make_planner(const Suite& suite, const Job& job);
-
 }  // namespace trainmark

@@ -8,13 +8,12 @@ Proposal proposal_to(Action action, Trial trial) {
   return {.attempt = Attempt{.trial = std::move(trial), .action = action}};
 }
 
-Proposal proposal_to_record(Trial trial, Outcome outcome, std::string cause, std::string hint) {
+Proposal proposal_to_record(Trial trial, Outcome outcome, Notice reason) {
   trial.name = shown_name(trial);
   return {.attempt = Attempt{.trial = std::move(trial),
                              .action = Action::record,
                              .outcome = outcome,
-                             .cause = std::move(cause),
-                             .hint = std::move(hint)}};
+                             .reason = std::move(reason)}};
 }
 
 size_t repeats_of(const Suite& suite, const Trial& trial) {

@@ -29,8 +29,7 @@ class Task {
 [[nodiscard]] Proposal proposal_to(Action action, Trial trial);
 
 /// Settles a trial without running it.
-[[nodiscard]] Proposal proposal_to_record(Trial trial, Outcome outcome, std::string cause,
-                                          std::string hint = {});
+[[nodiscard]] Proposal proposal_to_record(Trial trial, Outcome outcome, Notice reason);
 
 /// How many attempts the user wants of a trial.
 [[nodiscard]] size_t repeats_of(const Suite& suite, const Trial& trial);

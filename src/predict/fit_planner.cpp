@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "core/metric_table.h"
 #include "predict/remedy.h"
 
 namespace trainmark {
@@ -31,11 +32,7 @@ Metrics metrics_at(const Forecast& forecast, int64_t batch) {
       standard_metric("reserve_bytes", forecast.reserve(batch).value()),
       standard_metric("capacity_bytes", capacity),
       standard_metric("memory_headroom_bytes", capacity - forecast.needed(batch).value()),
-      {.name = "largest_batch",
-       .unit = "samples",
-       .scope = Scope::per_device,
-       .value = static_cast<double>(forecast.largest_batch()),
-       .n = 1},
+      standard_metric("largest_batch", static_cast<double>(forecast.largest_batch())),
       standard_metric("parameter_count", static_cast<double>(forecast.parameter_count)),
       standard_metric("trainable_parameter_count",
                       static_cast<double>(forecast.trainable_parameter_count)),
@@ -96,14 +93,13 @@ class FitPlanner final : public Planner {
 
   [[nodiscard]] Attempt next_attempt(const Trial& trial) const {
     Attempt verdict{
-        .trial = trial, .action = Action::record, .outcome = trial.verdict, .cause = trial.cause};
+        .trial = trial, .action = Action::record, .outcome = trial.verdict, .reason = trial.reason};
     if (trial.verdict != Outcome::planned) return verdict;
     const Attempt* prediction = prediction_of(trial);
     if (prediction == nullptr) return {.trial = trial, .action = Action::predict};
 
     verdict.outcome = prediction->outcome;
-    verdict.cause = prediction->cause;
-    verdict.hint = prediction->hint;
+    verdict.reason = prediction->reason;
     verdict.warnings = prediction->warnings;
     verdict.hardware = prediction->hardware;
     verdict.forecast = prediction->forecast;
@@ -118,17 +114,18 @@ class FitPlanner final : public Planner {
     if (forecast.fits(batch)) return verdict;
 
     verdict.outcome = Outcome::predicted_out_of_memory;
-    verdict.cause = fmt::format("needs {} with the reserve, and has {}",
-                                format_bytes(forecast.needed(batch).value()),
-                                format_bytes(forecast.capacity.value()));
+    verdict.reason = {NoticeCode::too_large,
+                      fmt::format("needs {} with the reserve, and has {}",
+                                  format_bytes(forecast.needed(batch).value()),
+                                  format_bytes(forecast.capacity.value()))};
     if (forecast.fits(1)) {
-      verdict.hint = fmt::format("it fits with --batch {}", forecast.largest_batch());
+      verdict.reason.hint = fmt::format("it fits with --batch {}", forecast.largest_batch());
       return verdict;
     }
     const Remedy remedy =
         find_remedy(trial, forecast, [this](const Trial& other) { return prediction_of(other); });
     if (remedy.to_predict) return {.trial = *remedy.to_predict, .action = Action::predict};
-    verdict.hint = remedy.advice;
+    verdict.reason.hint = remedy.advice;
     return verdict;
   }
 

@@ -112,17 +112,19 @@ void CpuWatch::add_rates(const Totals& first, const Totals& last, Telemetry& tel
   // Others are in the way only when the cores are nearly full.
   const double everyone = (last.everyone - first.everyone) / length;
   if (everyone >= 0.8 * cores && everyone - ours >= 0.25 * cores) {
-    telemetry.intruder = fmt::format("other processes took {:.0f}% of the CPU",
-                                     100 * std::min(1., (everyone - ours) / cores));
+    telemetry.intruder =
+        Notice{NoticeCode::cpu_busy, fmt::format("other processes took {:.0f}% of the CPU",
+                                                 100 * std::min(1., (everyone - ours) / cores))};
   }
   if (quota_ && last.throttled - first.throttled >= 0.1 * length) {
     telemetry.warnings.push_back(
-        fmt::format("the CPU was throttled by a cgroup's quota of {:g} cores: use no more threads "
-                    "than that (OMP_NUM_THREADS)",
-                    quota_->cores));
+        {NoticeCode::cpu_quota,
+         fmt::format("the CPU was throttled by a cgroup's quota of {:g} cores: use no more threads "
+                     "than that (OMP_NUM_THREADS)",
+                     quota_->cores)});
   }
   if (last.overheats > first.overheats) {
-    telemetry.warnings.emplace_back("the CPU was throttled by heat");
+    telemetry.warnings.push_back({NoticeCode::cpu_heat, "the CPU was throttled by heat"});
   }
 }
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "os/process.h"
 #include "probe/host.h"
+#include "training/axes.h"
 #include "training/device_table.h"
 #include "training/rules.h"
 
@@ -116,15 +117,14 @@ Check check_mix(const std::string& section, const std::string& name, const Prope
                 const PythonState& python) {
   if (!python.inventory) return {section, name, false, "needs torch and transformers"};
   const ModelFacts any_model{.has_tp_plan = true};
-  const auto reason = why_unsupported(parameters, any_model, *python.inventory);
+  const auto reason =
+      why_unsupported(TrainingPoint(parameters), target_of(any_model, *python.inventory));
   if (!reason) {
     return {section, name, true, python.inventory->gpus.empty() ? "on the CPU" : "on the GPU"};
   }
-  const size_t cure = reason->find("; ");
-  if (cure == std::string::npos) {
-    return {section, name, false, *reason, "try it on the CPU with --device cpu, or use --slurm"};
-  }
-  return {section, name, false, reason->substr(0, cure), reason->substr(cure + 2)};
+  return {
+      section, name, false, reason->cause,
+      reason->hint.empty() ? "try it on the CPU with --device cpu, or use --slurm" : reason->hint};
 }
 
 }  // namespace
@@ -133,14 +133,16 @@ Checks diagnose(const Properties& environment, const GpuDriver& driver, const Py
   Checks checks;
   check_machine(environment, driver, checks);
   check_python(python, driver, checks);
-  for (const char* method : {"full", "lora", "qlora", "gptq-lora"}) {
+  for (const std::string& method : find_axis("method")->choices) {
     checks.push_back(check_mix("method", method, {{"method", method}}, python));
   }
-  for (const std::string layout :
-       {"ddp", "fsdp", "tp2", "ddp+tp2", "fsdp+tp2", "zero1", "zero2", "zero3"}) {
-    const Properties parameters{{"parallel", layout},
-                                {"devices", contains(layout, "+") ? "4" : "2"}};
-    checks.push_back(check_mix("layout", layout, parameters, python));
+  std::vector<Layout> layouts;
+  for (const std::string& name : example_layouts()) layouts.push_back(parse_layout(name));
+  std::ranges::stable_sort(layouts, {}, &Layout::is_deepspeed);  // PyTorch's own come first.
+  for (const Layout& layout : layouts) {
+    const int64_t devices = layout.devices_per_replica() * (layout.is_data_parallel() ? 2 : 1);
+    const Properties parameters{{"parallel", layout.name()}, {"devices", std::to_string(devices)}};
+    checks.push_back(check_mix("layout", layout.name(), parameters, python));
   }
   const std::optional<std::string> sbatch = find_program("sbatch");
   checks.push_back({"tool", "sbatch", sbatch.has_value(), sbatch.value_or("not on PATH"),

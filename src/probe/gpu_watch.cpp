@@ -13,10 +13,11 @@ std::string label(const Gpu& gpu) {
   return fmt::format("GPU {} ({})", gpu.index, gpu.uuid.empty() ? gpu.name : gpu.uuid);
 }
 
-std::string sharing(const Gpu& gpu, pid_t pid, bool may_name) {
+Notice sharing(const Gpu& gpu, pid_t pid, bool may_name) {
   const std::string name = may_name ? read_line(fmt::format("/proc/{}/comm", pid)) : "";
-  return fmt::format("another process (pid {}{}) used {}", pid,
-                     name.empty() ? "" : ", " + printable(name), label(gpu));
+  return {NoticeCode::gpu_shared,
+          fmt::format("another process (pid {}{}) used {}", pid,
+                      name.empty() ? "" : ", " + printable(name), label(gpu))};
 }
 
 }  // namespace
@@ -42,7 +43,7 @@ GpuWatch::GpuWatch(const GpuDriver& driver, DeviceUse use, bool foreign_pids)
   open_window(Seconds(0));
 }
 
-std::optional<std::string> GpuWatch::occupant() const {
+std::optional<Notice> GpuWatch::occupant() const {
   const auto busy = [](const Track& track) { return !track.before.processes.empty(); };
   const auto first = std::find_if(tracks_.begin(), tracks_.end(), busy);
   if (first == tracks_.end()) return std::nullopt;
@@ -106,13 +107,14 @@ bool GpuWatch::was_used(const Track& track) const {
          track.whole_peak->count >= track.before.used->count + kLeastContext.count;
 }
 
-std::optional<std::string> GpuWatch::intruder_on(const Track& track) const {
+std::optional<Notice> GpuWatch::intruder_on(const Track& track) const {
   if (!track.before.processes.empty()) {
     return sharing(track.gpu, track.before.processes.front().pid, !foreign_pids_);
   }
   if (!pids_match()) {
     if (!track.had_more_than_ours) return std::nullopt;
-    return fmt::format("more processes used {} than the attempt had", label(track.gpu));
+    return Notice{NoticeCode::gpu_shared,
+                  fmt::format("more processes used {} than the attempt had", label(track.gpu))};
   }
   for (const auto& [pid, sightings] : track.newcomers) {
     // One that was seen only once may have been ours, born after our processes were listed.
@@ -135,9 +137,10 @@ void GpuWatch::add_memory(const std::vector<const Track*>& used, Telemetry& tele
     }
   }
   if (whole) {
-    telemetry.warnings.emplace_back(
-        "the driver does not show this attempt's own GPU memory, as is usual in a container: "
-        "device memory is that of the whole device");
+    telemetry.warnings.push_back(
+        {NoticeCode::whole_device_memory,
+         "the driver does not show this attempt's own GPU memory, as is usual in a container: "
+         "device memory is that of the whole device"});
   }
 }
 
@@ -181,8 +184,9 @@ std::optional<Telemetry> GpuWatch::finish(Seconds now) {
     const bool capped = track.window.power_capped.value() >= 0.5;
     if (capped || !track.window.slowdown.empty()) {
       telemetry.warnings.push_back(
-          fmt::format("{} was throttled by {}", label(track.gpu),
-                      track.window.slowdown.empty() ? "its power cap" : track.window.slowdown));
+          {NoticeCode::gpu_throttled,
+           fmt::format("{} was throttled by {}", label(track.gpu),
+                       track.window.slowdown.empty() ? "its power cap" : track.window.slowdown)});
     }
   }
   if (used.empty()) {

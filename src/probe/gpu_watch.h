@@ -19,7 +19,7 @@ class GpuWatch {
   GpuWatch(const GpuDriver& driver, DeviceUse use, bool foreign_pids);
 
   /// Set if the attempt cannot avoid a device that is in use already.
-  [[nodiscard]] std::optional<std::string> occupant() const;
+  [[nodiscard]] std::optional<Notice> occupant() const;
 
   /// `ours` are the attempt's processes that are alive.
   void sample(const std::vector<pid_t>& ours);
@@ -63,7 +63,7 @@ class GpuWatch {
 
   [[nodiscard]] bool pids_match() const;
   [[nodiscard]] bool was_used(const Track& track) const;
-  [[nodiscard]] std::optional<std::string> intruder_on(const Track& track) const;
+  [[nodiscard]] std::optional<Notice> intruder_on(const Track& track) const;
   void add_memory(const std::vector<const Track*>& used, Telemetry& telemetry) const;
   [[nodiscard]] static std::optional<double> joules_of(const std::vector<const Track*>& used,
                                                        Seconds length);

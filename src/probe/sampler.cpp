@@ -28,7 +28,7 @@ struct Sampler::State {
   CpuWatch cpu;
   std::unique_ptr<GpuDriver> driver;  ///< Opened by the first attempt that may use a GPU.
   std::optional<GpuWatch> gpus;
-  std::optional<std::string> occupant;
+  std::optional<Notice> occupant;
   bool needs_gpus = false;
   std::vector<pid_t> idle;
   Stopwatch watch;
@@ -41,7 +41,7 @@ struct Sampler::State {
 Sampler::Sampler() : state_(std::make_unique<State>()) {}
 Sampler::~Sampler() = default;
 
-std::optional<std::string> Sampler::begin(const DeviceUse& use, const std::vector<pid_t>& idle) {
+std::optional<Notice> Sampler::begin(const DeviceUse& use, const std::vector<pid_t>& idle) {
   State& state = *state_;
   state.gpus.reset();
   if (use.kind != DeviceUse::Kind::cpu) {

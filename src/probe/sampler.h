@@ -23,8 +23,8 @@ class Sampler {
   ~Sampler();
 
   /// Starts an attempt, before its process does. `idle` are descendants that are not part of it.
-  /// Returns the line of Telemetry::intruder if a device is in use already.
-  std::optional<std::string> begin(const DeviceUse& use, const std::vector<pid_t>& idle);
+  /// Returns Telemetry::intruder if a device is in use already.
+  std::optional<Notice> begin(const DeviceUse& use, const std::vector<pid_t>& idle);
 
   /// To be called every kPeriod. Where reading is costly it passes over calls, to stay under 1% of
   /// a core.

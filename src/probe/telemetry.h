@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "core/notice.h"
 #include "core/properties.h"
 
 namespace trainmark {
@@ -33,10 +34,10 @@ struct Telemetry {
   std::optional<double> watts;        ///< Mean, of all its devices together.
   std::optional<double> joules;
   std::optional<double> peak_flops;  ///< Dense, of one device, in the precision used.
-  std::vector<std::string> warnings;
+  Notices warnings;
   /// Set when a process that is not ours used one of the devices: one line that names it. It is
   /// not among the warnings.
-  std::optional<std::string> intruder;
+  std::optional<Notice> intruder;
 };
 
 }  // namespace trainmark

@@ -17,10 +17,11 @@ void record_drift(const RunFolder& run, const std::vector<std::string>& changes)
   }
 }
 
-std::optional<std::string> drift_warning(const JobFolder& job) {
+std::optional<Notice> drift_warning(const JobFolder& job) {
   const auto changes = try_read_file(job.path().parent_path().parent_path() / kFile);
   if (!changes) return std::nullopt;
-  return "measured after a resume in another environment (" + *changes + ")";
+  return Notice{NoticeCode::environment_changed,
+                "measured after a resume in another environment (" + *changes + ")"};
 }
 
 }  // namespace trainmark

@@ -14,6 +14,6 @@ namespace trainmark {
 void record_drift(const RunFolder& run, const std::vector<std::string>& changes);
 
 /// The warning that the job's further attempts carry; nothing if the environment is the same.
-[[nodiscard]] std::optional<std::string> drift_warning(const JobFolder& job);
+[[nodiscard]] std::optional<Notice> drift_warning(const JobFolder& job);
 
 }  // namespace trainmark

@@ -41,7 +41,7 @@ void Index::insert(int64_t run, const Attempt& attempt) {
   database_.run("INSERT OR REPLACE INTO attempts VALUES (?, ?, ?, ?, ?, ?, NULLIF(?, ''), ?, ?)",
                 {run, key, Json(attempt.action).get<std::string>(), shown_name(attempt.trial),
                  dump_json(attempt.trial.parameters), std::string(name_of(attempt.outcome)),
-                 attempt.cause, std::optional(attempt.seconds.count()), attempt.hardware});
+                 attempt.reason.cause, std::optional(attempt.seconds.count()), attempt.hardware});
   for (const Metric& metric : attempt.metrics) {
     if (!metric.value) continue;
     database_.run(

@@ -1,63 +1,194 @@
-// The part of frontend/model/model_suite.h that knows what each axis may hold.
+#include "training/axes.h"
+
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
-#include "frontend/model/model_suite.h"
-#include "training/rules.h"
+#include "base/units.h"
+#include "core/trial.h"
+#include "training/layout.h"
 
 namespace trainmark {
 namespace {
 
-const std::map<std::string, std::vector<std::string>> kChoices{
-    {"mode", {"train", "infer"}},
-    {"method", {"full", "lora", "qlora", "gptq-lora"}},
-    {"precision", {"fp32", "tf32", "bf16", "fp16", "bf16-mixed", "fp16-mixed"}},
-    {"checkpointing", {"off", "on"}},
-    {"compile", {"off", "on"}},
-    {"optimizer", {"adamw", "adamw-8bit", "adafactor", "sgd"}},
-};
+constexpr int64_t kDefaultContext = 1024;
 
-/// What YAML and PyTorch call the same things.
-const Properties kSynonyms{{"true", "on"},       {"false", "off"},      {"yes", "on"},
-                           {"no", "off"},        {"float32", "fp32"},   {"float16", "fp16"},
-                           {"bfloat16", "bf16"}, {"inference", "infer"}};
+std::string default_context(const AxisContext& at) {
+  return std::to_string(std::min(kDefaultContext, at.model.max_context.value_or(kDefaultContext)));
+}
+
+std::string default_precision(const AxisContext& at) {
+  return at.earlier.get("device") == "cuda" && at.gpu_has_bf16 ? "bf16" : "fp32";
+}
+
+std::string default_attention(const AxisContext& at) { return at.model.attention; }
+
+bool has_tokens(const AxisContext& at) { return at.model.has_tokens; }
+
+bool has_adapters(const AxisContext& at) { return at.earlier.get("method") != "full"; }
+
+bool trains(const AxisContext& at) { return at.earlier.get("mode") != "infer"; }
+
+bool generates(const AxisContext& at) {
+  return !trains(at) && is_among(at.model.task, {"", "causal-lm", "seq2seq"});
+}
+
+std::vector<Axis> make_axis_table() {
+  using enum AxisType;
+  // clang-format off
+  return {
+      {.name = "mode", .type = choice, .choices = {"train", "infer"}, .fallback = "train",
+       .value_name = "train|infer", .help = "default {default}", .help_place = 130},
+      {.name = "seq", .fallback = "1024, or the model's limit", .resolve = default_context,
+       .applies = has_tokens, .help = "context length (default {default})", .help_place = 2},
+      {.name = "method", .type = choice, .choices = {"full", "lora", "qlora", "gptq-lora"},
+       .fallback = "full", .value_name = "NAME", .help = "{choices} (default {default})",
+       .help_place = 3},
+      {.name = "lora-rank", .fallback = "8", .applies = has_adapters, .help = "default {default}",
+       .help_place = 4},
+      {.name = "precision", .type = choice,
+       .choices = {"fp32", "tf32", "bf16", "fp16", "bf16-mixed", "fp16-mixed"},
+       .fallback = "bf16 on a GPU that has it, else fp32", .resolve = default_precision,
+       .value_name = "NAME", .help = "{choices} (default {default})", .help_place = 5},
+      {.name = "checkpointing", .type = on_off, .choices = {"off", "on"}, .fallback = "off",
+       .value_name = "off|on", .help = "recompute activations (default {default})", .help_place = 8},
+      {.name = "compile", .type = on_off, .choices = {"off", "on"}, .fallback = "off",
+       .value_name = "off|on", .help = "torch.compile (default {default})", .help_place = 9},
+      {.name = "optimizer", .type = choice, .choices = {"adamw", "adamw-8bit", "adafactor", "sgd"},
+       .fallback = "adamw", .value_name = "NAME", .help = "{choices} (default {default})",
+       .help_place = 11},
+      {.name = "attention", .type = kernel,
+       .choices = {"sdpa", "eager", "flex_attention", "flash_attention_2", "flash_attention_3",
+                   "flash_attention_4"},
+       .fallback = "the model's own", .resolve = default_attention, .absent_means = "sdpa",
+       .value_name = "NAME", .help = "sdpa, eager, flash_attention_2, ... (default {default})",
+       .help_place = 12},
+      {.name = "accumulate", .fallback = "1", .in_inference = "1",
+       .help = "micro-batches a step (default {default})", .help_place = 10},
+      {.name = "new-tokens", .least = 0, .fallback = "32", .applies = generates,
+       .help = "tokens to generate in infer mode; 0 for a forward pass alone (default {default})",
+       .help_place = 140},
+      {.name = "devices", .fallback = "1",
+       .help = "number of devices; on a CPU, ranks (default {default})", .help_place = 6},
+      // A layout is chosen to suit the axes above it, so new axes go above.
+      {.name = "parallel", .type = layout, .fallback = "auto", .absent_means = "none",
+       .is_searched = true, .value_name = "LAYOUT",
+       .help = "none, ddp, fsdp, zero1 to zero3, tp2, fsdp+tp2, ddp+tp2, ... (default {default})",
+       .help_place = 7},
+      {.name = "batch", .choices = {"auto"}, .fallback = "auto", .is_searched = true,
+       .value_name = "N|auto", .help = "batch of each data-parallel replica (default {default})",
+       .help_place = 1},
+  };
+  // clang-format on
+}
+
+std::string read_choice(const Axis& axis, const std::string& word) {
+  // What YAML and PyTorch call the same things.
+  static const Properties synonyms{{"true", "on"},       {"false", "off"},      {"yes", "on"},
+                                   {"no", "off"},        {"float32", "fp32"},   {"float16", "fp16"},
+                                   {"bfloat16", "bf16"}, {"inference", "infer"}};
+  const std::string meant = synonyms.get(word);
+  if (std::ranges::count(axis.choices, meant) > 0) return meant;
+  return choose("--" + axis.name, replace_all(word, "_", "-"), axis.choices);
+}
 
 /// Kernels can also come from the hub or a plug-in, so only a near miss of a known one is refused.
-std::string read_attention(const std::string& value) {
-  const std::vector<std::string> known{"sdpa",
-                                       "eager",
-                                       "flex_attention",
-                                       "flash_attention_2",
-                                       "flash_attention_3",
-                                       "flash_attention_4"};
+std::string read_kernel(const Axis& axis, std::string_view value) {
   const std::string name = replace_all(lowercase(value), "-", "_");
-  return closest(name, known) ? choose("--attention", name, known) : value;
+  return closest(name, axis.choices) ? choose("--" + axis.name, name, axis.choices)
+                                     : std::string(value);
+}
+
+std::string read_whole_number(const Axis& axis, const std::string& word) {
+  if (std::ranges::count(axis.choices, word) > 0) return word;
+  if (word.size() == 3 && word.starts_with('0')) {
+    throw InputError(fmt::format("--{} has the value \"{}\"", axis.name, word),
+                     "commas part the values of a list, so write 1024 and not 1,024");
+  }
+  return std::to_string(read_count("--" + axis.name, word, axis.least));
+}
+
+Json value_for_worker(const Axis& axis, const std::string& value) {
+  if (axis.type == AxisType::count) return parse_integer(value);
+  return axis.type == AxisType::on_off ? Json(value == "on") : Json(value);
 }
 
 }  // namespace
 
-const std::vector<std::string>& model_axes() {
-  static const std::vector<std::string> axes{
-      "mode",      "seq",       "method",     "lora-rank",  "precision", "checkpointing", "compile",
-      "optimizer", "attention", "accumulate", "new-tokens", "devices",   "parallel",      "batch"};
-  return axes;
+std::string Axis::read(std::string_view value) const {
+  const std::string word = lowercase(trim(value));
+  switch (type) {
+    case AxisType::count:
+      return read_whole_number(*this, word);
+    case AxisType::kernel:
+      return read_kernel(*this, trim(value));
+    case AxisType::layout:
+      return word == "auto" ? word : parse_layout(word).name();
+    case AxisType::choice:
+    case AxisType::on_off:
+      break;
+  }
+  return read_choice(*this, word);
 }
 
-std::string read_axis_value(const std::string& axis, const std::string& value) {
-  std::string word = lowercase(trim(value));
-  if (const auto choices = kChoices.find(axis); choices != kChoices.end()) {
-    const std::string meant = kSynonyms.get(word);
-    const bool fits = std::count(choices->second.begin(), choices->second.end(), meant) > 0;
-    return fits ? meant : choose("--" + axis, replace_all(word, "_", "-"), choices->second);
+std::string Axis::default_in(const AxisContext& context) const {
+  return resolve != nullptr ? resolve(context) : fallback;
+}
+
+std::string Axis::describe() const {
+  std::string listed = join(choices, ", ");
+  if (choices.size() > 1) listed.replace(listed.rfind(", "), 2, " or ");
+  return replace_all(replace_all(help, "{choices}", listed), "{default}", fallback);
+}
+
+const std::vector<Axis>& axis_table() {
+  static const std::vector<Axis> table = make_axis_table();
+  return table;
+}
+
+std::vector<Axis> axes_as_listed() {
+  std::vector<Axis> listed = axis_table();
+  std::ranges::stable_sort(listed, {}, &Axis::help_place);
+  return listed;
+}
+
+std::vector<std::string> axis_names() {
+  std::vector<std::string> names;
+  for (const Axis& axis : axis_table()) names.push_back(axis.name);
+  return names;
+}
+
+const Axis* find_axis(std::string_view name) {
+  const auto found = std::ranges::find(axis_table(), name, &Axis::name);
+  return found == axis_table().end() ? nullptr : &*found;
+}
+
+bool is_searched_axis(std::string_view name, bool has_global_batch) {
+  const Axis* axis = find_axis(name);
+  return axis != nullptr && (axis->is_searched || (has_global_batch && name == "accumulate"));
+}
+
+Properties without_implied_axes(Properties parameters) {
+  const ModelFacts any_model;
+  for (const Axis& axis : axis_table()) {
+    const std::string implied =
+        axis.absent_means.empty() ? axis.default_in({any_model, parameters}) : axis.absent_means;
+    if (parameters.get(axis.name) == implied) parameters.erase(axis.name);
   }
-  if (axis == "parallel") return read_layout(word);
-  if (axis == "attention") return read_attention(std::string(trim(value)));
-  if (axis == "batch" && word == "auto") return word;
-  if (word.size() == 3 && word.starts_with('0')) {
-    throw InputError(fmt::format("--{} has the value \"{}\"", axis, value),
-                     "commas part the values of a list, so write 1024 and not 1,024");
+  return parameters;
+}
+
+Json axes_for_worker(const Properties& parameters) {
+  Json fields = Json::object();
+  for (const Axis& axis : axis_table()) {
+    const std::optional<std::string> value = parameters.find(axis.name);
+    fields[replace_all(axis.name, "-", "_")] = value ? value_for_worker(axis, *value) : Json();
+    if (value && axis.type == AxisType::layout) {
+      fields["layout"] = parse_layout(*value).on(count_of(parameters, "devices"));
+    }
   }
-  return std::to_string(read_count("--" + axis, word, axis == "new-tokens" ? 0 : 1));
+  return fields;
 }
 
 }  // namespace trainmark

@@ -89,4 +89,19 @@ const DeviceModel& choose_device_model(std::string_view name) {
   throw InputError(fmt::format("unknown GPU \"{}\"", name), suggest(lowercase(name), all));
 }
 
+DeviceModel target_gpu(std::string_view name) {
+  const std::string text = lowercase(trim(name));
+  const size_t unit = text.find_first_not_of("0123456789. ");
+  const bool is_size = unit != 0 && unit != std::string::npos &&
+                       (text.substr(unit) == "gib" || text.substr(unit) == "gb");
+  if (is_size) {
+    return {.name = std::string(trim(name)), .memory = read_size("--gpu", name), .has_bf16 = true};
+  }
+  try {
+    return choose_device_model(name);
+  } catch (const InputError& error) {
+    throw InputError(error.what(), error.hint() + " (or give its memory: --gpu 48GiB)");
+  }
+}
+
 }  // namespace trainmark

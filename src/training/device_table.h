@@ -38,4 +38,8 @@ struct DeviceModel {
 /// The same for a name that the user typed. Throws InputError with suggestions.
 [[nodiscard]] const DeviceModel& choose_device_model(std::string_view name);
 
+/// The GPU that --gpu names; a size, such as "48GiB", is a current GPU with that much memory.
+/// Throws InputError.
+[[nodiscard]] DeviceModel target_gpu(std::string_view name);
+
 }  // namespace trainmark

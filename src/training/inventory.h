@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/units.h"
 #include "core/properties.h"
 
@@ -38,6 +39,18 @@ struct Inventory {
   bool bf16 = false;
   int64_t threads = 0;
   std::vector<ModelFacts> models;  ///< In the order asked.
+};
+
+/// One of the models asked about cannot be had, on this machine or on any other.
+class ModelError : public InputError {
+ public:
+  ModelError(const std::string& cause, std::string hint, std::string id)
+      : InputError(cause, std::move(hint)), id_(std::move(id)) {}
+
+  [[nodiscard]] const std::string& id() const { return id_; }
+
+ private:
+  std::string id_;
 };
 
 }  // namespace trainmark

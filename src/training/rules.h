@@ -1,32 +1,34 @@
 #pragma once
 
-// Which layouts exist, and which mixes of a trial's parameters cannot work. Parameters are named as
-// the flags; one that is absent has its default. Nothing here starts a process.
-
-#include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "core/properties.h"
+#include "core/notice.h"
 #include "training/inventory.h"
+#include "training/point.h"
 
 namespace trainmark {
 
-/// A value of --parallel in its one spelling, "auto" included. Throws InputError, with a
-/// suggestion, for a wrong one.
-[[nodiscard]] std::string read_layout(std::string_view text);
+// Which trials cannot work. `model`, `fit`, `doctor` and every remedy ask here, so that none of
+// them offers what another refuses.
 
-/// What `auto` stands for: PyTorch's own layouts that suit the model and the method, from least to
-/// most sharded. Never empty: where none can work, the first says why through `why_unsupported`.
-[[nodiscard]] std::vector<std::string> valid_layouts(int64_t devices, const ModelFacts& model,
-                                                     const Properties& parameters,
-                                                     const Inventory& inventory);
+/// What is known of a trial's model and of the machine that it is for. What is not known rules
+/// nothing out.
+struct Target {
+  ModelFacts model;
+  std::optional<size_t> gpus;
+  std::optional<bool> gpu_has_bf16;
+  std::optional<Properties> packages;  ///< Those installed, with their versions.
+};
 
-/// One line on why the trial cannot work, with the cure; nothing if it can, as far as is known.
-[[nodiscard]] std::optional<std::string> why_unsupported(const Properties& parameters,
-                                                         const ModelFacts& model,
-                                                         const Inventory& inventory);
+[[nodiscard]] Target target_of(const ModelFacts& model, const Inventory& machine);
+
+/// Why the trial cannot work, with the fix; nothing if it can, as far as is known.
+[[nodiscard]] std::optional<Notice> why_unsupported(TrainingPoint point, const Target& target);
+
+/// What `auto` stands for: PyTorch's own layouts that suit the point, from least to most sharded.
+/// Never empty: where none can work, the first says why through `why_unsupported`.
+[[nodiscard]] std::vector<Layout> valid_layouts(TrainingPoint point, const Target& target);
 
 }  // namespace trainmark

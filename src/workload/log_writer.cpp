@@ -7,16 +7,16 @@
 
 namespace trainmark {
 
-LogFile::LogFile(const Path& path, Bytes head, Bytes tail)
+LogWriter::LogWriter(const Path& path, Bytes head, Bytes tail)
     : name_(path.filename()), file_(create_file(path)), head_(head.count), tail_(tail.count) {}
 
-void LogFile::write(std::string_view bytes) {
+void LogWriter::write(std::string_view bytes) {
   if (fault_.empty() && !write_all(file_.get(), bytes)) {
     fault_ = system_failure(name_ + " is incomplete").what();
   }
 }
 
-void LogFile::append(std::string_view bytes) {
+void LogWriter::append(std::string_view bytes) {
   while (!bytes.empty()) {
     const uint64_t at = seen_ < head_ ? 0 : (seen_ - head_) % tail_;
     const std::string_view part = bytes.substr(0, seen_ < head_ ? head_ - seen_ : tail_ - at);
@@ -30,7 +30,7 @@ void LogFile::append(std::string_view bytes) {
   }
 }
 
-std::string LogFile::finish() {
+std::string LogWriter::finish() {
   if (seen_ <= head_ + tail_) {
     write(ring_);
     return fault_;

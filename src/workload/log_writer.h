@@ -8,9 +8,9 @@
 namespace trainmark {
 
 /// One stream's log. Of a flood it keeps the head and the tail.
-class LogFile {
+class LogWriter {
  public:
-  explicit LogFile(const Path& path, Bytes head = mebibytes(248), Bytes tail = mebibytes(8));
+  explicit LogWriter(const Path& path, Bytes head = mebibytes(248), Bytes tail = mebibytes(8));
 
   void append(std::string_view bytes);
 

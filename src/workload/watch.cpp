@@ -23,7 +23,7 @@ Watch::Watch(const Path& folder, const Extractor& extractor, Sampler& sampler, W
       sampler_(sampler),
       extraction_(extractor),
       pipes_{make_pipe(), make_pipe()},
-      logs_{LogFile(folder / "stdout.log"), LogFile(folder / "stderr.log")} {
+      logs_{LogWriter(folder / "stdout.log"), LogWriter(folder / "stderr.log")} {
   // A large pipe lets a chatty child go on while we read. Where it is refused, all still works.
   for (const Ends& pipe : pipes_) fcntl(pipe.ours.get(), F_SETPIPE_SZ, kPipeBytes);
 }
@@ -41,15 +41,19 @@ bool Watch::read(size_t stream) {
   return true;
 }
 
-std::optional<Watch::Stop> Watch::reason_to_stop() const {
-  if (interruption() != 0) return Stop{Outcome::cancelled, "interrupted", ""};
+std::optional<Failure> Watch::reason_to_stop() const {
+  if (interruption() != 0)
+    return Failure{Outcome::cancelled, {NoticeCode::interrupted, "interrupted"}};
   if (rules_.timeout && elapsed() >= *rules_.timeout) {
-    return Stop{Outcome::timeout, "still running after " + format_duration(*rules_.timeout),
-                "allow more with --timeout"};
+    return Failure{
+        Outcome::timeout,
+        {NoticeCode::time_limit, "still running after " + format_duration(*rules_.timeout),
+         "allow more with --timeout"}};
   }
   if (rules_.stall_timeout && silence_.elapsed() >= *rules_.stall_timeout) {
-    return Stop{Outcome::timeout, "silent for " + format_duration(*rules_.stall_timeout),
-                "if that is normal for it, raise --stall-timeout"};
+    return Failure{Outcome::timeout,
+                   {NoticeCode::stall_limit, "silent for " + format_duration(*rules_.stall_timeout),
+                    "if that is normal for it, raise --stall-timeout"}};
   }
   return std::nullopt;
 }
@@ -80,8 +84,10 @@ void Watch::end_processes(const std::vector<pid_t>& spared) {
 }
 
 void Watch::finish(const Ending& ending, Attempt& attempt) {
-  for (LogFile& log : logs_) {
-    if (std::string warning = log.finish(); !warning.empty()) attempt.warnings.push_back(warning);
+  for (LogWriter& log : logs_) {
+    if (std::string warning = log.finish(); !warning.empty()) {
+      attempt.warnings.push_back({NoticeCode::log_incomplete, warning});
+    }
   }
   // A scheduler signals all of a job, children first, so the child may have ended of it before our
   // own signal comes. One that saves its state and exits with 0 was cut short all the same.
@@ -101,11 +107,9 @@ void Watch::finish(const Ending& ending, Attempt& attempt) {
   Attempt logged{.trial = attempt.trial};
   extraction_.finish({Exit{1, 0}, ""}, logged);
   if (stop_->outcome == Outcome::timeout && logged.outcome == Outcome::out_of_memory) {
-    stop_ = Stop{logged.outcome, logged.cause, logged.hint};
+    stop_ = Failure{logged.outcome, logged.reason};
   }
-  attempt.outcome = stop_->outcome;
-  attempt.cause = stop_->cause;
-  attempt.hint = stop_->hint;
+  attempt.fail(*stop_);
 }
 
 }  // namespace trainmark

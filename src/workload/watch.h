@@ -49,25 +49,19 @@ class Watch {
   [[nodiscard]] bool stopped() const { return stop_.has_value(); }
 
  private:
-  struct Stop {
-    Outcome outcome;
-    std::string cause;
-    std::string hint;
-  };
-
   /// False if there was nothing to read.
   bool read(size_t stream);
-  [[nodiscard]] std::optional<Stop> reason_to_stop() const;
+  [[nodiscard]] std::optional<Failure> reason_to_stop() const;
 
   WatchRules rules_;
   Sampler& sampler_;
   Extraction extraction_;
   std::array<Ends, 2> pipes_;
-  std::array<LogFile, 2> logs_;
+  std::array<LogWriter, 2> logs_;
   Stopwatch clock_;
   Stopwatch silence_;
   Stopwatch unsampled_;
-  std::optional<Stop> stop_;
+  std::optional<Failure> stop_;
 };
 
 }  // namespace trainmark

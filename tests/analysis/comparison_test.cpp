@@ -7,6 +7,7 @@
 
 #include "analysis/compare/history.h"
 #include "base/text.h"
+#include "core/metric_table.h"
 
 namespace trainmark {
 namespace {

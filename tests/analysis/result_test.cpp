@@ -5,6 +5,7 @@
 #include "analysis/merge.h"
 #include "analysis/runs.h"
 #include "base/error.h"
+#include "core/metric_table.h"
 
 namespace trainmark {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "analysis/result.h"
 #include "base/text.h"
+#include "core/metric_table.h"
 
 namespace trainmark {
 

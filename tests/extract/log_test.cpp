@@ -56,7 +56,7 @@ TEST(Failures, OutOfMemoryIsKnownInManyWordings) {
         "n1:7:9 [0] alloc.h:1 NCCL WARN Cuda failure 'out of memory'"}) {
     const Attempt attempt = crash(traceback(words));
     EXPECT_EQ(attempt.outcome, Outcome::out_of_memory) << words;
-    EXPECT_THAT(words, HasSubstr(attempt.cause));
+    EXPECT_THAT(words, HasSubstr(attempt.reason.cause));
   }
 }
 
@@ -69,14 +69,14 @@ TEST(Failures, LookAlikesAreNotOutOfMemory) {
         "RESOURCE_EXHAUSTED: quota of requests exceeded"}) {
     const Attempt attempt = crash(words + ("\n" + traceback("ValueError: bad")));
     EXPECT_EQ(attempt.outcome, Outcome::failed) << words;
-    EXPECT_EQ(attempt.cause, "ValueError: bad") << words;
+    EXPECT_EQ(attempt.reason.cause, "ValueError: bad") << words;
   }
 }
 
 TEST(Failures, OutOfMemoryIsFoundFarUpInEitherStream) {
   const std::string log = "CUDA out of memory\n" + lines(20000, [](int) { return "cleaning up"; });
   const std::string last = traceback("RuntimeError: a worker failed");
-  EXPECT_EQ(read({}, {.out = log, .err = last, .exit_code = 1}).cause, "CUDA out of memory");
+  EXPECT_EQ(read({}, {.out = log, .err = last, .exit_code = 1}).reason.cause, "CUDA out of memory");
   EXPECT_EQ(crash(log + last).outcome, Outcome::out_of_memory);
 }
 
@@ -92,11 +92,12 @@ TEST(Failures, TheCauseIsTheLastExceptionOfAChainUnderAnyPrefix) {
 TEST(Failures, UnderTorchrunTheRootCauseIsNamed) {
   const std::string peer = traceback("RuntimeError: Connection closed by peer", "[rank0]: ");
   const std::string other = traceback("ValueError: late", "[rank2]: ");
-  EXPECT_EQ(
-      crash(peer + other + traceback("IndexError: 9", "[rank1]: ") + summary(1, 1, "none")).cause,
-      "[rank1]: IndexError: 9");
-  EXPECT_EQ(crash(traceback("IndexError: 9") + summary(1, 1, "none")).cause, "IndexError: 9");
-  EXPECT_THAT(crash(peer + summary(1, -11, "Signal 11 (SIGSEGV) received by PID 7")).cause,
+  EXPECT_EQ(crash(peer + other + traceback("IndexError: 9", "[rank1]: ") + summary(1, 1, "none"))
+                .reason.cause,
+            "[rank1]: IndexError: 9");
+  EXPECT_EQ(crash(traceback("IndexError: 9") + summary(1, 1, "none")).reason.cause,
+            "IndexError: 9");
+  EXPECT_THAT(crash(peer + summary(1, -11, "Signal 11 (SIGSEGV) received by PID 7")).reason.cause,
               HasSubstr("SIGSEGV"));
   EXPECT_EQ(crash(peer + summary(1, -9, "Signal 9 (SIGKILL) received by PID 7")).outcome,
             Outcome::likely_out_of_memory);
@@ -109,9 +110,9 @@ TEST(Failures, SigkillIsLikelyOutOfMemory) {
 }
 
 TEST(Failures, WithoutATracebackTheLastWordsAreTheCause) {
-  EXPECT_EQ(crash("usage: t.py\nt.py: error: unknown flag\n\n", 2).cause,
+  EXPECT_EQ(crash("usage: t.py\nt.py: error: unknown flag\n\n", 2).reason.cause,
             "exit status 2: t.py: error: unknown flag");
-  EXPECT_EQ(crash("", 3).cause, "exit status 3");
+  EXPECT_EQ(crash("", 3).reason.cause, "exit status 3");
 }
 
 TEST(Failures, AKilledWorkerCountsThoughItsParentExitsWithZero) {
@@ -121,8 +122,9 @@ TEST(Failures, AKilledWorkerCountsThoughItsParentExitsWithZero) {
   EXPECT_EQ(value(attempt, "speed"), -1);
   EXPECT_EQ(read(kSpeed, {"speed=5\n", "go.sh: line 2:  41 Killed      python t.py\n"}).outcome,
             Outcome::likely_out_of_memory);
-  EXPECT_EQ(read(kSpeed, {"speed=5\n", traceback("IndexError: 9") + summary(0, 1, "none")}).cause,
-            "IndexError: 9");
+  EXPECT_EQ(
+      read(kSpeed, {"speed=5\n", traceback("IndexError: 9") + summary(0, 1, "none")}).reason.cause,
+      "IndexError: 9");
 }
 
 TEST(Failures, AnErrorThatTrainingSurvivedIsAWarning) {
@@ -142,7 +144,7 @@ TEST(Failures, AnErrorThatTrainingSurvivedIsAWarning) {
 TEST(Failures, AnErrorBeforeTrainingBeganIsNotWhyItEnded) {
   const std::string log = traceback("ImportError: no apex") + "speed=5\n";
   EXPECT_EQ(read(kSpeed, {.out = log, .exit_code = {}}).outcome, Outcome::ok);
-  EXPECT_EQ(read(kSpeed, {.out = log, .err = "disk is full", .exit_code = 1}).cause,
+  EXPECT_EQ(read(kSpeed, {.out = log, .err = "disk is full", .exit_code = 1}).reason.cause,
             "exit status 1: disk is full");
 }
 

@@ -50,7 +50,7 @@ TEST(Patterns, NeverGuessAtADecimalComma) {
   for (const char* pattern : {"r ([\\d,.]+)", "r ([\\d.]+)", "([\\d.]+) it", "r (.*?) it"}) {
     const Attempt attempt =
         read({.rules = {{.name = "x", .text = pattern}}}, {"r 1,234 it\nr 12,5 it\n"});
-    EXPECT_THAT(attempt.cause, HasSubstr("\"12,5\" may have a decimal comma")) << pattern;
+    EXPECT_THAT(attempt.reason.cause, HasSubstr("\"12,5\" may have a decimal comma")) << pattern;
   }
   EXPECT_THAT(samples("([\\d.]+) it", "1,2,5 it\n7,2.5 it\n0.1,3 it"), ElementsAre(5, 2.5, 3));
   EXPECT_THAT(samples("r ([\\d.]+),", "r 12,5"), ElementsAre(12));
@@ -82,7 +82,7 @@ TEST(Patterns, ThatBacktrackWithoutEndAreNamed) {
   const Attempt attempt = read({.rules = {{.name = "x", .text = "x (\\d+\\s?)+$"}}},
                                {"x " + std::string(60, '1') + "!"});
   EXPECT_EQ(attempt.outcome, Outcome::no_metric);
-  EXPECT_THAT(attempt.cause, HasSubstr("backtracks"));
+  EXPECT_THAT(attempt.reason.cause, HasSubstr("backtracks"));
 }
 
 TEST(Patterns, SeeANaNThatTheyWereNotWrittenFor) {
@@ -98,7 +98,7 @@ TEST(Patterns, WithoutAMatchShowTheNearestLine) {
   for (int i = 0; i < 5000; ++i) log += "reading shard 7\n";
   const Attempt attempt = read({.rules = {{.name = "x", .text = "throughput: (\\d+)"}}}, {log});
   EXPECT_EQ(attempt.outcome, Outcome::no_metric);
-  EXPECT_THAT(attempt.cause, HasSubstr("Throughput = 41.5 img/s"));
+  EXPECT_THAT(attempt.reason.cause, HasSubstr("Throughput = 41.5 img/s"));
 }
 
 TEST(Reductions, TakeStandardOutputFirst) {
@@ -158,7 +158,7 @@ TEST(Bounds, FailTheAttemptAndKeepTheValue) {
   EXPECT_EQ(read(plan, {"a=75"}).outcome, Outcome::ok);
   const Attempt attempt = read(plan, {"a=74.5"});
   EXPECT_EQ(attempt.outcome, Outcome::failed);
-  EXPECT_EQ(attempt.cause, "accuracy is 74.5, but at least 75 is expected");
+  EXPECT_EQ(attempt.reason.cause, "accuracy is 74.5, but at least 75 is expected");
   EXPECT_EQ(value(attempt, "accuracy"), 74.5);
 }
 
@@ -231,7 +231,7 @@ TEST(Chunks, CutAnywhereGiveTheSameAttempt) {
     }
     Attempt attempt;
     extraction.finish({}, attempt);
-    return std::tuple(attempt.metrics[0].values, attempt.metrics[1].values, attempt.cause);
+    return std::tuple(attempt.metrics[0].values, attempt.metrics[1].values, attempt.reason.cause);
   };
   for (const std::string& log : logs) {
     for (const size_t longest : {1, 7, 200})
@@ -303,16 +303,17 @@ TEST(ResultsFiles, MayBeJsonWithDottedKeysOrJsonLines) {
 TEST(ResultsFiles, ListTheirKeysWhenOneIsMissing) {
   const Attempt attempt = from_file("r.json", R"({"speed": 1, "eval": {"f1": 2}})", "sped");
   EXPECT_EQ(attempt.outcome, Outcome::no_metric);
-  EXPECT_THAT(attempt.cause, HasSubstr("it has speed, eval.f1"));
-  EXPECT_THAT(attempt.hint, HasSubstr("\"speed\""));
-  EXPECT_THAT(from_file("r.csv", "a,b\n1,2", "c").cause, HasSubstr("it has a, b"));
+  EXPECT_THAT(attempt.reason.cause, HasSubstr("it has speed, eval.f1"));
+  EXPECT_THAT(attempt.reason.hint, HasSubstr("\"speed\""));
+  EXPECT_THAT(from_file("r.csv", "a,b\n1,2", "c").reason.cause, HasSubstr("it has a, b"));
 }
 
 TEST(ResultsFiles, ThatAreAbsentOrBrokenAreTheCause) {
-  EXPECT_THAT(from_file("r.jsonl", "{\"v\": 1}\n{\"v\": 2}\n{\"v\":", "v").cause,
+  EXPECT_THAT(from_file("r.jsonl", "{\"v\": 1}\n{\"v\": 2}\n{\"v\":", "v").reason.cause,
               HasSubstr("r.jsonl:3"));
   const MetricPlan plan{.rules = {{.name = "x", .source = Source::result_key, .text = "v"}}};
-  EXPECT_EQ(read(plan, {.results_file = "absent/r.json"}).cause, "the command wrote no r.json");
+  EXPECT_EQ(read(plan, {.results_file = "absent/r.json"}).reason.cause,
+            "the command wrote no r.json");
 }
 
 TEST(ResultsFiles, WarnOfAMissingKeyThatIsOnlyReported) {
@@ -354,21 +355,25 @@ TEST(Csv, IsReadAsSpreadsheetsSaveIt) {
 }
 
 TEST(Csv, RefusesWhatIsAmbiguous) {
-  EXPECT_THAT(from_file("r.csv", "rate;loss\n1,234;0,5\n", "rate").cause,
+  EXPECT_THAT(from_file("r.csv", "rate;loss\n1,234;0,5\n", "rate").reason.cause,
               HasSubstr("r.csv:2: \"1,234\" is ambiguous beside decimal commas"));
   for (const std::string cell : {"about 5", "5 ms", "５", "12 34"}) {
-    EXPECT_THAT(from_file("r.csv", "a,rate\n1,4\n2," + cell, "rate").cause,
+    EXPECT_THAT(from_file("r.csv", "a,rate\n1,4\n2," + cell, "rate").reason.cause,
                 HasSubstr("r.csv:3: \"" + cell + "\" is not a number"));
   }
-  EXPECT_THAT(from_file("r.json", R"({"rate": [4, "5 ms"]})", "rate").cause,
+  EXPECT_THAT(from_file("r.json", R"({"rate": [4, "5 ms"]})", "rate").reason.cause,
               HasSubstr("\"5 ms\" is not a number"));
-  EXPECT_THAT(from_file("r.csv", "a;rate\n1;1.234\n2;987", "rate").cause, HasSubstr("ambiguous"));
-  EXPECT_THAT(from_file("r.csv", "a,rate\n1,9\nrate,a\n9,2", "rate").cause,
+  EXPECT_THAT(from_file("r.csv", "a;rate\n1;1.234\n2;987", "rate").reason.cause,
+              HasSubstr("ambiguous"));
+  EXPECT_THAT(from_file("r.csv", "a,rate\n1,9\nrate,a\n9,2", "rate").reason.cause,
               HasSubstr("another order"));
-  EXPECT_THAT(from_file("r.csv", "rate,rate\n1,2\n", "rate").cause, HasSubstr("two columns"));
-  EXPECT_THAT(from_file("r.csv", "rate\n1,5\n2,5\n", "rate").cause, HasSubstr("headings"));
-  EXPECT_THAT(from_file("r.csv", "a,rate\n1,2\n1,2\n1,2,5\n", "rate").cause, HasSubstr("3 cells"));
-  EXPECT_THAT(from_file("r.csv", "a,rate\n\"1,2\n", "rate").cause, HasSubstr("never closed"));
+  EXPECT_THAT(from_file("r.csv", "rate,rate\n1,2\n", "rate").reason.cause,
+              HasSubstr("two columns"));
+  EXPECT_THAT(from_file("r.csv", "rate\n1,5\n2,5\n", "rate").reason.cause, HasSubstr("headings"));
+  EXPECT_THAT(from_file("r.csv", "a,rate\n1,2\n1,2\n1,2,5\n", "rate").reason.cause,
+              HasSubstr("3 cells"));
+  EXPECT_THAT(from_file("r.csv", "a,rate\n\"1,2\n", "rate").reason.cause,
+              HasSubstr("never closed"));
 }
 
 }  // namespace

@@ -68,7 +68,7 @@ TEST(ModelSuite, BatchesShareACell) {
 TEST(ModelSuite, AContextTooLongIsARowWhileAnotherFitsAndElseAnError) {
   const Trial trial = suite_of({.axes = {{"seq", {"512", "513"}}}}).trials.at(1);
   EXPECT_EQ(trial.verdict, Outcome::unsupported);
-  EXPECT_THAT(trial.cause, HasSubstr("longer than the 512"));
+  EXPECT_THAT(trial.reason.cause, HasSubstr("longer than the 512"));
   EXPECT_THROW(suite_of({.axes = {{"seq", {"513"}}}}), InputError);
 }
 

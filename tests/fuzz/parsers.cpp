@@ -65,7 +65,7 @@ void benchmarks(std::string_view bytes) {
   may_refuse([&] {
     const auto entries = select_entries(read_entries({saved("benchmarks.yml", bytes)}), {}, true);
     for (const Workload& workload : make_benchmark_suite(entries, {}, nullptr).suite.workloads) {
-      if (workload.command) const Extractor check(workload.command->metrics);
+      if (workload.command()) const Extractor check(workload.command()->metrics);
     }
   });
 }
@@ -94,7 +94,7 @@ void logs(std::string_view bytes) {
     extraction.finish({}, attempt);
     std::vector<std::optional<double>> values;
     for (const Metric& metric : attempt.metrics) values.push_back(metric.value);
-    return std::tuple(attempt.outcome, attempt.cause, values);
+    return std::tuple(attempt.outcome, attempt.reason.cause, values);
   };
   require(read_in_pieces(bytes.size()) == read_in_pieces(61), "where a log is cut does not matter");
 }

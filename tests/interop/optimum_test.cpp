@@ -34,7 +34,7 @@ class Optimum : public testing::Test {
   /// The axis's value, or else why the trial cannot run.
   std::string axis(const std::string& name, const Words& overrides) {
     const Trial trial = expand(overrides).trials.at(0);
-    return trial.verdict == Outcome::planned ? trial.parameters.get(name) : trial.cause;
+    return trial.verdict == Outcome::planned ? trial.parameters.get(name) : trial.reason.cause;
   }
 
   std::string refusal(const std::string& text, const Words& overrides = {}) {
@@ -149,7 +149,7 @@ TEST_F(Optimum, AContextThatOneJobCannotHaveLeavesTheOthers) {
     return inventory;
   });
   EXPECT_EQ(suite.trials.at(0).verdict, Outcome::planned);
-  EXPECT_THAT(suite.trials.at(1).cause, HasSubstr("longer than the 32"));
+  EXPECT_THAT(suite.trials.at(1).reason.cause, HasSubstr("longer than the 32"));
 }
 
 }  // namespace

@@ -64,8 +64,8 @@ TEST(SlurmDivision, SharesDevicesAmongNodesAndSettlesWhatCannotBePlaced) {
   Suite suite = model_on({"1", "4", "16"});
   const Options options = read_options({{"nodes", "2"}, {"gpu-type", "a40"}});
   const std::vector<Job> jobs = divide(suite, options, two_partitions());
-  EXPECT_THAT(suite.trials[0].cause, HasSubstr("1 device cannot be shared among 2 nodes"));
-  EXPECT_THAT(suite.trials[2].cause, HasSubstr("8 GPUs on a node"));
+  EXPECT_THAT(suite.trials[0].reason.cause, HasSubstr("1 device cannot be shared among 2 nodes"));
+  EXPECT_THAT(suite.trials[2].reason.cause, HasSubstr("8 GPUs on a node"));
   const auto words =
       resource_options(request_of(suite, jobs.at(1), options, two_partitions()), options);
   EXPECT_THAT(words, Contains("--gres=gpu:a40:2"));
@@ -104,15 +104,16 @@ TEST(SlurmFate, OfAForgottenJobIsReadFromTheLastWordsOfItsLog) {
   const std::string requeued =
       "slurmstepd: *** JOB 5 ON n1 CANCELLED AT 9 DUE TO JOB REQUEUE ***\n";
   const std::string late = "slurmstepd: *** JOB 5 ON n1 CANCELLED AT 9 DUE TO TIME LIMIT ***\n";
-  EXPECT_EQ(fate_of(nullptr, requeued + late).outcome, Outcome::timeout);
-  EXPECT_EQ(fate_of(nullptr, "error: Detected 1 oom_kill event").outcome, Outcome::out_of_memory);
-  EXPECT_EQ(fate_of(nullptr, std::nullopt).outcome, Outcome::cancelled);
-  EXPECT_TRUE(fate_of(nullptr, "").is_mishap);
+  EXPECT_EQ(end_of_job(nullptr, requeued + late).outcome, Outcome::timeout);
+  EXPECT_EQ(end_of_job(nullptr, "error: Detected 1 oom_kill event").outcome,
+            Outcome::out_of_memory);
+  EXPECT_EQ(end_of_job(nullptr, std::nullopt).outcome, Outcome::cancelled);
+  EXPECT_TRUE(end_of_job(nullptr, "").is_mishap);
 }
 
 TEST(SlurmFate, OnlyALimitOnTheSingleJobIsHopeless) {
   const auto hopeless = [](const char* reason) {
-    return fate_of_pending({.state = "PENDING", .reason = reason}).has_value();
+    return end_of_pending({.state = "PENDING", .reason = reason}).has_value();
   };
   for (const char* reason :
        {"QOSMaxWallDurationPerJobLimit", "MaxMemPerLimit",
@@ -127,7 +128,7 @@ TEST(SlurmFate, OnlyALimitOnTheSingleJobIsHopeless) {
 
 TEST(SlurmFate, AHoldAfterFailedLaunchesIsHopelessButAUsersHoldIsNot) {
   const auto hopeless = [](const char* reason) {
-    return fate_of_pending({.state = "REQUEUE_HOLD", .reason = reason}).has_value();
+    return end_of_pending({.state = "REQUEUE_HOLD", .reason = reason}).has_value();
   };
   EXPECT_TRUE(hopeless("launch failure limit exceeded requeued held"));
   EXPECT_TRUE(hopeless("JobHoldMaxRequeue"));

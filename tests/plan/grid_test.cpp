@@ -26,7 +26,7 @@ Machine ending(std::map<std::string, Outcome> outcomes) {
     const auto found = outcomes.find(attempt.trial.name);
     if (found == outcomes.end()) return;
     attempt.outcome = found->second;
-    attempt.cause = name_of(found->second);
+    attempt.reason.cause = name_of(found->second);
   };
 }
 
@@ -41,7 +41,7 @@ TEST(Grid, RepeatsInterleaveAndAWorkloadMayHaveItsOwn) {
   Suite suite = suite_of("abc", {.repeat = 2});
   suite.workloads[1].repeat = 3;
   EXPECT_EQ(story(suite), "a b c a b c b");
-  EXPECT_EQ(make_planner(suite, make_jobs(suite, Grain::whole)[0])->remaining(), 7U);
+  EXPECT_EQ(make_schedule(suite, make_jobs(suite, Grain::whole)[0])->remaining(), 7U);
 }
 
 TEST(Grid, WhatCannotRunIsNotRepeatedAndTheRestGoesOn) {
@@ -55,7 +55,7 @@ TEST(Grid, ThreeLikeFailuresAtTheStartSkipTheRest) {
   const std::map<std::string, Outcome> typo{{"a", kFailed}, {"b", kFailed}, {"c", kFailed}};
   const auto attempts = rehearse(suite_of("abcd", {.repeat = 2}), ending(typo)).attempts;
   EXPECT_EQ(story_of(attempts), "a:failed b:failed c:failed d:skipped");
-  EXPECT_THAT(attempts.back().hint, HasSubstr("--keep-going"));
+  EXPECT_THAT(attempts.back().reason.hint, HasSubstr("--keep-going"));
   EXPECT_EQ(story(suite_of("abcd", {.keep_going = true}), typo), "a:failed b:failed c:failed d");
   EXPECT_EQ(story(suite_of("xabcd"), typo), "x a:failed b:failed c:failed d");
 }

@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "plan/jobs.h"
-#include "plan/planner.h"
+#include "plan/schedule.h"
 
 namespace trainmark {
 
@@ -20,7 +20,7 @@ struct Rehearsal {
 /// `earlier` attempts are replayed first, as on resuming.
 inline Rehearsal rehearse(const Suite& suite, const Machine& machine,
                           std::vector<Attempt> earlier = {}) {
-  const auto planner = make_planner(suite, make_jobs(suite, Grain::whole).front());
+  const auto planner = make_schedule(suite, make_jobs(suite, Grain::whole).front());
   for (const Attempt& attempt : earlier) planner->observe(attempt);
   Rehearsal rehearsal{.attempts = std::move(earlier)};
   while (const auto proposal = planner->propose()) {

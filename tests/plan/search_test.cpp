@@ -5,7 +5,9 @@
 #include <random>
 #include <set>
 
+#include "core/metric_table.h"
 #include "core/score.h"
+#include "core/users_metric.h"
 #include "plan/rehearsal.h"
 
 namespace trainmark {
@@ -158,7 +160,7 @@ TEST(Search, ResumedAtAnyAttemptItGoesOnAsItWouldHave) {
     const std::vector<Attempt> whole = rehearse(suite, drawn.noisy()).attempts;
     const Job job = make_jobs(suite, Grain::whole).front();
     for (size_t cut = 0; cut < whole.size(); cut += 3) {
-      const auto planner = make_planner(suite, job);
+      const auto planner = make_schedule(suite, job);
       for (size_t i = 0; i < cut; ++i) planner->observe(whole[i]);
       const Trial next = planner->propose().value_or(Proposal{}).attempt.trial;
       ASSERT_EQ(std::pair(next.origin, next.name),
@@ -282,7 +284,7 @@ TEST(Search, AFailureAtTheSmallestSizeEndsItUnlessOneSampleIsTooFew) {
       base(attempt, proposal);
       if (batch_of(attempt) > 1) return;
       attempt.outcome = Outcome::failed;
-      attempt.cause = cause;
+      attempt.reason.cause = cause;
     };
     const Finding finding = rehearse(command_search(), failing).findings.at(0);
     EXPECT_EQ(finding.batch.value_or(0), cause == "typo" ? 0 : 8);
@@ -292,7 +294,7 @@ TEST(Search, AFailureAtTheSmallestSizeEndsItUnlessOneSampleIsTooFew) {
 
 TEST(Score, StepTimesAndRatesOfStepsBecomeThroughput) {
   const auto score = [](const std::string& name, const std::string& unit = "") {
-    const Metric metric{.name = name, .unit = unit, .better = better_by_name(name), .value = 2};
+    const Metric metric{.name = name, .unit = unit, .better = usual_direction(name), .value = 2};
     return batch_score({metric}, {{"batch", "8"}});
   };
   EXPECT_EQ(score("step_seconds", "s"), 4);

@@ -50,7 +50,7 @@ struct Fit {
       Attempt& attempt = proposal->attempt;
       if (attempt.action == Action::predict) {
         attempt.outcome = capacity ? Outcome::ok : Outcome::unsupported;
-        attempt.cause = capacity ? "" : "cannot be traced";
+        attempt.reason.cause = capacity ? "" : "cannot be traced";
         if (capacity) attempt.forecast = forecast_of(attempt.trial.parameters, *capacity);
       } else {
         verdicts.push_back(attempt);
@@ -86,13 +86,13 @@ TEST(FitPlanner, OnePredictionServesAllBatches) {
   const Fit fit = Fit().add("1").add("8").add("9000000000000000000").run(1020);
   EXPECT_EQ(fit.attempts.size(), 4);
   EXPECT_EQ(fit.verdicts.at(1).outcome, Outcome::predicted_out_of_memory);
-  EXPECT_EQ(fit.verdicts.at(1).hint, "it fits with --batch 4");
+  EXPECT_EQ(fit.verdicts.at(1).reason.hint, "it fits with --batch 4");
   EXPECT_EQ(fit.verdicts.at(2).outcome, Outcome::predicted_out_of_memory);
 }
 
 TEST(FitPlanner, WhereNothingFitsTheMildestChangeAndTheFewestDevicesAreNamed) {
   const auto hint = [](uint64_t capacity) {
-    return Fit().add("auto").run(capacity).verdicts.at(0).hint;
+    return Fit().add("auto").run(capacity).verdicts.at(0).reason.hint;
   };
   EXPECT_EQ(hint(850),
             "it fits with --checkpointing on (batch up to 3), or with --devices 2 --parallel fsdp "
@@ -113,7 +113,7 @@ TEST(FitPlanner, ChangesThatCannotHelpAreNotTraced) {
 TEST(FitPlanner, AModelThatCannotBeTracedSaysSo) {
   const Fit fit = Fit().add("auto").run(std::nullopt);
   EXPECT_EQ(fit.verdicts.at(0).outcome, Outcome::unsupported);
-  EXPECT_EQ(fit.verdicts.at(0).cause, "cannot be traced");
+  EXPECT_EQ(fit.verdicts.at(0).reason.cause, "cannot be traced");
 }
 
 TEST(FitPlanner, ResumingAnywhereRepeatsNothing) {
@@ -122,7 +122,7 @@ TEST(FitPlanner, ResumingAnywhereRepeatsNothing) {
     Fit resumed = whole;
     resumed.attempts.resize(kept);
     EXPECT_EQ(resumed.run(640).attempts.size(), whole.attempts.size());
-    EXPECT_EQ(resumed.attempts.back().hint, whole.attempts.back().hint);
+    EXPECT_EQ(resumed.attempts.back().reason.hint, whole.attempts.back().reason.hint);
   }
 }
 

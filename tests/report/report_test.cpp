@@ -8,6 +8,7 @@
 #include "analysis/runs.h"
 #include "base/error.h"
 #include "core/command_line.h"
+#include "core/metric_table.h"
 #include "report/charts/plots.h"
 #include "report/formats/escape.h"
 #include "report/views/view.h"
@@ -38,7 +39,7 @@ RunBuilder searched() {
     winner.steps = {9, 2, 1, 1, 1};
     winner.warmup_steps = 2;
     runs.ok(with_batch(search, 12), 3551);
-    runs.fail(with_batch(search, 16), Outcome::out_of_memory, "no room").hint = "try less";
+    runs.fail(with_batch(search, 16), Outcome::out_of_memory, "no room").reason.hint = "try less";
     runs.run.findings.push_back({search.origin, 8, {12}, "memory", "batch 16 ran out of memory"});
   }
   return runs;

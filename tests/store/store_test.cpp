@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "core/codec.h"
+#include "core/metric_table.h"
 #include "store/database.h"
 #include "store/format.h"
 

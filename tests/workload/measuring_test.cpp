@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "workload/log_writer.h"
-#include "workload/torch/model_metrics.h"
+#include "workload/step_metrics.h"
 
 namespace trainmark {
 namespace {
@@ -74,18 +74,17 @@ TEST(ModelAttempt, ALossThatIsNotFiniteGivesNoNumber) {
   };
   const Attempt attempt = measure(worker, {{"batch", "1"}});
   EXPECT_EQ(attempt.outcome, Outcome::diverged);
-  EXPECT_THAT(attempt.cause, HasSubstr("step 5"));
+  EXPECT_THAT(attempt.reason.cause, HasSubstr("step 5"));
   EXPECT_TRUE(attempt.metrics.empty());
 }
 
 TEST(ModelMetrics, MfuEnergyAndHeadroomFollowFromTheDevices) {
-  const ModelReport report{.samples_per_step = 4,
-                           .tokens_per_sample = 500,
-                           .flops_per_sample = 78e12,
-                           .peak_device_bytes = 60};
+  const StepFacts report{.samples_per_step = 4,
+                         .tokens_per_sample = 500,
+                         .flops_per_sample = 78e12,
+                         .peak_device_bytes = 60};
   const Telemetry telemetry{.capacity = Bytes{80}, .watts = 300, .peak_flops = 312e12};
-  const Metrics metrics =
-      model_metrics({}, report, {9, 2, 2}, {1, {2, 1.6, 2.5, 2}}, telemetry, {});
+  const Metrics metrics = step_metrics({}, report, {9, 2, 2}, {1, {2, 1.6, 2.5, 2}}, telemetry, {});
   EXPECT_EQ(value_of(metrics, "mfu"), 0.5);
   EXPECT_EQ(value_of(metrics, "joules_per_token"), 0.3);
   EXPECT_EQ(value_of(metrics, "memory_headroom_bytes"), 20);
@@ -93,11 +92,11 @@ TEST(ModelMetrics, MfuEnergyAndHeadroomFollowFromTheDevices) {
   EXPECT_EQ(metrics[0].high, 1250);
 }
 
-TEST(LogFile, KeepsTheHeadAndTailOfAFloodHoweverItIsCut) {
+TEST(LogWriter, KeepsTheHeadAndTailOfAFloodHoweverItIsCut) {
   const TemporaryFolder folder;
   const std::string_view text = "abcdefghijklmnopqrstuvwxyz";
   for (size_t piece = 1; piece <= text.size(); ++piece) {
-    LogFile log(folder.path() / "log", Bytes{4}, Bytes{5});
+    LogWriter log(folder.path() / "log", Bytes{4}, Bytes{5});
     for (size_t at = 0; at < text.size(); at += piece) log.append(text.substr(at, piece));
     EXPECT_THAT(log.finish(), HasSubstr("lacks 17 B"));
     EXPECT_EQ(try_read_file(folder.path() / "log"), "abcd\n[trainmark left out 17 B here]\nvwxyz");

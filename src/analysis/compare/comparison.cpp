@@ -9,6 +9,8 @@
 #include "analysis/compare/measurement.h"
 #include "analysis/ranking.h"
 #include "base/text.h"
+#include "core/metric_table.h"
+#include "training/axes.h"
 
 namespace trainmark {
 namespace {
@@ -18,29 +20,23 @@ constexpr double kAlpha = 0.05;
 /// Device memory is sampled, and holds caches and libraries that vary by this much.
 constexpr Bytes kSampledMemoryNoise = mebibytes(32);
 
-/// What trainmark adds to a command's own metrics, and a gate would only trip over.
-constexpr std::string_view kTelemetry[] = {
-    "wall_seconds", "utilization",       "power_watts",          "energy_joules",
-    "speedup",      "joules_per_token",  "scaling_efficiency",   "cost_per_billion_tokens",
-    "mfu",          "tflops_per_device", "memory_headroom_bytes"};
-/// A model's other metrics restate these and its first.
-constexpr std::string_view kOfModels[] = {"peak_memory_bytes", "peak_device_memory_bytes",
-                                          "time_to_first_token_seconds",
-                                          "decode_tokens_per_second"};
+/// A user's metric is judged; one of ours is if the table of metrics says so.
+bool is_gated(const Metric& metric, const Trial& trial) {
+  const MetricDefinition* ours = find_definition(metric.name);
+  const Gate gate = ours != nullptr ? ours->gate : Gate::commands;
+  return gate == Gate::always || (gate == Gate::commands && !trial.is_model());
+}
 
 /// The trial's first metric leads.
 std::vector<std::string> usual_metrics(const Result& result, const TrialResult& trial) {
   std::vector<std::string> names;
   if (const Metric* first = compared_metric(result, trial)) names.push_back(first->name);
-  const bool is_model = !trial.trial.command && trial.trial.parameters.has("model");
+
   const bool has_live_memory = value_of(trial.metrics, "peak_memory_bytes").has_value();
   for (const Metric& metric : trial.metrics) {
     if (!metric.value || std::ranges::count(names, metric.name) > 0) continue;
     if (has_live_memory && metric.name == "peak_device_memory_bytes") continue;
-    if (is_model ? std::ranges::count(kOfModels, metric.name) > 0
-                 : std::ranges::count(kTelemetry, metric.name) == 0) {
-      names.push_back(metric.name);
-    }
+    if (is_gated(metric, trial.trial)) names.push_back(metric.name);
   }
   return names;
 }
@@ -54,9 +50,11 @@ std::string title_of(const Match& match) {
   if (match.next == nullptr) return match.base->trial.name;
   if (!match.winners) return match.next->trial.name;
   std::vector<std::string> earlier;
-  for (const char* axis : {"parallel", "batch"}) {
+  for (const std::string& axis : axis_names()) {
     const std::string value = match.base->trial.parameters.get(axis);
-    if (value != match.next->trial.parameters.get(axis)) earlier.push_back(axis + ("=" + value));
+    if (is_searched_axis(axis) && value != match.next->trial.parameters.get(axis)) {
+      earlier.push_back(fmt::format("{}={}", axis, value));
+    }
   }
   return fmt::format("{} (was {})", match.next->trial.name, join(earlier, " "));
 }
@@ -196,7 +194,7 @@ class Comparer {
       difference.verdict = better ? Judgement::improved : Judgement::regressed;
     }
     // A prediction has no noise.
-    if (base_.suite.kind == SuiteKind::fit && next_.suite.kind == SuiteKind::fit) return;
+    if (base_.suite.traits().predicts && next_.suite.traits().predicts) return;
     difference.p_value = p_of_difference(before.spread, after.spread);
     candidate.spreads = {before.spread, after.spread};
   }

@@ -5,17 +5,19 @@
 #include <set>
 
 #include "base/text.h"
+#include "training/axes.h"
 
 namespace trainmark {
 namespace {
 
-constexpr std::pair<std::string_view, std::string_view> kDefaults[] = {
-    {"mode", "train"},        {"seq", "1024"},    {"method", "full"},     {"lora-rank", "8"},
-    {"checkpointing", "off"}, {"compile", "off"}, {"optimizer", "adamw"}, {"attention", "sdpa"},
-    {"accumulate", "1"},      {"devices", "1"},   {"parallel", "none"}};
-
-/// Their defaults depend on the model or the machine.
-constexpr const char* kResolvedAxes[] = {"device", "task", "precision", "attention", "seq"};
+/// The parameters whose defaults depend on the model or the machine.
+std::vector<std::string> resolved_parameters() {
+  std::vector<std::string> names{"device", "task"};
+  for (const Axis& axis : axis_table()) {
+    if (axis.resolve != nullptr) names.push_back(axis.name);
+  }
+  return names;
+}
 
 /// The value of `--flag VALUE` or `--flag=VALUE`.
 std::optional<std::string> flag_value(const std::vector<std::string>& argv,
@@ -30,10 +32,10 @@ std::optional<std::string> flag_value(const std::vector<std::string>& argv,
 /// A suite that was made up for a bare document has a workload that runs nothing.
 bool lacks_suite(const Result& result) {
   const std::vector<Workload>& workloads = result.suite.workloads;
-  return workloads.size() == 1 && !workloads[0].model && !workloads[0].command;
+  return workloads.size() == 1 && std::holds_alternative<std::monostate>(workloads[0].what);
 }
 
-std::set<std::string> values_of(const Result& result, const char* axis) {
+std::set<std::string> values_of(const Result& result, const std::string& axis) {
   std::set<std::string> values;
   for (const TrialResult& trial : result.trials) {
     if (auto value = trial.trial.parameters.find(axis)) values.insert(std::move(*value));
@@ -44,11 +46,11 @@ std::set<std::string> values_of(const Result& result, const char* axis) {
 /// The axes that one result resolved by itself and that the other does not record.
 std::vector<std::string> unrecorded_axes(const Result& one, const Result& other) {
   std::vector<std::string> axes;
-  for (const char* axis : kResolvedAxes) {
-    const bool asked = flag_value(one.run.argv, std::string("--") + axis).has_value();
+  for (const std::string& axis : resolved_parameters()) {
+    const bool asked = flag_value(one.run.argv, "--" + axis).has_value();
     // Which device it is shows in the warning on hardware.
-    if (asked && axis != std::string_view("device")) continue;
-    if (values_of(one, axis).size() == 1 && values_of(other, axis).empty()) axes.emplace_back(axis);
+    if (asked && axis != "device") continue;
+    if (values_of(one, axis).size() == 1 && values_of(other, axis).empty()) axes.push_back(axis);
   }
   return axes;
 }
@@ -73,14 +75,14 @@ struct Side {
     for (Entry& entry : entries) {
       by_key[entry.key].push_back(&entry);
       const auto rank = [](const Entry* e) { return std::pair(e->chosen, e->trial->best); };
-      Entry*& speaker = speakers.try_emplace(entry.search, &entry).first->second;
-      if (rank(&entry) > rank(speaker)) speaker = &entry;
+      Entry*& representative = representatives.try_emplace(entry.search, &entry).first->second;
+      if (rank(&entry) > rank(representative)) representative = &entry;
       if (entry.searched && entry.trial->best) cell_winners.try_emplace(entry.cell, &entry);
     }
   }
 
   void add(const Result& result, const TrialResult& row, const std::vector<std::string>& ignored) {
-    Trial trial{.parameters = row.trial.parameters, .command = row.trial.command};
+    Trial trial{.parameters = row.trial.parameters, .kind = row.trial.kind};
     for (const std::string& axis : ignored) trial.parameters.erase(axis);
     const Properties essential = essential_parameters(trial);
     const std::string name = identifying_name(result, row.trial);
@@ -113,7 +115,7 @@ struct Side {
   std::vector<Entry> entries;
   std::map<std::string, std::vector<Entry*>> by_key;
   /// What stands for a search: its choice, or without one its first trial.
-  std::map<std::string, Entry*> speakers;
+  std::map<std::string, Entry*> representatives;
   std::map<std::string, Entry*> cell_winners;
 };
 
@@ -125,21 +127,13 @@ Side::Entry* entry_at(const std::map<std::string, Side::Entry*>& map, const std:
 }  // namespace
 
 Properties essential_parameters(const Trial& trial) {
-  Properties parameters = trial.parameters;
-  if (trial.command) return parameters;
-  for (const auto& [axis, value] : kDefaults) {
-    if (parameters.get(axis) == value) parameters.erase(axis);
-  }
-  const char* usual = parameters.get("device") == "cuda" ? "bf16" : "fp32";
-  if (parameters.get("precision") == usual) parameters.erase("precision");
-  return parameters;
+  return trial.is_model() ? without_implied_axes(trial.parameters) : trial.parameters;
 }
 
 std::string identifying_name(const Result& result, const Trial& trial) {
   const bool is_entry =
-      trial.command &&
-      (result.suite.kind == SuiteKind::run ||
-       (result.suite.kind == SuiteKind::imported && !trial.parameters.has("variation")));
+      trial.command && (result.suite.traits().has_named_entries ||
+                        (result.suite.traits().is_imported && !trial.parameters.has("variation")));
   return is_entry || trial.parameters.empty() ? trial.name : "";
 }
 
@@ -151,8 +145,7 @@ Properties without_batch(const Result& result, Properties parameters) {
 
 bool came_from_search(const Result& result, const TrialResult& trial) {
   if (!lacks_suite(result)) return is_searched(result, trial);
-  const bool by_default =
-      result.suite.kind == SuiteKind::model || result.suite.kind == SuiteKind::fit;
+  const bool by_default = result.suite.traits().probes_memory;
   const std::optional<std::string> asked = flag_value(result.run.argv, "--batch");
   return trial.trial.parameters.has("batch") && (asked ? *asked == "auto" : by_default);
 }
@@ -182,20 +175,20 @@ std::vector<Match> match_trials(const Result& base, const Result& next) {
       matches.push_back({earlier->trial, entry.trial, true});
       earlier->matched = entry.matched = true;
     };
-    const bool speaks = after.speakers.at(entry.search) == &entry;
-    Side::Entry* speaker = entry_at(before.speakers, entry.search);
-    if (speaks && speaker != nullptr && (entry.searched || speaker->searched)) {
-      match_winners(speaker);
+    const bool represents = after.representatives.at(entry.search) == &entry;
+    Side::Entry* representative = entry_at(before.representatives, entry.search);
+    if (represents && representative != nullptr && (entry.searched || representative->searched)) {
+      match_winners(representative);
     }
     Side::Entry* winner = entry_at(before.cell_winners, entry.cell);
-    if (winner != speaker && entry_at(after.cell_winners, entry.cell) == &entry) {
+    if (winner != representative && entry_at(after.cell_winners, entry.cell) == &entry) {
       match_winners(winner);
     }
-    if (!entry.matched && (speaks || !entry.searched)) matches.push_back({.next = entry.trial});
+    if (!entry.matched && (represents || !entry.searched)) matches.push_back({.next = entry.trial});
   }
   for (const Side::Entry& entry : before.entries) {
-    const bool speaks = before.speakers.at(entry.search) == &entry;
-    if (!entry.matched && (speaks || !entry.searched)) matches.push_back({.base = entry.trial});
+    const bool represents = before.representatives.at(entry.search) == &entry;
+    if (!entry.matched && (represents || !entry.searched)) matches.push_back({.base = entry.trial});
   }
   return matches;
 }

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "core/codec.h"
+#include "core/users_metric.h"
 
 namespace trainmark {
 namespace {
@@ -34,7 +35,8 @@ Json attempt_json(const Attempt& attempt) {
   json["seconds"] = attempt.seconds;
   Json& metrics = json["metrics"] = Json::object();
   for (const Metric& metric : attempt.metrics) metrics[metric.name] = metric.value;
-  json["cause"] = text_or_null(attempt.cause);
+  json["cause"] = text_or_null(attempt.reason.cause);
+  json["cause_code"] = text_or_null(std::string(name_of(attempt.reason.code)));
   json["started"] = attempt.started;
   json["exit_code"] = attempt.exit_code;
   json["warmup_steps"] = attempt.warmup_steps;
@@ -100,8 +102,9 @@ void write_trial(Writer& writer, const TrialResult& row) {
   writer.put("parameters", row.trial.parameters);
   writer.put("command", row.trial.command);
   writer.put("outcome", row.outcome);
-  writer.put("cause", text_or_null(row.cause));
-  writer.put("hint", text_or_null(row.hint));
+  writer.put("cause", text_or_null(row.reason.cause));
+  writer.put("hint", text_or_null(row.reason.hint));
+  writer.put("cause_code", text_or_null(std::string(name_of(row.reason.code))));
   writer.put("best", row.best);
   writer.put("diff_percent", row.diff_percent);
   writer.put("hardware", text_or_null(row.hardware));
@@ -114,7 +117,9 @@ void write_trial(Writer& writer, const TrialResult& row) {
   writer.open("attempts", '[');
   for (const Attempt& attempt : row.attempts) writer.put("", attempt_json(attempt));
   writer.close();
-  writer.put("warnings", row.warnings);
+  Json warnings;
+  write_field(warnings, "warnings", row.warnings);
+  for (const auto& field : warnings.items()) writer.put(field.key(), field.value());
   writer.close();
 }
 
@@ -133,7 +138,7 @@ size_t read_count_field(const Json& json, const char* key) {
 }
 
 Metric read_metric(const std::string& name, const Json& json) {
-  Metric metric{.name = name, .better = better_by_name(name)};
+  Metric metric{.name = name, .better = usual_direction(name)};
   json.at("value").get_to(metric.value);
   read_field(json, "low", metric.low);
   read_field(json, "high", metric.high);
@@ -152,7 +157,7 @@ Attempt read_attempt(const Json& json, const TrialResult& row) {
   Attempt attempt{.trial = row.trial, .hardware = row.hardware};
   json.at("outcome").get_to(attempt.outcome);
   read_field(json, "seconds", attempt.seconds);
-  read_field(json, "cause", attempt.cause);
+  read_field(json, "cause", attempt.reason);
   read_field(json, "started", attempt.started);
   read_field(json, "exit_code", attempt.exit_code);
   read_field(json, "steps", attempt.steps);
@@ -164,7 +169,7 @@ Attempt read_attempt(const Json& json, const TrialResult& row) {
   if (!field_or(json, "ran", true)) attempt.action = Action::record;
   for (const auto& [name, value] : part_of<Json::object_t>(json, "metrics")) {
     const Metric* known = find_metric(row.metrics, name);
-    Metric metric{.name = name, .better = better_by_name(name)};
+    Metric metric{.name = name, .better = usual_direction(name)};
     if (known != nullptr) metric = {name, known->unit, known->scope, known->better};
     value.get_to(metric.value);
     metric.n = metric.value ? 1 : 0;
@@ -178,6 +183,7 @@ Attempt read_attempt(const Json& json, const TrialResult& row) {
 /// A document without a suite gets one that lists its trials, and runs nothing.
 Trial place_in_suite(Trial trial, const Json& json, Suite& suite, bool has_suite) {
   if (!has_suite) {
+    trial.kind = presumed_kind(trial);
     trial.cell = cell_of(trial.parameters);
     suite.add(std::move(trial));
     return suite.trials.back();
@@ -198,8 +204,7 @@ TrialResult read_trial(const Json& json, Suite& suite, bool has_suite) {
   read_field(json, "command", trial.command);
   TrialResult row{.trial = place_in_suite(std::move(trial), json, suite, has_suite)};
   json.at("outcome").get_to(row.outcome);
-  read_field(json, "cause", row.cause);
-  read_field(json, "hint", row.hint);
+  read_field(json, "cause", row.reason);
   read_field(json, "best", row.best);
   read_field(json, "diff_percent", row.diff_percent);
   read_field(json, "hardware", row.hardware);
@@ -222,12 +227,8 @@ TrialResult read_trial(const Json& json, Suite& suite, bool has_suite) {
 }
 
 Suite suite_for_bare_document(const RunInfo& run) {
-  Suite suite{.kind = SuiteKind::imported, .workloads = {{}}};
-  for (const SuiteKind kind :
-       {SuiteKind::model, SuiteKind::fit, SuiteKind::sweep, SuiteKind::run, SuiteKind::scan}) {
-    if (!run.argv.empty() && Json(kind) == run.argv.front()) suite.kind = kind;
-  }
-  return suite;
+  const auto named = run.argv.empty() ? std::nullopt : suite_kind_named(run.argv.front());
+  return {.kind = named.value_or(SuiteKind::imported), .workloads = {{}}};
 }
 
 /// `part` says how far it came.

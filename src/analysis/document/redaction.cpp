@@ -42,7 +42,7 @@ void visit_trial(Trial& trial, const Visit& visit) {
   visit_properties(trial.parameters, visit);
   if (trial.command) visit(*trial.command, {});
   visit(trial.cell, {});
-  visit(trial.cause, {});
+  visit(trial.reason.cause, {});
 }
 
 template <typename Visit>
@@ -50,13 +50,14 @@ void visit_suite(Suite& suite, const Visit& visit) {
   for (Workload& workload : suite.workloads) {
     visit(workload.name, {});
     visit_properties(workload.variables, visit);
-    if (!workload.model) continue;
-    visit(workload.model->id, {});
-    visit(workload.model->config, {.names_mislead = true});
-    visit_properties(workload.model->options, visit);
+    auto* model = std::get_if<ModelWorkload>(&workload.what);
+    if (model == nullptr) continue;
+    visit(model->id, {});
+    visit(model->config, {.names_mislead = true});
+    visit_properties(model->options, visit);
   }
   for (Trial& trial : suite.trials) visit_trial(trial, visit);
-  visit_properties(suite.settings.launcher, visit);
+  visit_properties(suite.settings.launcher.options, visit);
   if (suite.presentation.baseline) visit(*suite.presentation.baseline, {});
 }
 
@@ -124,10 +125,13 @@ void redact(Result& result) {
   Redactor redactor;
   visit_request(result, [&](std::string& text, Context context) { redactor.learn(text, context); });
   visit_request(result, redactor);
+  const auto redact_notice = [&](Notice& notice) {
+    redactor(notice.cause, {});
+    redactor(notice.hint, {});
+  };
   const auto redact_story = [&](auto& teller) {
-    redactor(teller.cause, {});
-    redactor(teller.hint, {});
-    for (std::string& warning : teller.warnings) redactor(warning, {});
+    redact_notice(teller.reason);
+    for (Notice& warning : teller.warnings) redact_notice(warning);
   };
   for (TrialResult& row : result.trials) {
     visit_trial(row.trial, redactor);

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "launch/batch_job.h"
 #include "launch/local/service.h"
 
 namespace trainmark {

@@ -10,7 +10,7 @@ namespace {
 
 int cancel_command(const Arguments& arguments) {
   const RunFolder folder = Store(store_path(arguments)).find(arguments.operands[0]);
-  if (folder.read_plan().suite.settings.launcher.empty()) {
+  if (!folder.read_plan().suite.settings.launcher.is_remote()) {
     say(cancel_local_run(folder)
             ? fmt::format("told run {} to stop; `resume` goes on with it", folder.id())
             : fmt::format("run {} is not running", folder.id()));

@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "cli/execute.h"
 #include "cli/model_flags.h"
-#include "workload/torch/tracing.h"
+#include "training/device_table.h"
 
 namespace trainmark {
 namespace {

@@ -9,7 +9,7 @@ namespace {
 
 /// Empty but for a stored run that has unfinished Slurm jobs.
 std::string queue_states(const Arguments& arguments, const Result& result, const Style& style) {
-  if (result.suite.settings.launcher.empty()) return {};
+  if (!result.suite.settings.launcher.is_remote()) return {};
   const std::optional<RunFolder> stored = find_stored_run(arguments, arguments.operands[0]);
   if (!stored) return {};
   const Table table = slurm_queue_states(*stored);

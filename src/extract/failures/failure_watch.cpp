@@ -34,8 +34,11 @@ std::string last_words(std::string_view lines) {
 Failure unexplained(const Exit& exit, const PerStream<Excerpt>& excerpts) {
   std::string words = last_words(excerpts[Stream::err].tail());
   if (words.empty()) words = last_words(excerpts[Stream::out].tail());
-  if (words.empty() || exit.signal != 0) return {Outcome::failed, exit.describe()};
-  return {Outcome::failed, fmt::format("{}: {}", exit.describe(), words)};
+  if (words.empty() || exit.signal != 0)
+    return {Outcome::failed, {NoticeCode::exit_status, exit.describe()}};
+  return {
+      Outcome::failed,
+      {recognise(words, NoticeCode::exit_status), fmt::format("{}: {}", exit.describe(), words)}};
 }
 
 /// Lower is graver: what comes first is the more likely to have caused the rest.
@@ -191,15 +194,17 @@ std::optional<Failure> FailureWatch::verdict(const std::optional<Exit>& exit, bo
   std::optional<Failure> failure;
   if (first != all.end()) {
     const Signature* signature = (*first)->signature;
-    failure = signature != nullptr ? Failure{signature->outcome, (*first)->line, signature->hint}
-                                   : Failure{Outcome::failed, (*first)->line};
+    const Notice logged{recognise((*first)->line, NoticeCode::logged_error), (*first)->line,
+                        signature != nullptr ? signature->hint : ""};
+    failure = Failure{signature != nullptr ? signature->outcome : Outcome::failed, logged};
   }
   if (!exit_shows_failure) return failure;
   const bool explains_a_kill =
       failure && (is_out_of_memory(failure->outcome) || failure->outcome == Outcome::timeout);
   if (exit->code == 128 + SIGKILL && !explains_a_kill) {
-    return Failure{Outcome::likely_out_of_memory, Exit{exit->code, SIGKILL}.describe(),
-                   "the kernel and schedulers send SIGKILL when memory runs out; see dmesg"};
+    return Failure{Outcome::likely_out_of_memory,
+                   {NoticeCode::exit_status, Exit{exit->code, SIGKILL}.describe(),
+                    "the kernel and schedulers send SIGKILL when memory runs out; see dmesg"}};
   }
   return failure ? failure : unexplained(*exit, excerpts);
 }

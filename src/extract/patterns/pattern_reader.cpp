@@ -79,8 +79,9 @@ Reading PatternReader::read(const PerStream<Excerpt>& excerpts, bool keep_values
     Reading reading = read_series(rule_, series, keep_values);
     if (unread_ > 0) {
       reading.warnings.push_back(
-          fmt::format("{} leaves out {} with more than a number, such as \"{}\"", rule_.name,
-                      plural(unread_, "capture"), not_a_number_));
+          {NoticeCode::captures_left_out,
+           fmt::format("{} leaves out {} with more than a number, such as \"{}\"", rule_.name,
+                       plural(unread_, "capture"), not_a_number_)});
     }
     return reading;
   }

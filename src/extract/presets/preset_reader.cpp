@@ -49,13 +49,15 @@ void read_steady_speed(const Series& series, const MetricRule& rule, bool is_rat
     reading.warmup_steps = state.warmup;
   }
   if (state.drifting) {
-    reading.warnings.push_back(metric.name +
-                               " never settled: it still drifts at the end; run longer");
+    reading.warnings.push_back({NoticeCode::drifting,
+                                metric.name + " never settled: it still drifts at the end",
+                                "run longer"});
   }
   if (state.stalls > 0) {
-    reading.warnings.push_back(fmt::format(
-        "the log shows {}, as saving or evaluating causes; {} is the median, which leaves that out",
-        plural(state.stalls, "stall"), metric.name));
+    reading.warnings.push_back(
+        {NoticeCode::stalls_in_log, fmt::format("the log shows {}, as saving or evaluating causes; "
+                                                "{} is the median, which leaves that out",
+                                                plural(state.stalls, "stall"), metric.name)});
   }
 }
 
@@ -67,19 +69,21 @@ Reading read_speed(const MetricPlan& plan, const SpeedLine& line, const SpeedTra
   const Series printed{{&track.printed()}};
   const Series steps{{&track.step_seconds()}};
   if (plan.keep_values) reading.metric.values = printed.load();
-  if (!line.warning.empty()) reading.warnings.push_back(line.warning);
+  if (!line.warning.empty()) reading.warnings.push_back({NoticeCode::preset_caveat, line.warning});
 
   if (line.whole_run || steps.size() == 0) {
     reading.metric.value = reduce(printed, {.reduction = Reduction::final});
     reading.metric.n = 1;
-    reading.warnings.push_back(rule.name + " covers the whole run, so warm-up is inside it");
+    reading.warnings.push_back(
+        {NoticeCode::covers_warmup, rule.name + " covers the whole run, so warm-up is inside it"});
   } else if (std::min(steps.size(), kMostStepsInMemory) <= rule.warmup) {
     reading.failure = too_few(rule, steps.size());
   } else {
     read_steady_speed(steps, rule, line.is_rate, reading);
     if (printed.size() < kStepsThatShowWarmup) {
-      reading.warnings.push_back(fmt::format("{} rests on {}, so warm-up may be inside it",
-                                             rule.name, plural(printed.size(), "logged step")));
+      reading.warnings.push_back({NoticeCode::few_logged_steps,
+                                  fmt::format("{} rests on {}, so warm-up may be inside it",
+                                              rule.name, plural(printed.size(), "logged step"))});
     }
   }
   return reading;
@@ -191,8 +195,9 @@ Reading PresetReader::read_loss(const MetricPlan& plan, const Preset* preferred)
   reading.metric.value = last;
   reading.metric.n = 1;
   if (losses.not_finite > 0) {
-    reading.warnings.push_back(fmt::format("the loss was not finite in {}, but came back",
-                                           plural(losses.not_finite, "line")));
+    reading.warnings.push_back(
+        {NoticeCode::loss_recovered, fmt::format("the loss was not finite in {}, but came back",
+                                                 plural(losses.not_finite, "line"))});
   }
   return reading;
 }

@@ -21,8 +21,8 @@ Suite expand(const BenchmarkEntry& entry) {
 
 BenchmarkReading common_reading(const Suite& suite, const BenchmarkEntry& entry) {
   const Trial& first = suite.trials.front();
-  BenchmarkReading reading{suite.workloads.front().command.value_or(CommandWorkload{}).metrics,
-                           first.parameters, first.replicas};
+  BenchmarkReading reading{suite.workloads.front().command()->metrics, first.parameters,
+                           first.replicas};
   for (const Trial& trial : suite.trials) {
     for (const auto& [name, value] : first.parameters) {
       if (trial.parameters.find(name) != value) reading.parameters.erase(name);
@@ -59,8 +59,7 @@ BenchmarkReading read_benchmark(const Path& file, const std::string& name) {
 
 Suite make_scan_suite(const std::vector<std::string>& logs, const BenchmarkReading& reading) {
   Suite suite{.kind = SuiteKind::scan};
-  suite.workloads.push_back(
-      {.name = "scan", .command = CommandWorkload{.metrics = reading.metrics}});
+  suite.workloads.push_back({.name = "scan", .what = CommandWorkload{.metrics = reading.metrics}});
   std::set<std::string> seen;
   for (const std::string& log : logs) {
     if (!seen.insert(log).second) continue;

@@ -116,7 +116,7 @@ void check_columns(const Workload& workload, const MetricPlan& plan, const Prope
 void add_command_entry(Suite& suite, const BenchmarkEntry& entry, const CommandEdits& edits,
                        std::vector<std::string>& warnings) {
   Workload& workload = suite.workloads.emplace_back(entry.workload());
-  workload.command = read_command_workload(entry, edits);
+  workload.what = read_command_workload(entry, edits);
   if (edits.compile_only) workload.columns = {};
   CommandEdits own_edits = edits;
   const Yaml allow_wandb = entry.fields["allow_wandb"];
@@ -127,7 +127,7 @@ void add_command_entry(Suite& suite, const BenchmarkEntry& entry, const CommandE
   const std::vector<Properties> variants = expand_parameters(entry.fields["parameters"], warnings);
   const std::vector<bool> excluded = find_excluded(entry.fields["exclude"], variants);
   std::set<std::string> own_warnings;
-  check_columns(workload, workload.command->metrics, variants.front(), own_warnings);
+  check_columns(workload, workload.command()->metrics, variants.front(), own_warnings);
   TrialQuota quota;
   for (size_t at = 0; at < variants.size(); ++at) {
     if (excluded[at]) continue;
@@ -135,7 +135,8 @@ void add_command_entry(Suite& suite, const BenchmarkEntry& entry, const CommandE
     if (cmd.is_null()) {
       trial.command = "";
       trial.verdict = Outcome::unsupported;
-      trial.cause = "`notebook` is not run; write it as `cmd: jupyter execute FILE`";
+      trial.reason = {NoticeCode::unsupported_config,
+                      "`notebook` is not run; write it as `cmd: jupyter execute FILE`"};
     } else {
       cmd.here([&] { give_command(trial, cmd, own_edits, workload, own_warnings); });
     }

@@ -5,25 +5,24 @@
 #include "base/text.h"
 #include "frontend/benchmarks_yml/entry_parameters.h"
 #include "frontend/model/shared_describe.h"
+#include "training/axes.h"
 
 namespace trainmark {
 namespace {
 
 std::string dashed(const std::string& name) { return replace_all(name, "_", "-"); }
 
-bool is_axis(const std::string& name) {
-  return std::find(model_axes().begin(), model_axes().end(), dashed(name)) != model_axes().end();
-}
+bool is_axis(const std::string& name) { return find_axis(dashed(name)) != nullptr; }
 
 std::string axis_value(const std::string& name, const Yaml& value) {
   if (!is_axis(name)) return value.text(name);
-  return value.here([&] { return read_axis_value(dashed(name), value.text(name)); });
+  return value.here([&] { return find_axis(dashed(name))->read(value.text(name)); });
 }
 
 void read_axis(ModelStudy& study, const Yaml& name, const std::vector<Yaml>& values) {
   if (!is_axis(name.text())) {
     throw name.error(fmt::format("a model has no axis \"{}\"", name.text()),
-                     suggest(dashed(name.text()), model_axes()));
+                     suggest(dashed(name.text()), axis_names()));
   }
   if (study.axes.contains(dashed(name.text())) || values.empty()) {
     throw name.error(fmt::format("give {} once, with at least one value", name.text()));
@@ -82,7 +81,7 @@ Workload read_workload(const BenchmarkEntry& entry) {
 std::vector<std::string> model_entry_keys() {
   std::vector<std::string> keys{"model",   "task",         "device",           "steps",
                                 "weights", "lora-targets", "trust-remote-code"};
-  keys.insert(keys.end(), model_axes().begin(), model_axes().end());
+  for (const Axis& axis : axis_table()) keys.push_back(axis.name);
   for (const std::string& key : std::vector(keys)) {
     if (contains(key, "-")) keys.push_back(replace_all(key, "-", "_"));
   }
@@ -135,7 +134,7 @@ void add_model_entry(Suite& suite, const BenchmarkEntry& entry, const Describe& 
     Trial& trial = made.trials[at];
     if (excluded[at]) continue;
     if (std::exchange(current, trial.workload) != trial.workload) {
-      suite.workloads.emplace_back(common).model = made.workloads[trial.workload].model;
+      suite.workloads.emplace_back(common).what = made.workloads[trial.workload].what;
     }
     trial.name = entry.name + " " + trial.name;
     trial.cell = entry.name + " " + trial.cell;

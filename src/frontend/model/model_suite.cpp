@@ -4,34 +4,28 @@
 
 #include "base/text.h"
 #include "frontend/model/model_source.h"
+#include "training/axes.h"
 #include "training/rules.h"
 
 namespace trainmark {
 namespace {
 
-constexpr int64_t kDefaultContext = 1024;
-
 using Values = std::vector<std::string>;
 using Axes = std::map<std::string, Values>;
-
-const Properties kDefaults{{"mode", "train"},        {"method", "full"},  {"lora-rank", "8"},
-                           {"checkpointing", "off"}, {"compile", "off"},  {"optimizer", "adamw"},
-                           {"accumulate", "1"},      {"devices", "1"},    {"parallel", "auto"},
-                           {"batch", "auto"},        {"new-tokens", "32"}};
 
 /// Each value in its one spelling, and once. Counts the trials before any is made.
 Axes read_axes(const ModelStudy& study) {
   Axes axes;
   auto count = static_cast<double>(study.models.size());
   for (const auto& [axis, values] : study.axes) {
-    const std::string name = choose("axis", axis, model_axes());
+    const std::string name = choose("axis", axis, axis_names());
     if (values.empty()) throw InputError(fmt::format("--{} has no value", name));
     count *= static_cast<double>(values.size());
     if (count > kMostTrials) {
       throw InputError(fmt::format("the axes make more than the limit of {} trials",
                                    format_number(kMostTrials)));
     }
-    for (const std::string& value : values) add_once(axes[name], read_axis_value(name, value));
+    for (const std::string& value : values) add_once(axes[name], find_axis(name)->read(value));
   }
   return axes;
 }
@@ -53,12 +47,11 @@ std::string read_task(const std::string& task) {
 Inventory describe_or_suggest(const std::vector<ModelWorkload>& models, const Describe& describe) {
   try {
     return describe(models);
-  } catch (const InputError& refusal) {
-    for (const ModelWorkload& model : models) {
-      if (!model.config.empty() || !contains(refusal.what(), model.id)) continue;
-      if (const auto shape = closest(model.id, built_in_shapes())) {
-        throw InputError(refusal.what(), fmt::format("did you mean the built-in \"{}\"?", *shape));
-      }
+  } catch (const ModelError& refusal) {
+    const auto model = std::ranges::find(models, refusal.id(), &ModelWorkload::id);
+    const auto shape = closest(refusal.id(), built_in_shapes());
+    if (shape && model != models.end() && model->config.empty()) {
+      throw InputError(refusal.what(), fmt::format("did you mean the built-in \"{}\"?", *shape));
     }
     throw;
   }
@@ -68,122 +61,121 @@ Inventory describe_or_suggest(const std::vector<ModelWorkload>& models, const De
 struct Expansion {
   const ModelStudy& study;
   const Axes& asked;
-  const Inventory& inventory;
-  const ModelFacts& facts;
-  std::string device;
+  Target target;
+  bool default_bf16;
 
-  [[nodiscard]] std::string default_of(const std::string& axis) const {
-    if (axis == "seq") {
-      return std::to_string(std::min(kDefaultContext, facts.max_context.value_or(kDefaultContext)));
-    }
-    if (axis == "precision") {
-      const bool bf16 = study.hypothetical ? study.target_has_bf16 : inventory.bf16;
-      return device == "cuda" && bf16 ? "bf16" : "fp32";
-    }
-    return axis == "attention" ? facts.attention : kDefaults.get(axis);
+  [[nodiscard]] AxisContext context(const Properties& so_far) const {
+    return {target.model, so_far, default_bf16};
   }
 
-  [[nodiscard]] bool applies(const std::string& axis, const Properties& so_far) const {
-    if (axis == "seq") return facts.has_tokens;
-    if (axis == "lora-rank") return so_far.get("method") != "full";
-    if (axis == "new-tokens") {
-      const bool generates =
-          facts.task.empty() || facts.task == "causal-lm" || facts.task == "seq2seq";
-      return so_far.get("mode") == "infer" && generates;
-    }
-    return axis != "attention" || asked.contains(axis) || !facts.attention.empty();
+  /// None where the axis does not apply.
+  [[nodiscard]] Values values_of(const Axis& axis, const Properties& so_far) const {
+    if (axis.applies != nullptr && !axis.applies(context(so_far))) return {};
+    if (!axis.in_inference.empty() && TrainingPoint(so_far).infers) return {axis.in_inference};
+    Values values =
+        asked.contains(axis.name) ? asked.at(axis.name) : Values{axis.default_in(context(so_far))};
+    if (!asked.contains(axis.name)) std::erase(values, "");
+    return axis.type == AxisType::layout ? layouts_for(values, TrainingPoint(so_far)) : values;
   }
 
-  [[nodiscard]] Values values_of(const std::string& axis, const Properties& so_far) const {
-    Values values = asked.contains(axis) ? asked.at(axis) : Values{default_of(axis)};
-    if (axis == "accumulate" && so_far.get("mode") == "infer") return {"1"};
-    if (axis != "parallel") return values;
-    const int64_t devices = count_of(so_far, "devices");
-    const bool has_more_devices = asked.contains("devices") && asked.at("devices").size() > 1;
+  [[nodiscard]] Values layouts_for(const Values& named, const TrainingPoint& point) const {
+    // In a study of scaling, one device is the baseline of every layout.
+    const bool is_baseline = point.devices == 1 && varies("devices");
     Values layouts;
-    for (const std::string& value : values) {
-      // In a study of scaling, one device is the baseline of every layout.
-      if (value != "auto" && !(devices == 1 && has_more_devices)) {
-        add_once(layouts, value);
+    for (const std::string& name : named) {
+      if (name != "auto" && !is_baseline) {
+        add_once(layouts, name);
         continue;
       }
-      for (const std::string& layout : valid_layouts(devices, facts, so_far, inventory)) {
-        add_once(layouts, layout);
-      }
+      for (const Layout& layout : valid_layouts(point, target)) add_once(layouts, layout.name());
     }
     return layouts;
   }
 
+  [[nodiscard]] bool varies(const std::string& axis) const {
+    return asked.contains(axis) && asked.at(axis).size() > 1;
+  }
+
+  /// The model, method, context and batch, then each axis that varies or is not at its default.
   [[nodiscard]] std::string name_of(const Properties& parameters) const {
     std::string name = parameters.get("model") + " " + parameters.get("method");
     if (parameters.has("seq")) name += " seq=" + parameters.get("seq");
     name += " batch=" + (parameters.get("batch") == "auto" ? "{batch}" : parameters.get("batch"));
-    for (const std::string& axis : model_axes()) {
-      const auto value = parameters.find(axis);
-      if (!value || axis == "method" || axis == "seq" || axis == "batch") continue;
-      const bool varies = asked.contains(axis) && asked.at(axis).size() > 1;
-      if (axis == "parallel" ? *value != "none" : varies || *value != default_of(axis)) {
-        name += fmt::format(" {}={}", axis, *value);
+    for (const Axis& axis : axis_table()) {
+      const auto value = parameters.find(axis.name);
+      if (!value || is_among(axis.name, {"method", "seq", "batch"})) continue;
+      if (axis.type == AxisType::layout
+              ? *value != "none"
+              : varies(axis.name) || *value != axis.default_in(context(parameters))) {
+        name += fmt::format(" {}={}", axis.name, *value);
       }
     }
     return name;
   }
 
-  [[nodiscard]] std::optional<std::string> overlong(const Properties& parameters) const {
-    const int64_t generated = facts.task == "seq2seq" ? 0 : count_of(parameters, "new-tokens", 0);
-    const int64_t context = count_of(parameters, "seq", 0) + generated;
-    if (!facts.max_context || context <= *facts.max_context) return std::nullopt;
-    return fmt::format("a context of {}{} is longer than the {} that {} allows", context,
-                       generated > 0 ? " with the new tokens" : "", *facts.max_context,
-                       parameters.get("model"));
+  /// The longest --seq that leaves room for the tokens to be generated.
+  [[nodiscard]] int64_t longest_seq(const Properties& parameters) const {
+    return target.model.max_context.value_or(INT64_MAX) - TrainingPoint(parameters).new_tokens;
+  }
+
+  [[nodiscard]] std::optional<Notice> overlong(const Properties& parameters) const {
+    const TrainingPoint point(parameters);
+    const ModelFacts& facts = target.model;
+    const int64_t generated = facts.task == "seq2seq" ? 0 : point.new_tokens;
+    if (!facts.max_context || point.seq + generated <= *facts.max_context) return std::nullopt;
+    return Notice{NoticeCode::context_too_long,
+                  fmt::format("a context of {}{} is longer than the {} that {} allows",
+                              point.seq + generated, generated > 0 ? " with the new tokens" : "",
+                              *facts.max_context, parameters.get("model"))};
   }
 
   /// Sets the accumulation, or says why none gives the global batch.
-  std::optional<std::string> reach_global_batch(Properties& parameters) const {
-    if (!study.global_batch || parameters.get("batch") == "auto") return std::nullopt;
-    const int64_t at_once = count_of(parameters, "batch") * replicas_of({.parameters = parameters});
+  std::optional<Notice> reach_global_batch(Properties& parameters) const {
+    const TrainingPoint point(parameters);
+    if (!study.global_batch || !point.batch) return std::nullopt;
+    const int64_t at_once = *point.batch * point.replicas();
     if (*study.global_batch % at_once != 0) {
-      return fmt::format("--global-batch {} is not a multiple of batch x replicas, {}",
-                         *study.global_batch, at_once);
+      return Notice{NoticeCode::global_batch,
+                    fmt::format("--global-batch {} is not a multiple of batch x replicas, {}",
+                                *study.global_batch, at_once)};
     }
     parameters.set("accumulate", std::to_string(*study.global_batch / at_once));
     return std::nullopt;
   }
 
   [[nodiscard]] Trial trial_of(Properties parameters) const {
-    if (!facts.task.empty()) parameters.set("task", facts.task);
+    if (!target.model.task.empty()) parameters.set("task", target.model.task);
     if (parameters.has("lora-rank") && !study.lora_targets.empty()) {
       parameters.set("lora-targets", join(study.lora_targets, ","));
     }
     if (study.options.get("weights") == "true") parameters.set("weights", "real");
-    // The default context leaves room for the tokens to be generated.
     if (!asked.contains("seq") && overlong(parameters)) {
-      const int64_t room = *facts.max_context - count_of(parameters, "new-tokens", 0);
-      parameters.set("seq", std::to_string(std::max<int64_t>(room, 1)));
+      parameters.set("seq", std::to_string(std::max<int64_t>(longest_seq(parameters), 1)));
     }
     auto obstacle = reach_global_batch(parameters);
-    Trial trial{.name = name_of(parameters), .parameters = parameters};
+    Trial trial{.name = name_of(parameters), .parameters = parameters, .kind = WorkloadKind::model};
     if (!obstacle) obstacle = overlong(parameters);
-    if (!obstacle) obstacle = why_unsupported(parameters, facts, inventory);
+    if (!obstacle) obstacle = why_unsupported(TrainingPoint(parameters), target);
     if (obstacle) {
       trial.verdict = Outcome::unsupported;
-      trial.cause = *obstacle;
+      trial.reason = {obstacle->code, obstacle->line()};
     }
     for (const auto& [axis, value] : parameters) {
-      const bool chosen =
-          axis == "batch" || axis == "parallel" || (axis == "accumulate" && study.global_batch);
-      if (!chosen) trial.cell += fmt::format("{}={} ", axis, value);
+      if (is_searched_axis(axis, study.global_batch.has_value())) continue;
+      trial.cell += fmt::format("{}={} ", axis, value);
     }
     return trial;
   }
 
+  /// Adds a trial for each way to go on from the first `depth` axes.
   void expand(Suite& suite, const Properties& so_far, size_t depth = 0) const {
-    if (depth == model_axes().size()) return suite.add(trial_of(so_far));
-    const std::string& axis = model_axes()[depth];
-    if (!applies(axis, so_far)) return expand(suite, so_far, depth + 1);
-    for (const std::string& value : values_of(axis, so_far)) {
+    if (depth == axis_table().size()) return suite.add(trial_of(so_far));
+    const Axis& axis = axis_table()[depth];
+    const Values values = values_of(axis, so_far);
+    if (values.empty()) return expand(suite, so_far, depth + 1);
+    for (const std::string& value : values) {
       Properties next = so_far;
-      next.set(axis, value);
+      next.set(axis.name, value);
       expand(suite, next, depth + 1);
     }
   }
@@ -230,17 +222,18 @@ void add_models(Suite& suite, const ModelStudy& study, const Describe& describe)
     if (facts.task.empty()) facts.task = models[i].task;
     if (!facts.config.empty()) models[i].config = facts.config;
     models[i].task = facts.task;
-    suite.workloads.push_back({.name = names[i], .model = models[i]});
-    const Expansion expansion{study, asked, inventory, facts, device};
+    suite.workloads.push_back({.name = names[i], .what = models[i]});
+    const Expansion expansion{study, asked, target_of(facts, inventory),
+                              study.hypothetical ? study.target_has_bf16 : inventory.bf16};
     const size_t first = suite.trials.size();
     expansion.expand(suite, {{"model", names[i]}, {"device", device}});
     for (size_t t = first; t < suite.trials.size(); ++t) {
       const auto cause = expansion.overlong(suite.trials[t].parameters);
       any_fits = any_fits || !cause;
       if (cause && !too_long) {
-        const int64_t room =
-            *facts.max_context - count_of(suite.trials[t].parameters, "new-tokens", 0);
-        too_long.emplace(*cause, fmt::format("use --seq {} or less", room));
+        too_long.emplace(
+            cause->cause,
+            fmt::format("use --seq {} or less", expansion.longest_seq(suite.trials[t].parameters)));
       }
     }
   }

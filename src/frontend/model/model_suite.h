@@ -13,7 +13,7 @@ namespace trainmark {
 /// Models and the values of their axes, as typed in flags or in a spec's `model:` entry.
 struct ModelStudy {
   std::vector<std::string> models;
-  /// By flag name; see `model_axes`. An axis that is left out takes its default.
+  /// By flag name; see training/axes.h. An axis that is left out takes its default.
   std::map<std::string, std::vector<std::string>> axes;
   std::string task;
   std::string device;  ///< "cpu", "cuda", or empty for a GPU where there is one.
@@ -27,12 +27,6 @@ struct ModelStudy {
   /// Of a hypothetical GPU: whether it has bf16.
   bool target_has_bf16 = true;
 };
-
-/// The names of the axes, slowest first.
-[[nodiscard]] const std::vector<std::string>& model_axes();
-
-/// An axis's value in its one spelling. Throws InputError, with a suggestion, for a wrong one.
-[[nodiscard]] std::string read_axis_value(const std::string& axis, const std::string& value);
 
 using Describe = std::function<Inventory(const std::vector<ModelWorkload>&)>;
 

@@ -118,8 +118,7 @@ Suite make_sweep_suite(const Sweep& sweep, std::vector<std::string>& warnings) {
   Suite suite{.kind = SuiteKind::sweep};
   suite.workloads.push_back(
       {.name = "sweep",
-       .command =
-           CommandWorkload{sweep.directory, plan, is_trainer || mentions(sweep, kOutputDir)}});
+       .what = CommandWorkload{sweep.directory, plan, is_trainer || mentions(sweep, kOutputDir)}});
 
   const Words base = written_words(sweep.base_cmd);
   std::map<std::string, size_t> made;

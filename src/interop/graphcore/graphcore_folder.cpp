@@ -20,8 +20,8 @@ std::string dump(const Sorted& json) {
 
 /// The name that a value is stored under: its reduction's.
 std::string label_of(const Workload& workload, const std::string& metric) {
-  if (!workload.command) return "value";
-  for (const MetricRule& rule : workload.command->metrics.rules) {
+  if (!workload.command()) return "value";
+  for (const MetricRule& rule : workload.command()->metrics.rules) {
     if (rule.name != metric || rule.source == Source::preset) continue;
     switch (rule.reduction) {
       case Reduction::mean:
@@ -139,7 +139,7 @@ std::string test_case(const Sorted& variant, const TrialResult& trial, const Att
                                         escape_markup(variant["benchmark_name"].get<std::string>()),
                                         escape_markup(trial.trial.name));
   if (variant["exitcode"] == 0) return start + "/>\n";
-  const std::string& cause = attempt != nullptr ? attempt->cause : trial.cause;
+  const std::string& cause = attempt != nullptr ? attempt->reason.cause : trial.reason.cause;
   return fmt::format("{}>\n      <failure message=\"{}\"/>\n    </testcase>\n", start,
                      escape_markup(cause.empty() ? name_of(trial.outcome) : cause));
 }

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "core/users_metric.h"
 #include "interop/import_records.h"
 
 namespace trainmark {
@@ -16,7 +17,7 @@ Metrics read_results(const Json& results) {
     const bool is_extra = name == "test_duration" || name == "git_commit_hash" ||
                           (name == "total_compiling_time" && value.is_null());
     if (is_extra || !(value.is_number() || value.is_null())) continue;
-    Metric& metric = metrics.emplace_back(Metric{.name = name, .better = better_by_name(name)});
+    Metric& metric = metrics.emplace_back(Metric{.name = name, .better = usual_direction(name)});
     value.get_to(metric.value);
     metric.n = metric.value ? 1 : 0;
   }
@@ -54,10 +55,10 @@ Record read_variant(const std::string& benchmark, const Json& variant) {
   attempt.outcome = Outcome::ok;
   if (const int code = attempt.exit_code.value_or(0); code != 0) {
     attempt.outcome = Outcome::failed;
-    attempt.cause = fmt::format("exit status {}", code);
+    attempt.reason = {NoticeCode::exit_status, fmt::format("exit status {}", code)};
   } else if (!attempt.metrics.empty() && !attempt.metrics.front().value) {
     attempt.outcome = Outcome::no_metric;
-    attempt.cause = "every result is null";
+    attempt.reason = {NoticeCode::metric_missing, "every result is null"};
   }
   return record;
 }

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "core/metric_table.h"
 #include "interop/import_records.h"
 
 namespace trainmark {
@@ -176,7 +177,8 @@ Record read_report(const Config& config, const Json& report) {
   const Json& mean = at(report, "train.latency.mean");
   if (mean.is_null() || mean.get<double>() <= 0) {
     attempt.outcome = Outcome::no_metric;
-    attempt.cause = "its report has no latency, and its throughput cannot be trusted";
+    attempt.reason = {NoticeCode::metric_missing,
+                      "its report has no latency, and its throughput cannot be trusted"};
     return record;
   }
   // The report's own throughput is too high by a factor of the step count.

@@ -3,6 +3,7 @@
 
 #include "base/csv.h"
 #include "base/text.h"
+#include "core/metric_table.h"
 #include "interop/import_records.h"
 
 namespace trainmark {
@@ -39,7 +40,8 @@ struct Cells {
     const auto rate = table.number(row, column(heading));
     if (text(heading).empty() || (rate && std::isnan(*rate))) {
       attempt.outcome = Outcome::no_metric;
-      attempt.cause = fmt::format("line {} has no throughput", row.line);
+      attempt.reason = {NoticeCode::metric_missing,
+                        fmt::format("line {} has no throughput", row.line)};
     } else if (rate && *rate > 0 && std::isfinite(*rate)) {
       attempt.metrics =
           rates_of(standard_metric("samples_per_second", *rate), attempt.trial.parameters);

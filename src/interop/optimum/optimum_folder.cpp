@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "interop/log_folder.h"
 #include "stats/summary.h"
+#include "training/point.h"
 
 namespace trainmark {
 namespace {
@@ -65,12 +66,6 @@ Json phase_of(const Times& times, double samples_per_step, const Json& memory = 
   return phase;
 }
 
-double samples_per_step(const Trial& trial) {
-  return static_cast<double>(count_of(trial.parameters, "batch")) *
-         static_cast<double>(count_of(trial.parameters, "accumulate")) *
-         static_cast<double>(replicas_of(trial));
-}
-
 Json inference_report(const TrialResult& trial, const Json& whole, double samples) {
   const auto first_token = value_of(trial.metrics, "time_to_first_token_seconds");
   if (!first_token) return {{"forward", whole}};
@@ -110,9 +105,10 @@ std::string optimum_report(const TrialResult& trial) {
       (at < attempt->warmup_steps ? warmup : measured).push_back(attempt->steps[at]);
     }
   }
-  const double samples = samples_per_step(trial.trial);
+  const TrainingPoint point(trial.trial.parameters);
+  const double samples = point.samples_per_step();
   const Json steady = phase_of(measured, samples, memory_of(trial));
-  if (trial.trial.parameters.get("mode") == "infer") {
+  if (point.infers) {
     return dump_json(inference_report(trial, steady, samples), 4);
   }
   return dump_json({{"overall", phase_of(overall, samples, memory_of(trial))},

@@ -23,7 +23,7 @@ Suite expand(const OptimumJob& job, const Describe& describe, const std::string&
   add_models(suite, job.study, refusal.empty() ? describe : describe_blindly);
   if (!refusal.empty()) {
     suite.trials.front().verdict = Outcome::unsupported;
-    suite.trials.front().cause = refusal;
+    suite.trials.front().reason = {NoticeCode::unsupported_config, refusal};
   }
   return suite;
 }
@@ -75,7 +75,7 @@ Suite OptimumStudy::make_suite(const Describe& describe) const {
       if (++faults >= studies.size()) throw;
       made = expand(job, known, fault.what());
     }
-    suite.workloads.emplace_back(job.workload).model = made.workloads.front().model;
+    suite.workloads.emplace_back(job.workload).what = made.workloads.front().what;
     Trial& trial = made.trials.front();
     trial.name = name_of(job.workload.name, hydra_.overrides(at));
     suite.add(std::move(trial));

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "core/metric_table.h"
 #include "interop/import_records.h"
 #include "stats/steady_state.h"
 
@@ -134,9 +135,10 @@ Record read_vectorlm_log(std::string_view text, const std::string& file, size_t 
   attempt.steps = log.seconds;
   attempt.warmup_steps = std::min(skip, log.seconds.size());
   if (!log.damaged_lines.empty()) {
-    attempt.warnings.push_back(fmt::format("left out {} of {}, from line {} on",
-                                           plural(log.damaged_lines.size(), "damaged line"), name,
-                                           log.damaged_lines.front()));
+    attempt.warnings.push_back(
+        {NoticeCode::log_incomplete, fmt::format("left out {} of {}, from line {} on",
+                                                 plural(log.damaged_lines.size(), "damaged line"),
+                                                 name, log.damaged_lines.front())});
   }
   const bool is_dead = died(log);
   // Each step that ended is followed by a reading of the device.
@@ -146,16 +148,20 @@ Record read_vectorlm_log(std::string_view text, const std::string& file, size_t 
   }
   if (is_dead) {
     attempt.outcome = Outcome::likely_out_of_memory;
-    attempt.cause = fmt::format("{} ends within step {}", name, log.seconds.size());
+    attempt.reason = {NoticeCode::log_incomplete,
+                      fmt::format("{} ends within step {}", name, log.seconds.size())};
   } else if (log.seconds.size() <= skip) {
     attempt.outcome = Outcome::no_metric;
-    attempt.cause = fmt::format("{} has {}, and the first {} are left out", name,
-                                plural(log.seconds.size(), "step"), skip);
-    attempt.hint = "--skip sets how many are left out";
+    attempt.reason = {NoticeCode::metric_missing,
+                      fmt::format("{} has {}, and the first {} are left out", name,
+                                  plural(log.seconds.size(), "step"), skip)};
+    attempt.reason.hint = "--skip sets how many are left out";
   } else {
     attempt.outcome = Outcome::ok;
     attempt.metrics = measure(log, skip, attempt.trial.parameters);
-    if (log.is_cut) attempt.warnings.push_back(name + " is cut off; its whole lines count");
+    if (log.is_cut)
+      attempt.warnings.push_back(
+          {NoticeCode::log_incomplete, name + " is cut off; its whole lines count"});
   }
   return record;
 }

@@ -17,22 +17,23 @@
 #include "os/terminal.h"
 #include "plan/early_stop.h"
 #include "probe/slots.h"
+#include "training/point.h"
 #include "workload/torch/describe.h"
 
 namespace trainmark {
 namespace {
 
 /// A share of the machine, with its agent once that is needed.
-struct Seat {
+struct AgentSlot {
   Slot slot;
-  std::unique_ptr<Process> agent;
+  std::unique_ptr<Process> process;
   Channel channel;
   std::optional<size_t> job;
 
   void send(const Json& request, const std::string& directory = {}) {
-    if (!agent) {
+    if (!process) {
       Ends ends = make_socket_pair();
-      agent = std::make_unique<Process>(
+      process = std::make_unique<Process>(
           Program{.words = {own_program(), "agent"},
                   .variables = {slot.variables.begin(), slot.variables.end()},
                   .directory = directory,
@@ -48,7 +49,7 @@ struct Seat {
 
 bool uses_gpus(const Suite& suite) {
   return std::any_of(suite.trials.begin(), suite.trials.end(), [](const Trial& trial) {
-    return trial.command ? has_gpus() : trial.parameters.get("device") == "cuda";
+    return trial.is_model() ? TrainingPoint(trial.parameters).on_gpu() : has_gpus();
   });
 }
 
@@ -60,19 +61,22 @@ class LocalLauncher : public Launcher {
   Inventory describe(const std::vector<ModelWorkload>& models) override {
     watch_signals();
     adopt_orphans();
-    Seat& seat = seats_.front();
-    seat.send({{"op", "describe"},
-               {"python", settings_.python},
-               {"fresh", settings_.fresh},
-               {"models", models}});
+    AgentSlot& agent = agents_.front();
+    agent.send({{"op", "describe"},
+                {"python", settings_.python},
+                {"fresh", settings_.fresh},
+                {"models", models}});
     while (true) {
       throw_if_interrupted();
-      if (const auto answer = seat.channel.receive()) {
+      if (const auto answer = agent.channel.receive()) {
         if (answer->contains("events")) return inventory_from(answer->at("events"));
+        if (answer->contains("model")) {
+          throw ModelError(answer->at("error"), answer->at("hint"), answer->at("model"));
+        }
         throw InputError(answer->at("error"), answer->at("hint"));
       }
-      if (seat.channel.fd() < 0) throw Error("the agent ended while it read the models");
-      wait_readable({seat.channel.fd()}, std::nullopt);
+      if (agent.channel.fd() < 0) throw Error("the agent ended while it read the models");
+      wait_readable({agent.channel.fd()}, std::nullopt);
     }
   }
 
@@ -100,30 +104,32 @@ class LocalLauncher : public Launcher {
     if (plan.suite.settings.jobs == 1) return;
     dismiss();  // The agent that described the models has the whole machine.
     suite_ = &plan.suite;
-    brake_.emplace(plan.suite);
-    seats_.clear();
-    for (Slot& slot : slots_for(plan.suite)) seats_.push_back({std::move(slot)});
+    early_stop_.emplace(plan.suite);
+    agents_.clear();
+    for (Slot& slot : slots_for(plan.suite)) agents_.push_back({std::move(slot)});
   }
 
   [[nodiscard]] size_t free_slots() const override {
-    return std::count_if(seats_.begin(), seats_.end(), [](const Seat& seat) { return !seat.job; });
+    return std::count_if(agents_.begin(), agents_.end(),
+                         [](const AgentSlot& agent) { return !agent.job; });
   }
 
   void submit(const Job& job) override {
-    if (skip_if_braking(job)) return;
-    Seat& seat = *std::find_if(seats_.begin(), seats_.end(), [](const Seat& s) { return !s.job; });
-    seat.send({{"op", "run"}, {"folder", folder_}, {"job", job.id}, {"echo", echo_}}, directory_);
-    seat.job = job.id;
+    if (skip_if_stopped(job)) return;
+    AgentSlot& agent =
+        *std::find_if(agents_.begin(), agents_.end(), [](const AgentSlot& s) { return !s.job; });
+    agent.send({{"op", "run"}, {"folder", folder_}, {"job", job.id}, {"echo", echo_}}, directory_);
+    agent.job = job.id;
   }
 
   std::vector<Event> wait() override {
     std::vector<int> channels;
-    for (const Seat& seat : seats_) channels.push_back(seat.job ? seat.channel.fd() : -1);
+    for (const AgentSlot& agent : agents_) channels.push_back(agent.job ? agent.channel.fd() : -1);
     wait_readable(channels, Seconds(pending_.empty() ? 1 : 0));
     std::vector<Event> events = std::exchange(pending_, {});
-    for (Seat& seat : seats_) collect(seat, events);
+    for (AgentSlot& agent : agents_) collect(agent, events);
     for (const Event& event : events) {
-      if (brake_ && event.attempt) brake_->observe(*event.attempt);
+      if (early_stop_ && event.attempt) early_stop_->observe(*event.attempt);
     }
     return events;
   }
@@ -132,11 +138,10 @@ class LocalLauncher : public Launcher {
 
  private:
   /// Each job's planner sees only its own failures, so the run's are counted here.
-  bool skip_if_braking(const Job& job) {
-    if (!brake_ || !brake_->reason()) return false;
+  bool skip_if_stopped(const Job& job) {
+    if (!early_stop_ || !early_stop_->reason()) return false;
     JobRecord record(*suite_, job, RunFolder(folder_).job(job.id));
-    record.record({Outcome::skipped, brake_->reason()->cause, brake_->reason()->hint},
-                  record.attempt_count());
+    record.record({Outcome::skipped, *early_stop_->reason()}, record.attempt_count());
     for (Attempt& attempt : record.news()) {
       pending_.push_back({Event::Kind::finished, job.id, "", std::move(attempt)});
     }
@@ -156,14 +161,15 @@ class LocalLauncher : public Launcher {
     return slots;
   }
 
-  void collect(Seat& seat, std::vector<Event>& events) {
-    while (seat.job) {
-      if (const auto message = seat.channel.receive()) {
-        if (events.emplace_back(message->get<Event>()).kind == Event::Kind::ended) seat.job.reset();
-      } else if (seat.channel.fd() < 0) {
-        events.push_back({Event::Kind::ended, *seat.job, "its agent was killed"});
-        seat.job.reset();
-        seat.agent.reset();
+  void collect(AgentSlot& agent, std::vector<Event>& events) {
+    while (agent.job) {
+      if (const auto message = agent.channel.receive()) {
+        if (events.emplace_back(message->get<Event>()).kind == Event::Kind::ended)
+          agent.job.reset();
+      } else if (agent.channel.fd() < 0) {
+        events.push_back({Event::Kind::ended, *agent.job, "its agent was killed"});
+        agent.job.reset();
+        agent.process.reset();
         orphans_ = true;
       } else {
         break;
@@ -173,18 +179,18 @@ class LocalLauncher : public Launcher {
 
   /// Lets each agent store its attempt as cancelled and end its processes, then ends what is left.
   void dismiss() {
-    for (Seat& seat : seats_) {
-      seat.channel = Channel();
-      if (seat.agent) seat.agent->signal(SIGTERM);
+    for (AgentSlot& agent : agents_) {
+      agent.channel = Channel();
+      if (agent.process) agent.process->signal(SIGTERM);
     }
     const Stopwatch clock;
-    for (Seat& seat : seats_) {
-      while (seat.agent && !seat.agent->poll() && clock.elapsed() < Seconds(10)) {
+    for (AgentSlot& agent : agents_) {
+      while (agent.process && !agent.process->poll() && clock.elapsed() < Seconds(10)) {
         wait_readable({}, Seconds(0.05));
       }
-      if (seat.agent)
-        orphans_ = orphans_ || seat.agent->poll().value_or(Exit{0, SIGKILL}).signal != 0;
-      seat.agent.reset();
+      if (agent.process)
+        orphans_ = orphans_ || agent.process->poll().value_or(Exit{0, SIGKILL}).signal != 0;
+      agent.process.reset();
     }
     if (orphans_) end_descendants({}, Seconds(0));
   }
@@ -193,11 +199,11 @@ class LocalLauncher : public Launcher {
   bool echo_;
   bool orphans_ = false;  ///< An agent was killed, so its processes have come to us.
   const Suite* suite_ = nullptr;
-  std::optional<Brake> brake_;
+  std::optional<EarlyStop> early_stop_;
   std::vector<Event> pending_;
   std::string folder_;
   std::string directory_;
-  std::vector<Seat> seats_{1};
+  std::vector<AgentSlot> agents_{1};
 };
 
 }  // namespace

@@ -7,8 +7,6 @@
 #include "base/text.h"
 #include "core/codec.h"
 #include "os/signals.h"
-#include "os/terminal.h"
-#include "probe/environment.h"
 #include "workload/torch/describe.h"
 
 namespace trainmark {
@@ -23,6 +21,8 @@ Json answer_describe(const Json& request, Agent& agent) {
   try {
     const auto models = request.at("models").get<std::vector<ModelWorkload>>();
     return {{"events", describe_models(settings, models, agent.worker_parent())}};
+  } catch (const ModelError& refusal) {
+    return {{"error", refusal.what()}, {"hint", refusal.hint()}, {"model", refusal.id()}};
   } catch (const Error& refusal) {
     return {{"error", refusal.what()}, {"hint", refusal.hint()}};
   }
@@ -34,7 +34,8 @@ void serve_launcher() {
   if (fcntl(kLauncher, F_SETFD, FD_CLOEXEC) != 0)
     throw InputError("agent needs RUN_FOLDER and JOB");
   Channel launcher{Descriptor(kLauncher)};
-  Agent agent([&](const Event& event) { launcher.send(event); });
+  const Placement here;
+  Agent agent(here, [&](const Event& event) { launcher.send(event); });
   std::optional<RunPlan> plan;
   while (launcher.fd() >= 0) {
     throw_if_interrupted();
@@ -56,23 +57,6 @@ void serve_launcher() {
       launcher.send(ended);
     }
   }
-}
-
-void run_stored_job(const RunFolder& folder, size_t job) {
-  const RunPlan plan = folder.read_plan();
-  if (job >= plan.jobs.size())
-    throw InputError(fmt::format("run {} has no job {}", folder.id(), job));
-  Properties environment = capture_environment(plan.info.directory);
-  environment.merge(python_versions(plan.suite.settings.python));
-  folder.job(job).record_environment(environment);
-
-  Agent agent([](const Event& event) {
-    if (event.kind == Event::Kind::notice) warn(event.text);
-    if (event.attempt) {
-      say(fmt::format("{}: {}", shown_name(event.attempt->trial), name_of(event.attempt->outcome)));
-    }
-  });
-  agent.run(plan.suite, plan.jobs[job], folder.job(job), false);
 }
 
 }  // namespace trainmark

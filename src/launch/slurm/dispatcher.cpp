@@ -39,7 +39,7 @@ Dispatcher::Dispatcher(const RunFolder& folder, const RunPlan& plan, const Optio
       options_(options),
       ledger_(folder),
       submitter_(folder, plan, options),
-      brake_(plan.suite),
+      early_stop_(plan.suite),
       file_delay_(options.file_delay.value_or(usual_file_delay(folder.path()))) {
   ledger_.forget_cancelling();
   for (const Ticket& ticket : ledger_.open_tickets()) {
@@ -58,12 +58,12 @@ void Dispatcher::add(const Job& job) {
 std::vector<Event> Dispatcher::step() {
   if (!cancelling_ && ledger_.is_cancelled()) {
     cancelling_ = true;
-    stop({Outcome::cancelled, "the run was cancelled"}, true);
+    stop({Outcome::cancelled, {NoticeCode::interrupted, "the run was cancelled"}}, true);
   }
   read_folders();
-  if (!braking_ && !cancelling_ && brake_.reason()) {
+  if (!braking_ && !cancelling_ && early_stop_.reason()) {
     braking_ = true;
-    stop({Outcome::skipped, brake_.reason()->cause, brake_.reason()->hint}, false);
+    stop({Outcome::skipped, *early_stop_.reason()}, false);
   }
   try {
     if (poll_wait_.is_over()) poll();
@@ -98,7 +98,7 @@ void Dispatcher::notice(const std::string& line) {
 
 void Dispatcher::report_news(size_t job) {
   for (Attempt& attempt : jobs_.at(job).record.news()) {
-    if (attempt.action == Action::measure) brake_.observe(attempt);
+    if (attempt.action == Action::measure) early_stop_.observe(attempt);
     const size_t expected = plan_.jobs[job].trials.size() * plan_.suite.settings.repeat;
     const size_t remaining = expected - std::min(expected, jobs_.at(job).record.attempt_count());
     events_.push_back({Event::Kind::finished, job, "", std::move(attempt), remaining});
@@ -139,7 +139,8 @@ void Dispatcher::poll() {
   for (Allocation& allocation : allocations_) {
     const Entry* entry = queue.find(allocation.ticket);
     lively = observe(allocation, entry) || lively;
-    if (entry != nullptr && allocation.sentence && !allocation.over) doomed.push_back(entry->id);
+    if (entry != nullptr && allocation.cancelled_for && !allocation.over)
+      doomed.push_back(entry->id);
   }
   cancel(doomed);
   show_states();
@@ -176,13 +177,13 @@ bool Dispatcher::observe(Allocation& allocation, const Entry* entry) {
       noticed_.insert(entry->reason).second) {
     notice(fmt::format("Slurm job {} is pending: {}", entry->id, entry->reason));
   }
-  const std::optional<Fate> hopeless = fate_of_pending(*entry);
+  const std::optional<JobEnd> hopeless = end_of_pending(*entry);
   if (!hopeless) {
     allocation.stuck.reset();
   } else if (!allocation.stuck) {
     allocation.stuck.emplace();
-  } else if (allocation.stuck->elapsed() > kStuckDelay && !allocation.sentence) {
-    allocation.sentence = hopeless;
+  } else if (allocation.stuck->elapsed() > kStuckDelay && !allocation.cancelled_for) {
+    allocation.cancelled_for = hopeless;
   }
   return hopeless || !before || before->state != entry->state;
 }
@@ -216,56 +217,58 @@ bool Dispatcher::try_to_settle(const Allocation& allocation) {
       settle(allocation, {.outcome = Outcome::planned});
     } else if (allocation.over->elapsed() < delay) {
       return false;
-    } else if (allocation.sentence && (entry == nullptr || entry->state == "CANCELLED")) {
-      settle(allocation, *allocation.sentence);
+    } else if (allocation.cancelled_for && (entry == nullptr || entry->state == "CANCELLED")) {
+      settle(allocation, *allocation.cancelled_for);
     } else {
-      settle(allocation, never_arrived ? Fate{.outcome = Outcome::planned} : fate_of(entry, log));
+      settle(allocation,
+             never_arrived ? JobEnd{.outcome = Outcome::planned} : end_of_job(entry, log));
     }
   }
   ledger_.close(ticket);
   return true;
 }
 
-/// A fate of `planned` says that the job merely has to be submitted.
-void Dispatcher::settle(const Allocation& allocation, const Fate& fate) {
+/// A ending of `planned` says that the job merely has to be submitted.
+void Dispatcher::settle(const Allocation& allocation, const JobEnd& ending) {
   const Ticket& ticket = allocation.ticket;
   OpenJob& job = jobs_.at(ticket.job);
   job.retries += allocation.entry ? allocation.entry->restarts : 0;
   const bool may_retry = job.retries < options_.retries && !cancelling_ && !braking_;
   // An attempt that had only the rest of an allocation has not shown that it needs more than one.
   const bool was_late =
-      fate.outcome == Outcome::timeout && job.record.has_measured(ticket.earlier_attempts);
+      ending.outcome == Outcome::timeout && job.record.has_measured(ticket.earlier_attempts);
   const bool blameless =
-      fate.outcome == Outcome::planned || was_late || (fate.is_mishap && may_retry);
-  if (!blameless) job.record.record(fate, ticket.earlier_attempts);
+      ending.outcome == Outcome::planned || was_late || (ending.is_mishap && may_retry);
+  if (!blameless) job.record.record(ending, ticket.earlier_attempts);
   if (job.record.try_to_conclude()) return end(ticket.job);
 
   // Whoever resumes a run wants it to go on, whatever ended it before.
-  const bool asked = fate.outcome == Outcome::planned || allocation.inherited;
-  const bool worth_it = blameless || fate.outcome == Outcome::out_of_memory;
+  const bool asked = ending.outcome == Outcome::planned || allocation.inherited;
+  const bool worth_it = blameless || ending.outcome == Outcome::out_of_memory;
   if (cancelling_ || braking_ || !(asked || (worth_it && may_retry))) {
-    return end(ticket.job, fate.cause.empty() ? "it was not submitted" : fate.cause);
+    return end(ticket.job,
+               ending.reason.cause.empty() ? "it was not submitted" : ending.reason.cause);
   }
   if (!asked) {
-    notice(fmt::format("{}; submitting the rest of it again (retry {} of {})", fate.cause,
+    notice(fmt::format("{}; submitting the rest of it again (retry {} of {})", ending.reason.cause,
                        ++job.retries, options_.retries));
   }
   submitter_.add(ticket.job);
 }
 
 /// For a job that Slurm does not have.
-void Dispatcher::close_with(size_t job, const Fate& fate) {
+void Dispatcher::close_with(size_t job, const JobEnd& ending) {
   JobRecord& record = jobs_.at(job).record;
-  record.record(fate, record.attempt_count());
-  end(job, record.try_to_conclude() ? "" : fate.cause);
+  record.record(ending, record.attempt_count());
+  end(job, record.try_to_conclude() ? "" : ending.reason.cause);
 }
 
-void Dispatcher::stop(const Fate& fate, bool running_too) {
-  for (const size_t job : submitter_.take_all()) close_with(job, fate);
+void Dispatcher::stop(const JobEnd& ending, bool running_too) {
+  for (const size_t job : submitter_.take_all()) close_with(job, ending);
   for (Allocation& allocation : allocations_) {
     const bool begun = folder_.job(allocation.ticket.job).attempt_names().size() >
                        allocation.ticket.earlier_attempts;
-    if (running_too || !begun) allocation.sentence = fate;
+    if (running_too || !begun) allocation.cancelled_for = ending;
   }
   poll_wait_.restart({});
 }
@@ -291,7 +294,8 @@ void Dispatcher::submit_more() {
     }
     for (const Ticket& ticket : sent->tickets) {
       if (kind == Answer::Kind::refused) {
-        close_with(ticket.job, {Outcome::failed, "Slurm refused its job: " + text});
+        close_with(ticket.job, {Outcome::failed,
+                                {NoticeCode::cluster_limit, "Slurm refused its job: " + text}});
       } else {
         allocations_.push_back({ticket});
       }

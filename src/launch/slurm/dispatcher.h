@@ -38,9 +38,9 @@ class Dispatcher {
     Ticket ticket;
     bool inherited = false;  ///< From an earlier engine, and not yet seen alive by this one.
     std::optional<Entry> entry;
-    std::optional<Stopwatch> over;   ///< Since Slurm has had it as final, or not at all.
-    std::optional<Stopwatch> stuck;  ///< Since it has had a hopeless reason.
-    std::optional<Fate> sentence;    ///< Why we cancel it.
+    std::optional<Stopwatch> over;        ///< Since Slurm has had it as final, or not at all.
+    std::optional<Stopwatch> stuck;       ///< Since it has had a hopeless reason.
+    std::optional<JobEnd> cancelled_for;  ///< Why we cancel it.
   };
 
   void notice(const std::string& line);
@@ -51,9 +51,9 @@ class Dispatcher {
   bool observe(Allocation& allocation, const Entry* entry);
   void show_states();
   bool try_to_settle(const Allocation& allocation);
-  void settle(const Allocation& allocation, const Fate& fate);
-  void close_with(size_t job, const Fate& fate);
-  void stop(const Fate& fate, bool running_too);
+  void settle(const Allocation& allocation, const JobEnd& ending);
+  void close_with(size_t job, const JobEnd& ending);
+  void stop(const JobEnd& ending, bool running_too);
   void submit_more();
 
   const RunFolder& folder_;
@@ -61,7 +61,7 @@ class Dispatcher {
   const Options& options_;
   Ledger ledger_;
   Submitter submitter_;
-  Brake brake_;
+  EarlyStop early_stop_;
   Seconds file_delay_;
   std::map<size_t, OpenJob> jobs_;
   std::list<Allocation> allocations_;

@@ -7,6 +7,7 @@
 #include "core/command_line.h"
 #include "frontend/command_text.h"
 #include "plan/jobs.h"
+#include "training/point.h"
 
 namespace trainmark::slurm {
 namespace {
@@ -51,9 +52,9 @@ int64_t processes_of(const Trial& trial, int64_t nodes) {
 }
 
 int64_t gpus_on_each_node(const Trial& trial, const Options& options, const Partition* partition) {
-  if (!trial.command) {
-    const bool on_gpus = trial.parameters.get("device") == "cuda";
-    return on_gpus ? share_of(count_of(trial.parameters, "devices"), options.nodes) : 0;
+  if (trial.is_model()) {
+    const TrainingPoint point(trial.parameters);
+    return point.on_gpu() ? share_of(point.devices, options.nodes) : 0;
   }
   // A command does not say what it needs: one GPU for each process, where there are GPUs.
   // torchrun and deepspeed count a node's ranks, and accelerate those of all nodes.
@@ -102,7 +103,7 @@ void add_axes(Suite& suite, const Options& options) {
 
 std::optional<std::string> obstacle(const Trial& trial, const Options& options, const Site& site) {
   const int64_t devices = count_of(trial.parameters, "devices");
-  if (!trial.command && devices % options.nodes != 0) {
+  if (trial.is_model() && devices % options.nodes != 0) {
     return fmt::format("{} cannot be shared among {} nodes; --devices counts those of all nodes",
                        plural(devices, "device"), options.nodes);
   }
@@ -129,7 +130,7 @@ void settle_the_impossible(Suite& suite, const Options& options, const Site& sit
     any_left = any_left || !cause;
     if (!cause) continue;
     trial.verdict = Outcome::unsupported;
-    trial.cause = *cause;
+    trial.reason = {NoticeCode::cluster_limit, *cause};
     if (!first) first = cause;
   }
   if (first && !any_left) throw InputError("no trial can run on this cluster: " + *first);
@@ -158,7 +159,7 @@ std::vector<Job> cut(const Suite& suite) {
 }  // namespace
 
 std::vector<Job> divide(Suite& suite, const Options& options, const Site& site) {
-  if (suite.kind == SuiteKind::fit) {
+  if (suite.traits().predicts) {
     throw InputError("fit runs nothing on a device, so it needs no --slurm",
                      "name the cluster's GPU with --gpu");
   }
@@ -174,7 +175,8 @@ std::vector<Job> divide(Suite& suite, const Options& options, const Site& site) 
       Trial& trial = suite.trials[place];
       if (trial.verdict != Outcome::planned) continue;
       trial.verdict = Outcome::skipped;
-      trial.cause = fmt::format("beyond --max-num-jobs {}", *options.max_num_jobs);
+      trial.reason = {NoticeCode::cluster_limit,
+                      fmt::format("beyond --max-num-jobs {}", *options.max_num_jobs)};
     }
   }
   return jobs;

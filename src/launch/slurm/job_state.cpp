@@ -37,7 +37,7 @@ std::string state_in(const std::vector<std::string>& lines) {
 
 }  // namespace
 
-Fate fate_of(const Entry* entry, const std::optional<std::string>& log) {
+JobEnd end_of_job(const Entry* entry, const std::optional<std::string>& log) {
   std::vector<std::string> lines = split_list(log.value_or(""), '\n');
   const std::string logged = state_in(lines);
   // A task that is cancelled while it waits is forgotten at once, and has no log.
@@ -45,33 +45,44 @@ Fate fate_of(const Entry* entry, const std::optional<std::string>& log) {
   if (logged == "OUT_OF_MEMORY" && (state == "FAILED" || state == "CANCELLED")) state = logged;
   const std::string job = entry != nullptr ? "Slurm job " + entry->id : "its Slurm job";
 
-  if (state == "CANCELLED") return {Outcome::cancelled, job + " was cancelled"};
+  if (state == "CANCELLED")
+    return {Outcome::cancelled, {NoticeCode::slurm_job_ended, job + " was cancelled"}};
   if (state == "TIMEOUT" || state == "DEADLINE") {
-    return {Outcome::timeout, fmt::format("{} reached its time limit ({})", job, state),
-            "allow more: `trainmark resume RUN --retry-failed --time 4h`"};
+    return {Outcome::timeout,
+            {NoticeCode::slurm_job_ended, fmt::format("{} reached its time limit ({})", job, state),
+             "allow more: `trainmark resume RUN --retry-failed --time 4h`"}};
   }
   if (state == "OUT_OF_MEMORY") {
-    return {Outcome::out_of_memory, job + " was killed for exceeding its memory (OUT_OF_MEMORY)",
-            "this is the host's memory, not a GPU's: ask for more with --sbatch=--mem=SIZE"};
+    return {
+        Outcome::out_of_memory,
+        {NoticeCode::slurm_job_ended, job + " was killed for exceeding its memory (OUT_OF_MEMORY)",
+         "this is the host's memory, not a GPU's: ask for more with --sbatch=--mem=SIZE"}};
   }
   if (state == "FAILED") {
     const std::string how = entry != nullptr ? " (" + entry->exit.describe() + ")" : "";
     if (!log) {
-      return {Outcome::failed, fmt::format("{} failed{} and left no log", job, how),
-              "the store must lie on a file system that the compute nodes share"};
+      return {Outcome::failed,
+              {NoticeCode::slurm_job_ended, fmt::format("{} failed{} and left no log", job, how),
+               "the store must lie on a file system that the compute nodes share"}};
     }
     lines.erase(lines.begin(), lines.end() - static_cast<long>(std::min<size_t>(lines.size(), 2)));
-    return {Outcome::failed, fmt::format("{} failed{}{}{}", job, how, lines.empty() ? "" : ": ",
-                                         shorten(printable(join(lines, "; ")), 400))};
+    return {Outcome::failed,
+            {NoticeCode::slurm_job_ended,
+             fmt::format("{} failed{}{}{}", job, how, lines.empty() ? "" : ": ",
+                         shorten(printable(join(lines, "; ")), 400))}};
   }
   if (state.empty() || state == "COMPLETED") {
-    return {Outcome::failed, job + " ended, but its results never appeared",
-            "if the shared file system is slow, raise --file-delay", true};
+    return {Outcome::failed,
+            {NoticeCode::slurm_job_ended, job + " ended, but its results never appeared",
+             "if the shared file system is slow, raise --file-delay"},
+            true};
   }
-  return {Outcome::failed, fmt::format("{} ended as {}", job, state), "", true};
+  return {Outcome::failed,
+          {NoticeCode::slurm_job_ended, fmt::format("{} ended as {}", job, state)},
+          true};
 }
 
-std::optional<Fate> fate_of_pending(const Entry& entry) {
+std::optional<JobEnd> end_of_pending(const Entry& entry) {
   // Not InvalidAccount, which 23.11 without accounting says of jobs that it starts later.
   constexpr std::string_view kHopeless[] = {"PartitionTimeLimit",
                                             "PartitionConfig",
@@ -90,9 +101,11 @@ std::optional<Fate> fate_of_pending(const Entry& entry) {
   const auto given = [&](std::string_view words) { return contains(entry.reason, words); };
   const bool waits = entry.state == "PENDING" || entry.state == "REQUEUE_HOLD";
   if (!waits || std::ranges::none_of(kHopeless, given)) return std::nullopt;
-  return Fate{Outcome::failed, "Slurm would never start its job: " + entry.reason,
-              given("Time") || given("Wall") ? "ask for less with --time"
-                                             : "check --partitions, --qos, --account and --sbatch"};
+  return JobEnd{
+      Outcome::failed,
+      {NoticeCode::slurm_job_ended, "Slurm would never start its job: " + entry.reason,
+       given("Time") || given("Wall") ? "ask for less with --time"
+                                      : "check --partitions, --qos, --account and --sbatch"}};
 }
 
 bool is_ordinary_wait(const std::string& reason) {

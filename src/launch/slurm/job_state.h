@@ -9,10 +9,10 @@
 namespace trainmark::slurm {
 
 /// `entry` is null for a job that Slurm has forgotten; its log, if there is one, may still tell.
-[[nodiscard]] Fate fate_of(const Entry* entry, const std::optional<std::string>& log);
+[[nodiscard]] JobEnd end_of_job(const Entry* entry, const std::optional<std::string>& log);
 
 /// Set for a pending job whose reason will never clear by itself.
-[[nodiscard]] std::optional<Fate> fate_of_pending(const Entry& entry);
+[[nodiscard]] std::optional<JobEnd> end_of_pending(const Entry& entry);
 
 /// Whether a reason for pending is an ordinary wait for one's turn.
 [[nodiscard]] bool is_ordinary_wait(const std::string& reason);

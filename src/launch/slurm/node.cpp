@@ -57,6 +57,8 @@ std::optional<double> plus(std::optional<double> a, std::optional<double> b) {
 
 }  // namespace
 
+void to_json(Json& json, const Notice& notice) { write_field(json, "", notice); }
+void from_json(const Json& json, Notice& notice) { read_field(json, "", notice); }
 TRAINMARK_JSON_FIELDS(DeviceUse, FIELD(kind) FIELD(count) FIELD(precision))
 TRAINMARK_JSON_FIELDS(NodeOrders, FIELD(folder) FIELD(nodes) FIELD(head) FIELD(use))
 TRAINMARK_JSON_FIELDS(Telemetry,
@@ -131,7 +133,8 @@ Telemetry gather_nodes(const Attempt& attempt, int64_t nodes, const Telemetry& o
     if (!text) {
       Telemetry none{.hardware = own.hardware};
       if (attempt.outcome == Outcome::ok) {
-        none.warnings.push_back(fmt::format("node {} did not report on its devices", rank));
+        none.warnings.push_back(
+            {NoticeCode::node_silent, fmt::format("node {} did not report on its devices", rank)});
       }
       return none;
     }
@@ -151,8 +154,11 @@ Telemetry gather_nodes(const Attempt& attempt, int64_t nodes, const Telemetry& o
     inside.push_back(whole);
     for (const Telemetry& slice : inside) {
       const std::string node = fmt::format("node {}: ", rank);
-      for (const std::string& warning : slice.warnings) add_once(all.warnings, node + warning);
-      if (slice.intruder && !all.intruder) all.intruder = node + *slice.intruder;
+      for (const Notice& warning : slice.warnings)
+        add_once(all.warnings, {warning.code, node + warning.cause});
+      if (slice.intruder && !all.intruder) {
+        all.intruder = {slice.intruder->code, node + slice.intruder->cause};
+      }
     }
   }
   all.hardware = join(hardware, ", ");

@@ -54,7 +54,7 @@ std::vector<std::string> live_ids(const RunFolder& folder) {
 class SlurmLauncher : public Launcher {
  public:
   SlurmLauncher(const Settings& settings, const Properties& this_invocation)
-      : settings_(settings), options_(merged(settings.launcher, this_invocation)) {}
+      : settings_(settings), options_(merged(settings.launcher.options, this_invocation)) {}
 
   Inventory describe(const std::vector<ModelWorkload>& models) override {
     return remote_inventory(settings_, options_, site(), models);
@@ -147,7 +147,7 @@ std::unique_ptr<Launcher> make_slurm_launcher(const Settings& settings,
 Table slurm_queue_states(const RunFolder& folder) {
   Table table{.columns = {{"Trial"}, {"Slurm job"}, {"State"}, {"Nodes or reason"}}};
   const RunPlan plan = folder.read_plan();
-  if (plan.suite.settings.launcher.empty()) return table;
+  if (!plan.suite.settings.launcher.is_remote()) return table;
   const Ledger ledger(folder);
   std::vector<Ticket> tickets = ledger.open_tickets();
   std::erase_if(tickets, [&](const Ticket& ticket) { return folder.job(ticket.job).findings(); });
@@ -194,7 +194,7 @@ size_t cancel_slurm_jobs(const RunFolder& folder) {
   for (const Job& job : plan.jobs) {
     if (!lock || !folder.job(job.id).attempt_names().empty()) continue;
     JobRecord(plan.suite, job, folder.job(job.id))
-        .record({Outcome::cancelled, "the run was cancelled"}, 0);
+        .record({Outcome::cancelled, {NoticeCode::interrupted, "the run was cancelled"}}, 0);
   }
   return ids.size();
 }

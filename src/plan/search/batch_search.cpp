@@ -32,12 +32,12 @@ size_t most_rematches(size_t sizes) { return sizes <= 5 ? 2 : 3 * (sizes - 4); }
 BatchSearch::BatchSearch(const Suite& suite, size_t origin, Budget& budget)
     : settings_(suite.settings),
       search_(suite.trials[origin]),
-      is_model_(suite.workloads[search_.workload].model.has_value()),
+      is_model_(suite.workloads[search_.workload].model() != nullptr),
       repeats_(repeats_of(suite, search_)),
       budget_(budget),
       sizes_(search_, settings_),
       curve_(settings_.tolerance, settings_.max_latency),
-      outlook_{sizes_.largest(), sizes_.largest(), is_model_ && runs_on_cpu(search_)} {}
+      limits_{sizes_.largest(), sizes_.largest(), is_model_ && runs_on_cpu(search_)} {}
 
 void BatchSearch::observe(const Attempt& attempt) {
   if (!begun_ && search_.verdict == Outcome::planned) {
@@ -52,8 +52,8 @@ void BatchSearch::observe(const Attempt& attempt) {
     const auto& forecast = attempt.forecast;
     if (attempt.outcome != Outcome::ok || !forecast || forecast->capacity.count == 0) return;
     forecast_ = forecast;
-    outlook_ = outlook_of(*forecast, sizes_);
-    outlook_.on_cpu = runs_on_cpu(search_);
+    limits_ = batch_limits(*forecast, sizes_);
+    limits_.on_cpu = runs_on_cpu(search_);
   } else if (searches_batch(attempt.trial)) {
     closed_ = true;
   } else {
@@ -68,26 +68,28 @@ std::optional<int64_t> BatchSearch::wanted_size() const {
   // A GPU is idle at small sizes, while a CPU is often at its best there and slow at large ones.
   const bool starts_high = forecast_ && !runs_on_cpu(search_);
   const auto high =
-      static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(outlook_.expected / 8)));
+      static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(limits_.expected / 8)));
   const int64_t first = std::max<int64_t>(1, starts_high ? sizes_.at_most(high) : 1);
-  return next_size(curve_, sizes_, outlook_, first);
+  return next_size(curve_, sizes_, limits_, first);
 }
 
 std::optional<Proposal> BatchSearch::scout() const {
   if (closed_) return std::nullopt;
   if (!sizes_.problem().empty()) {
-    return proposal_to_record(search_, Outcome::unsupported, sizes_.problem(),
-                              "choose a multiple of the number of replicas");
+    return proposal_to_record(search_, Outcome::unsupported,
+                              {NoticeCode::global_batch, sizes_.problem(),
+                               "choose a multiple of the number of replicas"});
   }
   if (curve_.points().empty() && budget_.left() <= Seconds(0)) {
-    return proposal_to_record(search_, Outcome::skipped, "earlier searches spent all of --budget",
-                              "raise --budget");
+    return proposal_to_record(
+        search_, Outcome::skipped,
+        {NoticeCode::budget_spent, "earlier searches spent all of --budget", "raise --budget"});
   }
   if (is_model_ && !begun_) return proposal_to(Action::predict, sizes_.trial_at(1));
 
   const std::optional<int64_t> batch = wanted_size();
   if (!batch) return std::nullopt;
-  if (*batch > outlook_.possible) return record_too_large(*batch);
+  if (*batch > limits_.possible) return record_too_large(*batch);
   return affords(*batch) ? std::optional(measure_first(*batch)) : std::nullopt;
 }
 
@@ -120,9 +122,10 @@ Proposal BatchSearch::record_too_large(int64_t batch) const {
   const Forecast forecast = forecast_.value_or(Forecast{});
   return proposal_to_record(
       sizes_.trial_at(batch), Outcome::predicted_out_of_memory,
-      fmt::format("it would need about {} of {}", format_bytes(forecast.needed(batch).value()),
-                  format_bytes(forecast.capacity.value())),
-      batch == 1 ? "`trainmark fit` names the smallest change that would fit" : "");
+      {NoticeCode::too_large,
+       fmt::format("it would need about {} of {}", format_bytes(forecast.needed(batch).value()),
+                   format_bytes(forecast.capacity.value())),
+       batch == 1 ? "`trainmark fit` names the smallest change that would fit" : ""});
 }
 
 std::optional<Proposal> BatchSearch::measure_again(const BatchPoint& point) const {
@@ -158,7 +161,7 @@ std::vector<const BatchPoint*> BatchSearch::close_rivals() const {
 /// On a CPU a few steps of a new process can all be slow, while its heap grows or a neighbour
 /// works.
 const BatchPoint* BatchSearch::underrated() const {
-  if (!outlook_.on_cpu || settings_.steps) return nullptr;
+  if (!limits_.on_cpu || settings_.steps) return nullptr;
   const BatchPoint* best = curve_.leader();
   for (const BatchPoint* point : curve_.running()) {
     if (point->batch > best->batch && curve_.amortised_gain(*best, point->batch) > kSureGain) {
@@ -206,7 +209,7 @@ size_t BatchSearch::remaining() const {
     return attempts;
   }
   const size_t sizes = std::min<size_t>(
-      kUsualSizes, std::bit_width(static_cast<uint64_t>(std::max<int64_t>(1, outlook_.possible))));
+      kUsualSizes, std::bit_width(static_cast<uint64_t>(std::max<int64_t>(1, limits_.possible))));
   return sizes - std::min(sizes - 1, curve_.sizes_tried()) + repeats_;
 }
 
@@ -249,8 +252,9 @@ void BatchSearch::explain(Finding& finding) const {
                                           wall.tried ? "ran" : "is predicted to run"));
   }
   return wall.wall == Wall::latency
-             ? conclude("latency", fmt::format("batch {} took {}", wall.batch, wall.cause))
-             : conclude("failure", fmt::format("batch {} failed: {}", wall.batch, wall.cause));
+             ? conclude("latency", fmt::format("batch {} took {}", wall.batch, wall.reason.cause))
+             : conclude("failure",
+                        fmt::format("batch {} failed: {}", wall.batch, wall.reason.cause));
 }
 
 }  // namespace trainmark

@@ -53,7 +53,7 @@ class BatchSearch {
   bool begun_ = false;
   bool closed_ = false;
   std::optional<Forecast> forecast_;
-  Outlook outlook_;
+  BatchLimits limits_;
   Seconds share_{};     ///< What is left of its share of the budget.
   Seconds start_up_{};  ///< What the last attempt spent outside its steps.
 };

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "training/point.h"
 
 namespace trainmark {
 namespace {
@@ -13,8 +14,6 @@ constexpr int64_t kDefaultBound = 65'536;
 constexpr int64_t kDefaultBoundOnCpu = 1024;
 /// Far beyond any real batch; it keeps the arithmetic on sizes exact.
 constexpr int64_t kLargestBound = int64_t{1} << 30U;
-
-/// Ranks of one tensor-parallel group share their batch.
 
 std::vector<int64_t> divisors_of(int64_t number, int64_t most) {
   std::vector<int64_t> divisors;

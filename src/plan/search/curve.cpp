@@ -49,14 +49,14 @@ void BatchCurve::add(const Attempt& attempt) {
   }
   // One failure among good attempts rules a size out too: it would fail in training.
   point.wall = is_out_of_memory(attempt.outcome) ? Wall::memory : Wall::failure;
-  point.cause = attempt.cause;
+  point.reason = attempt.reason;
 }
 
 void BatchCurve::add_measured(BatchPoint& point, const Attempt& attempt) const {
   const std::optional<double> score = batch_score(attempt.metrics, attempt.trial.parameters);
   if (!score) {
     point.wall = Wall::failure;
-    point.cause = "it gave no value to compare";
+    point.reason = {NoticeCode::metric_missing, "it gave no value to compare"};
     return;
   }
   const bool repeated = !point.scores.empty();
@@ -73,8 +73,9 @@ void BatchCurve::add_measured(BatchPoint& point, const Attempt& attempt) const {
   const std::optional<double> latency = latency_of(attempt.metrics);
   if (max_latency_ && latency && *latency > max_latency_->count()) {
     point.wall = Wall::latency;
-    point.cause = fmt::format("{}, above --max-latency {}", format_duration(Seconds(*latency)),
-                              format_duration(*max_latency_));
+    point.reason = {NoticeCode::out_of_bounds,
+                    fmt::format("{}, above --max-latency {}", format_duration(Seconds(*latency)),
+                                format_duration(*max_latency_))};
   }
 }
 

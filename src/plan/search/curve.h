@@ -16,7 +16,7 @@ enum class Wall { none, memory, latency, failure };
 struct BatchPoint {
   int64_t batch = 0;
   Wall wall = Wall::none;
-  std::string cause;           ///< Of the wall.
+  Notice reason;               ///< For the wall.
   bool tried = false;          ///< False where the wall is only predicted.
   std::vector<double> scores;  ///< One for each `ok` attempt; higher is better.
   size_t attempts = 0;

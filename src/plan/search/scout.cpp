@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.h"
-
 namespace trainmark {
 namespace {
 
@@ -61,20 +59,20 @@ double extrapolate_boldly(const BatchPoint& anchor, const BatchPoint& point, int
 
 class Scout {
  public:
-  Scout(const BatchCurve& curve, const BatchSizes& sizes, const Outlook& outlook)
-      : curve_(curve), sizes_(sizes), outlook_(outlook), best_(curve.leader()) {}
+  Scout(const BatchCurve& curve, const BatchSizes& sizes, const BatchLimits& limits)
+      : curve_(curve), sizes_(sizes), limits_(limits), best_(curve.leader()) {}
 
   [[nodiscard]] std::optional<int64_t> next() const {
     if (best_ == nullptr) return rescue();
     const BatchPoint& last = curve_.points().rbegin()->second;
     if (curve_.sizes_tried() < most_sizes(curve_)) {
       // Brackets first: what lies above decides which gaps matter.
-      if (const auto up = climb(last, outlook_.possible)) return up;
+      if (const auto up = climb(last, limits_.possible)) return up;
       if (const auto down = descend()) return down;
       if (const auto inside = best_gap()) return inside;
     }
-    const auto beyond = sizes_.above(std::max(last.batch, outlook_.possible));
-    return last.batch >= outlook_.expected && climb(last, sizes_.largest()) ? beyond : std::nullopt;
+    const auto beyond = sizes_.above(std::max(last.batch, limits_.possible));
+    return last.batch >= limits_.expected && climb(last, sizes_.largest()) ? beyond : std::nullopt;
   }
 
  private:
@@ -83,7 +81,7 @@ class Scout {
     const BatchPoint& lowest = curve_.points().begin()->second;
     if (lowest.batch > 1) return lowest.wall == Wall::failure ? 1 : stride_down(lowest.batch);
     // Batch normalisation cannot train on one sample.
-    const bool needs_two = contains(lowest.cause, "more than 1 value per channel");
+    const bool needs_two = lowest.reason.code == NoticeCode::batch_of_one;
     return needs_two && curve_.points().size() == 1 ? sizes_.above(1) : std::nullopt;
   }
 
@@ -98,7 +96,7 @@ class Scout {
   /// On a CPU a step takes longer with every sample, so large sizes cost the most to try and have
   /// the least to give.
   [[nodiscard]] bool is_spent(const BatchPoint& point, int64_t batch) const {
-    return outlook_.on_cpu && curve_.amortised_gain(point, batch).value_or(1) < curve_.tolerance();
+    return limits_.on_cpu && curve_.amortised_gain(point, batch).value_or(1) < curve_.tolerance();
   }
 
   /// What `batch` might gain over the leader, seen from a point below it.
@@ -114,9 +112,9 @@ class Scout {
     if (!last.runs() || !least || *least > ceiling) return std::nullopt;
     int64_t batch = std::max(*least, sizes_.at_most(std::min(last.batch * kStride, ceiling)));
     if (!promises(last, batch)) return std::nullopt;
-    if (last.batch < outlook_.expected && outlook_.expected < batch &&
-        promises(last, outlook_.expected)) {
-      batch = outlook_.expected;
+    if (last.batch < limits_.expected && limits_.expected < batch &&
+        promises(last, limits_.expected)) {
+      batch = limits_.expected;
     }
     return batch;
   }
@@ -145,7 +143,7 @@ class Scout {
   [[nodiscard]] Prospect below_wall(const BatchPoint& low, const BatchPoint& wall) const {
     int64_t batch = sizes_.between(low.batch, wall.batch).value_or(0);
     if (batch == 0 || !wall.tried) return {};
-    if (wall.wall == Wall::memory && wall.batch == outlook_.expected &&
+    if (wall.wall == Wall::memory && wall.batch == limits_.expected &&
         wall.batch < sizes_.largest()) {
       // A forecast that misses, misses narrowly.
       batch = std::max(batch, sizes_.at_most(wall.batch * 7 / 8));
@@ -177,13 +175,13 @@ class Scout {
 
   const BatchCurve& curve_;
   const BatchSizes& sizes_;
-  const Outlook& outlook_;
+  const BatchLimits& limits_;
   const BatchPoint* best_;
 };
 
 }  // namespace
 
-Outlook outlook_of(const Forecast& forecast, const BatchSizes& sizes) {
+BatchLimits batch_limits(const Forecast& forecast, const BatchSizes& sizes) {
   const auto is_possible = [&](int64_t batch) {
     return forecast.peak(batch).value() <= kPeakDoubt * forecast.capacity.value() &&
            forecast.needed(batch).value() <= kReserveDoubt * forecast.capacity.value();
@@ -197,9 +195,9 @@ Outlook outlook_of(const Forecast& forecast, const BatchSizes& sizes) {
 }
 
 std::optional<int64_t> next_size(const BatchCurve& curve, const BatchSizes& sizes,
-                                 const Outlook& outlook, int64_t first) {
+                                 const BatchLimits& limits, int64_t first) {
   if (curve.points().empty()) return first;
-  return Scout(curve, sizes, outlook).next();
+  return Scout(curve, sizes, limits).next();
 }
 
 }  // namespace trainmark

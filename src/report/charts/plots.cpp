@@ -7,6 +7,7 @@
 
 #include "analysis/ranking.h"
 #include "base/text.h"
+#include "core/metric_table.h"
 #include "report/charts/chart.h"
 #include "report/views/labels.h"
 #include "stats/summary.h"
@@ -246,7 +247,7 @@ std::vector<Point> points_of(const std::vector<double>& steps, double unit) {
 
 std::vector<Plot> overview_plots(const Result& result) {
   Plotter plotter(result);
-  const bool is_fit = result.suite.kind == SuiteKind::fit;
+  const bool is_fit = result.suite.traits().predicts;
   if (!is_fit) {
     plotter.against_batch("throughput", "Speed against batch size",
                           [&](const TrialResult& trial) { return compared_metric(result, trial); });

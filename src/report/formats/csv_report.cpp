@@ -48,7 +48,7 @@ std::string csv_report(const Result& result) {
              trial.hardware,
              trial.run.empty() ? result.run.id : trial.run,
              std::to_string(trial.attempts.size()),
-             trial.cause};
+             trial.reason.cause};
     for (const std::string& name : parameters) cells.push_back(trial.trial.parameters.get(name));
     for (const std::string& name : metrics) {
       if (const Metric* metric = find_metric(trial.metrics, name)) {

@@ -16,7 +16,11 @@ constexpr size_t kOpenCharts = 8;
 
 std::string statement_list(const std::vector<Statement>& all) {
   std::string html;
-  for (const Statement& each : all) html += html_paragraph(each.text) + html_list(each.details);
+  for (const Statement& each : all) {
+    std::vector<std::string> details = each.details;
+    if (!each.logs.empty()) details.push_back("logs: " + each.logs);
+    html += html_paragraph(each.text) + html_list(details);
+  }
   return html;
 }
 

@@ -36,7 +36,7 @@ TestCase case_of(const Result& result, const TrialResult& trial, const Labels& l
   }
   const auto judge = [&](Outcome outcome, const std::string& cause) {
     if (outcome == Outcome::ok || test.status == TestCase::Status::failed) return;
-    const bool fault = is_fault(result, trial, outcome);
+    const bool fault = is_failure(result.suite, trial.trial, outcome);
     if (!fault && trial.outcome == Outcome::ok) return;
     test.status = fault ? TestCase::Status::failed : TestCase::Status::skipped;
     test.type = name_of(outcome);
@@ -44,14 +44,14 @@ TestCase case_of(const Result& result, const TrialResult& trial, const Labels& l
   };
   for (const Attempt& attempt : trial.attempts) {
     test.seconds += attempt.seconds.count();
-    judge(attempt.outcome, attempt.cause);
+    judge(attempt.outcome, attempt.reason.cause);
   }
-  judge(trial.outcome, trial.cause);
+  judge(trial.outcome, trial.reason.cause);
   for (const Metric& metric : trial.metrics) {
     if (metric.value) test.output.push_back(describe_value(metric));
   }
-  for (const std::string& warning : trial.warnings) test.output.push_back("warning: " + warning);
-  if (!trial.hint.empty()) test.output.push_back("hint: " + trial.hint);
+  for (const Notice& warning : trial.warnings) test.output.push_back("warning: " + warning.line());
+  if (!trial.reason.hint.empty()) test.output.push_back("hint: " + trial.reason.hint);
   return test;
 }
 

@@ -9,13 +9,13 @@ std::string markdown_paragraph(std::string_view text) {
   return text.empty() ? "" : escape_markdown(text) + '\n';
 }
 
+/// Without the folders of logs, which mean nothing where Markdown is pasted.
 std::string list(std::string_view title, const std::vector<Statement>& statements) {
   std::string text;
   for (const Statement& statement : statements) {
     text += "- " + markdown_paragraph(statement.text);
     for (const std::string& detail : statement.details) {
-      // Such a path means nothing where Markdown is pasted.
-      if (!detail.starts_with("logs: ")) text += "  - " + markdown_paragraph(detail);
+      text += "  - " + markdown_paragraph(detail);
     }
   }
   return text.empty() ? "" : fmt::format("**{}**\n\n{}", title, text);

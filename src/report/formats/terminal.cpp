@@ -18,11 +18,9 @@ std::string statements(const std::vector<Statement>& all, std::string_view lead,
   std::string text;
   for (const Statement& statement : all) {
     text += paragraph(std::string(lead) + statement.text, width, 0, 2);
-    for (const std::string& detail : statement.details) {
-      // A path is there to be copied.
-      text += detail.starts_with("logs: ") ? "  " + printable(detail) + '\n'
-                                           : paragraph(detail, width, 2, 2);
-    }
+    for (const std::string& detail : statement.details) text += paragraph(detail, width, 2, 2);
+    // A path is there to be copied, so it is never broken.
+    if (!statement.logs.empty()) text += "  logs: " + printable(statement.logs) + '\n';
   }
   return text;
 }
@@ -96,12 +94,12 @@ std::string terminal_report(const Result& result, const View& view, const Style&
   }
   blocks.push_back(statements(view.failures, "", width));
   blocks.push_back(statements(view.warnings, "warning: ", width));
-  if (result.suite.kind == SuiteKind::sweep && view.plan.empty()) {
+  if (result.suite.traits().compares_variations && view.plan.empty()) {
     blocks.push_back(setup_text(result.run.environment, width));
   }
   blocks.push_back(statements(view.answer, "", width));
-  if (!view.command.empty() && result.suite.kind != SuiteKind::scan) {
-    const std::string lead = view.title == "Plan" ? "Run it with:" : "Repeat with:";
+  if (!view.command.empty() && result.suite.traits().is_runnable) {
+    const std::string lead = view.is_dry_run ? "Run it with:" : "Repeat with:";
     const std::string command = format_command(view.command, width - lead.size() - 1);
     blocks.back() += lead + ' ' + command + '\n';
   }

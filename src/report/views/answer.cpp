@@ -14,7 +14,7 @@ constexpr size_t kMostCells = 12;
 /// The same where no search has more to tell than its row does.
 constexpr size_t kMostPlainCells = 6;
 
-std::string sentence(std::string text) {
+std::string as_sentence(std::string text) {
   if (text.empty()) return text;
   if (text[0] >= 'a' && text[0] <= 'z') text[0] = static_cast<char>(text[0] - 'a' + 'A');
   return text.ends_with('.') ? text : text + '.';
@@ -60,8 +60,8 @@ bool wins_per_sample(const Result& result, const Trials& ranked) {
 }
 
 void explain_search(const Finding& finding, std::vector<std::string>& details) {
-  if (!finding.note.empty()) details.push_back(sentence(finding.note));
-  if (finding.ties.empty() || contains(finding.note, " tie")) return;
+  if (!finding.note.empty()) details.push_back(as_sentence(finding.note));
+  if (finding.ties.empty()) return;
   std::vector<std::string> sizes;
   for (const int64_t size : finding.ties) sizes.push_back(std::to_string(size));
   details.push_back(
@@ -103,7 +103,7 @@ std::optional<Statement> answer_for_cell(const Result& result, const Labels& lab
   const TrialResult& best = *ranked.front();
   const bool searched = is_searched(result, best);
   if (cell.size() == 1 && !searched) {
-    if (!is_model_trial(best) && result.suite.kind != SuiteKind::sweep) return std::nullopt;
+    if (!is_model_trial(best) && !result.suite.traits().compares_variations) return std::nullopt;
     return Statement{(subject.empty() ? "Result" : subject) + ": " + figures_of(result, best) +
                      "."};
   }
@@ -171,8 +171,9 @@ Statement tally(const Result& result) {
     }
   }
   if (parts.empty()) return {"No trials."};
-  const bool is_scan = result.suite.kind == SuiteKind::scan;
-  return {plural(result.trials.size(), is_scan ? "log" : "trial") + ": " + join(parts, ", ") + "."};
+
+  return {plural(result.trials.size(), result.suite.traits().noun) + ": " + join(parts, ", ") +
+          "."};
 }
 
 }  // namespace

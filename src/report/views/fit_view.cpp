@@ -4,18 +4,10 @@
 
 #include "analysis/grouping.h"
 #include "base/text.h"
+#include "core/metric_table.h"
 
 namespace trainmark {
 namespace {
-
-struct Part {
-  const char* heading;
-  const char* metric;
-};
-
-constexpr Part kParts[] = {{"peak", "peak_memory_bytes"},       {"weights", "weight_bytes"},
-                           {"grads", "gradient_bytes"},         {"optim", "optimizer_bytes"},
-                           {"activations", "activation_bytes"}, {"reserve", "reserve_bytes"}};
 
 /// The parameters without the batch, which always has a column.
 Axes shown_axes(const Result& result) {
@@ -72,7 +64,12 @@ Table fit_table(const Result& result) {
   for (const std::string& axis : axes.varying) table.columns.push_back({axis});
   table.columns.push_back({"batch", true});
   table.columns.push_back({"fits"});
-  for (const Part& part : kParts) table.columns.push_back({part.heading, true});
+  std::vector<std::string_view> parts;
+  for (const MetricDefinition& ours : metric_table()) {
+    if (ours.fit_column.empty()) continue;
+    table.columns.push_back({std::string(ours.fit_column), true});
+    parts.push_back(ours.name);
+  }
 
   const double unit = (is_in_gibibytes(result) ? gibibytes(1) : mebibytes(1)).value();
   for (const TrialResult& each : result.trials) {
@@ -81,32 +78,35 @@ Table fit_table(const Result& result) {
       cells.push_back(axis_value(each, axis).value_or(""));
     cells.push_back(each.trial.parameters.get("batch"));
     cells.push_back(verdict_of(each));
-    for (const Part& part : kParts) {
-      const auto bytes = value_of(each.metrics, part.metric);
+    for (const std::string_view part : parts) {
+      const auto bytes = value_of(each.metrics, part);
       cells.push_back(bytes ? fmt::format("{:.2f}", *bytes / unit) : "-");
     }
   }
   return table;
 }
 
-std::vector<std::string> fit_notes(const Result& result) {
-  std::vector<std::string> lines{
-      fmt::format("Sizes are {} on the fullest device, split as at the moment of the peak.",
-                  is_in_gibibytes(result) ? "GiB" : "MiB"),
-      "The reserve is on top of the peak, for the runtime and for fragmentation."};
+std::vector<Statement> fit_notes(const Result& result) {
+  std::vector<Statement> notes{
+      {fmt::format("Sizes are {} on the fullest device, split as at the moment of the peak.",
+                   is_in_gibibytes(result) ? "GiB" : "MiB")},
+      {"The reserve is on top of the peak, for the runtime and for fragmentation."}};
+  const auto note_once = [&](const std::string& text) {
+    if (std::ranges::count(notes, text, &Statement::text) == 0) notes.push_back({text});
+  };
   for (const Finding& finding : result.findings) {
     if (!finding.batch) continue;
-    add_once(lines, finding.stop == "max-batch" ? "--max-batch bounds some of these batches."
-                                                : "Each batch is the largest that fits.");
+    note_once(finding.stop == "max-batch" ? "--max-batch bounds some of these batches."
+                                          : "Each batch is the largest that fits.");
   }
   const Axes axes = shown_axes(result);
   for (const TrialResult& each : result.trials) {
-    for (const std::string& warning : each.warnings) add_once(lines, "Note: " + warning);
-    if (each.cause.empty()) continue;
-    lines.push_back(fmt::format("{}: {}", label_of(each, axes), each.cause));
-    if (!each.hint.empty()) lines.push_back("  " + each.hint);
+    for (const Notice& warning : each.warnings) note_once("Note: " + warning.line());
+    if (each.reason.cause.empty()) continue;
+    notes.push_back({fmt::format("{}: {}", label_of(each, axes), each.reason.cause)});
+    if (!each.reason.hint.empty()) notes.back().details = {each.reason.hint};
   }
-  return lines;
+  return notes;
 }
 
 }  // namespace trainmark

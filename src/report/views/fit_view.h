@@ -5,6 +5,7 @@
 
 #include "analysis/result.h"
 #include "report/formats/table.h"
+#include "report/views/view.h"
 
 namespace trainmark {
 
@@ -15,6 +16,6 @@ namespace trainmark {
 [[nodiscard]] Table fit_table(const Result& result);
 
 /// The lines under the table: how to read it, and what to do about each trial that does not fit.
-[[nodiscard]] std::vector<std::string> fit_notes(const Result& result);
+[[nodiscard]] std::vector<Statement> fit_notes(const Result& result);
 
 }  // namespace trainmark

@@ -4,34 +4,11 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "core/metric_table.h"
+#include "training/axes.h"
 
 namespace trainmark {
 namespace {
-
-struct Heading {
-  std::string_view metric;
-  std::string_view words;
-};
-
-constexpr Heading kHeadings[] = {{"tokens_per_second", "tokens/s"},
-                                 {"tokens_per_second_per_device", "tokens/s"},
-                                 {"samples_per_second", "samples/s"},
-                                 {"decode_tokens_per_second", "decode tokens/s"},
-                                 {"step_seconds", "step"},
-                                 {"wall_seconds", "wall time"},
-                                 {"peak_memory_bytes", "peak memory"},
-                                 {"peak_device_memory_bytes", "device memory"},
-                                 {"memory_headroom_bytes", "headroom"},
-                                 {"tflops_per_device", "TFLOP/s"},
-                                 {"mfu", "MFU"},
-                                 {"joules_per_token", "J/token"},
-                                 {"cost_per_billion_tokens", "cost"},
-                                 {"speedup", "speed-up"},
-                                 {"scaling_efficiency", "efficiency"},
-                                 {"latency_p50_seconds", "latency p50"},
-                                 {"latency_p90_seconds", "latency p90"},
-                                 {"latency_p99_seconds", "latency p99"},
-                                 {"time_to_first_token_seconds", "first token"}};
 
 bool unit_is_in_value(const Metric& metric) {
   const std::string& unit = metric.unit;
@@ -42,9 +19,10 @@ bool unit_is_in_value(const Metric& metric) {
 
 Column column_for(const Metric& metric) {
   Column column{metric.name, true};
-  for (const Heading& heading : kHeadings) {
-    // A user's metric may have one of these names too, and then it has no unit.
-    if (heading.metric == metric.name && !metric.unit.empty()) column.heading = heading.words;
+  const MetricDefinition* ours = find_definition(metric.name);
+  // A user's metric may have one of our names too, and then it has no unit.
+  if (ours != nullptr && !ours->heading.empty() && !metric.unit.empty()) {
+    column.heading = ours->heading;
   }
   std::vector<std::string> notes;
   if (!metric.unit.empty() && !unit_is_in_value(metric) && !column.heading.ends_with(metric.unit)) {
@@ -103,7 +81,7 @@ std::string describe_axes(const TrialResult& trial, const std::vector<std::strin
 Labels::Labels(const Result& result)
     : result_(result),
       axes_(axes_of(all_trials(result))),
-      by_axes_(result.suite.kind != SuiteKind::run &&
+      by_axes_(!result.suite.traits().has_named_entries &&
                std::all_of(result.trials.begin(), result.trials.end(), is_model_trial)) {
   for (const std::string& axis : axes_.varying) {
     if (axis == "hardware" || axis == "run") places_.push_back(axis);
@@ -136,8 +114,11 @@ std::string Labels::of(const Trials& trials) const {
 }
 
 std::vector<std::string> searched_axes(const Result& result) {
-  std::vector<std::string> axes{"batch", "parallel"};
-  if (result.suite.settings.global_batch) axes.emplace_back("accumulate");
+  std::vector<std::string> axes;
+  for (const Axis& axis : axes_as_listed()) {
+    if (is_searched_axis(axis.name, result.suite.settings.global_batch.has_value()))
+      axes.push_back(axis.name);
+  }
   return axes;
 }
 

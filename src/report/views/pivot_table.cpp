@@ -161,7 +161,7 @@ Section pivot_section(const Result& result, const Labels& labels, PivotAxes axes
   axes = completed(result, labels, std::move(axes));
   const Headings headings(result, labels);
   const bool chooses_batch = !has(axes.rows, "batch") && !has(axes.columns, "batch");
-  const bool by_name = result.suite.kind != SuiteKind::sweep && !labels.by_axes() &&
+  const bool by_name = !result.suite.traits().compares_variations && !labels.by_axes() &&
                        result.suite.workloads.size() > 1;
   const auto row_of = [&](const TrialResult& trial) {
     const std::string name = by_name ? labels.without(trial, labels.axes().varying) : "";
@@ -182,8 +182,7 @@ Section pivot_section(const Result& result, const Labels& labels, PivotAxes axes
   }
   std::unordered_map<std::string, size_t> places;
   std::vector<Trials> columns = group_by(trials, column_of);
-  if (result.suite.kind == SuiteKind::imported)
-    std::stable_sort(columns.begin(), columns.end(), by_model);
+  if (result.suite.traits().is_imported) std::stable_sort(columns.begin(), columns.end(), by_model);
   for (const Trials& column : columns) {
     const std::string heading = column_of(*column.front());
     places[heading] = section.table.columns.size();

@@ -5,31 +5,13 @@
 
 #include "analysis/ranking.h"
 #include "base/text.h"
+#include "core/metric_table.h"
 #include "report/views/view.h"
 
 namespace trainmark {
 namespace {
 
 using Cell = std::function<std::string(const TrialResult&)>;
-
-struct Further {
-  const char* metric;
-  int expendable;
-};
-
-/// What follows a model's rate, where it was measured.
-constexpr Further kModelColumns[] = {{"time_to_first_token_seconds", 1},
-                                     {"decode_tokens_per_second", 2},
-                                     {"latency_p50_seconds", 1},
-                                     {"latency_p90_seconds", 8},
-                                     {"latency_p99_seconds", 2},
-                                     {"step_seconds", 5},
-                                     {"peak_memory_bytes", 1},
-                                     {"speedup", 1},
-                                     {"scaling_efficiency", 1},
-                                     {"cost_per_billion_tokens", 2},
-                                     {"mfu", 6},
-                                     {"joules_per_token", 9}};
 
 class TableBuilder {
  public:
@@ -129,7 +111,8 @@ class TableBuilder {
         row.cells.push_back(cell.empty() ? "-" : std::move(cell));
       }
       if (!ok) row.remark = name_of(trial->outcome);
-      if (with_causes && !trial->cause.empty()) row.remark += ": " + shorten(trial->cause, 120);
+      if (with_causes && !trial->reason.cause.empty())
+        row.remark += ": " + shorten(trial->reason.cause, 120);
     }
     return std::move(table_);
   }
@@ -146,7 +129,9 @@ class TableBuilder {
 void add_model_figures(TableBuilder& builder, const Trials& trials) {
   builder.compared_metrics();
   builder.certainty("95%", "interval");
-  for (const Further& further : kModelColumns) builder.metric(further.metric, further.expendable);
+  for (const MetricDefinition& ours : metric_table()) {
+    if (ours.column > 0) builder.metric(std::string(ours.name), ours.column);
+  }
   const bool knows_tensors = std::any_of(trials.begin(), trials.end(), [](const TrialResult* t) {
     return value_of(t->metrics, "peak_memory_bytes").has_value();
   });
@@ -182,9 +167,9 @@ void add_sweep_figures(TableBuilder& builder, const Result& result, const Labels
   });
   for (const std::string& name : result.suite.presentation.reported) builder.metric(name, 0);
   for (const Workload& workload : result.suite.workloads) {
-    if (!workload.command) continue;
-    for (const MetricRule& rule : workload.command->metrics.rules) builder.metric(rule.name, 1);
-    if (workload.command->metrics.preset.empty()) continue;
+    if (!workload.command()) continue;
+    for (const MetricRule& rule : workload.command()->metrics.rules) builder.metric(rule.name, 1);
+    if (workload.command()->metrics.preset.empty()) continue;
     for (const char* name : {"throughput", "step_seconds", "loss"}) builder.metric(name, 2);
   }
   builder.certainty("Spread", "95%");
@@ -219,14 +204,14 @@ const Workload* workload_of(const Result& result, const TrialResult& trial) {
 
 Section section_of(const Result& result, const Labels& labels, const Trials& trials,
                    const std::vector<bool>& has_rivals) {
-  const SuiteKind kind = result.suite.kind;
+  const SuiteTraits& traits = result.suite.traits();
   const std::vector<std::string>& varying = labels.axes().varying;
   Section section;
   TableBuilder builder(result, trials);
   if (labels.by_axes()) {
     for (const std::string& axis : varying) builder.axis(axis, axis);
     if (varying.empty()) builder.axis("batch", "batch");
-  } else if (kind == SuiteKind::sweep) {
+  } else if (traits.compares_variations) {
     builder.label({"Variation"}, [](const TrialResult& trial) {
       const std::string variation = trial.trial.parameters.get("variation", trial.trial.name);
       return variation.empty() ? "(base)" : variation;
@@ -235,12 +220,12 @@ Section section_of(const Result& result, const Labels& labels, const Trials& tri
       if (axis != "variation") builder.axis(axis, axis);
     }
   } else {
-    builder.label({kind == SuiteKind::scan ? "log" : "trial"},
+    builder.label({std::string(traits.noun)},
                   [](const TrialResult& trial) { return trial.trial.name; });
     for (const std::string& place : labels.places()) builder.axis(place, place);
   }
   const Workload* workload = workload_of(result, *trials.front());
-  if (kind == SuiteKind::sweep) {
+  if (traits.compares_variations) {
     add_sweep_figures(builder, result, labels, section.legend);
   } else if (workload != nullptr && !workload->columns.empty()) {
     add_chosen_columns(builder, trials, workload->columns);
@@ -248,13 +233,13 @@ Section section_of(const Result& result, const Labels& labels, const Trials& tri
     builder.certainty("95%", "interval");
   } else if (is_model_trial(*trials.front())) {
     add_model_figures(builder, trials);
-    if (kind == SuiteKind::imported) builder.metric("samples_per_second", 4);
+    if (traits.is_imported) builder.metric("samples_per_second", 4);
   } else {
     builder.compared_metrics();
     builder.certainty("95%", "interval");
     add_all_metrics(builder, trials);
   }
-  section.table = builder.finish(has_rivals, kind == SuiteKind::sweep);
+  section.table = builder.finish(has_rivals, traits.compares_variations);
   return section;
 }
 
@@ -272,9 +257,9 @@ std::vector<Section> trial_sections(const Result& result, const Labels& labels,
   const auto shape = [&](const TrialResult& trial) {
     const Workload* workload = workload_of(result, trial);
     std::string key = is_model_trial(trial) ? "model" : "command";
-    if (workload == nullptr || result.suite.kind != SuiteKind::run) return key;
-    if (workload->command && workload->columns.empty()) {
-      for (const MetricRule& rule : workload->command->metrics.rules) key += '\0' + rule.name;
+    if (workload == nullptr || !result.suite.traits().has_named_entries) return key;
+    if (workload->command() && workload->columns.empty()) {
+      for (const MetricRule& rule : workload->command()->metrics.rules) key += '\0' + rule.name;
     }
     return key + workload->columns.key();
   };

@@ -56,8 +56,8 @@ std::string step_times(const Attempt& attempt) {
 std::string attempt_text(const Attempt& attempt, size_t number, const Style& style) {
   std::string text =
       paragraph(fmt::format("Attempt {}: {} after {}{}{}", number, name_of(attempt.outcome),
-                            format_duration(attempt.seconds), attempt.cause.empty() ? "" : ": ",
-                            attempt.cause),
+                            format_duration(attempt.seconds),
+                            attempt.reason.cause.empty() ? "" : ": ", attempt.reason.cause),
                 style);
   if (!attempt.steps.empty()) text += paragraph(step_times(attempt), style);
   if (!attempt.settings.empty()) text += paragraph("Settings: " + listing(attempt.settings), style);
@@ -85,11 +85,13 @@ std::string render_run_details(const Result& result, const Style& style) {
 
 std::string render_trial(const TrialResult& trial, const Style& style) {
   std::string text = paragraph(shown_name(trial.trial) + ": " + ending_of(trial), style);
-  if (!trial.hint.empty()) text += paragraph("Hint: " + trial.hint, style);
+  if (!trial.reason.hint.empty()) text += paragraph("Hint: " + trial.reason.hint, style);
   if (trial.trial.command) text += paragraph("Command: " + *trial.trial.command, style);
   text += paragraph("Parameters: " + listing(trial.trial.parameters), style);
   if (!trial.hardware.empty()) text += paragraph("Hardware: " + trial.hardware, style);
-  for (const std::string& warning : trial.warnings) text += paragraph("Warning: " + warning, style);
+  for (const Notice& warning : trial.warnings) {
+    text += paragraph("Warning: " + warning.line(), style);
+  }
   if (const Table metrics = metric_table(trial.metrics); !metrics.rows.empty()) {
     text += "\n" + render_table(metrics, style);
   }

@@ -26,7 +26,7 @@ bool suits_a_pivot(const Result& result, const Labels& labels) {
   };
   return !any([](const TrialResult& trial) { return !is_model_trial(trial); }) &&
          any([](const TrialResult& trial) { return trial.best; }) &&
-         (result.suite.kind == SuiteKind::imported || !labels.places().empty() ||
+         (result.suite.traits().is_imported || !labels.places().empty() ||
           any([&](const TrialResult& trial) { return is_searched(result, trial); }));
 }
 
@@ -40,7 +40,8 @@ std::string constants_of(const Result& result, const Labels& labels) {
   const Properties& constant = labels.axes().constant;
   std::vector<std::string> words;
   for (const auto& [name, value] : constant) {
-    if (!labels.by_axes() && (result.suite.kind != SuiteKind::sweep || name != "batch")) continue;
+    if (!labels.by_axes() && (!result.suite.traits().compares_variations || name != "batch"))
+      continue;
     if (name != "hardware" && name != "model") words.push_back(fmt::format("{}={}", name, value));
   }
   std::string subject = labels.by_axes() ? constant.get("model") : "";
@@ -62,8 +63,9 @@ std::vector<Statement> failures_of(const Result& result, const Labels& labels) {
     return trial->outcome == Outcome::ok || trial->outcome == Outcome::planned;
   });
   // Faults first, so that a long list of sizes that did not fit cannot bury one.
-  std::stable_partition(failed.begin(), failed.end(),
-                        [&](const TrialResult* t) { return is_fault(result, *t, t->outcome); });
+  std::stable_partition(failed.begin(), failed.end(), [&](const TrialResult* t) {
+    return is_failure(result.suite, t->trial, t->outcome);
+  });
   std::vector<Statement> failures;
   for (const Trials& alike : group_by(failed, ending_of)) {
     const TrialResult& first = *alike.front();
@@ -74,11 +76,12 @@ std::vector<Statement> failures_of(const Result& result, const Labels& labels) {
       if (metric.value && alike.size() == 1) found.push_back(describe_value(metric));
     }
     if (!found.empty()) failure.details.push_back("it did give " + join(found, ", "));
-    if (!first.hint.empty()) failure.details.push_back("hint: " + first.hint);
+    if (!first.reason.hint.empty()) failure.details.push_back("hint: " + first.reason.hint);
     const bool has_logs = !first.attempts.empty() && !first.attempts.front().folder.empty() &&
                           first.attempts.front().action == Action::measure;
-    if (has_logs && result.run.fingerprint.empty() && is_fault(result, first, first.outcome)) {
-      failure.details.push_back("logs: " + first.attempts.front().folder);
+    if (has_logs && result.run.fingerprint.empty() &&
+        is_failure(result.suite, first.trial, first.outcome)) {
+      failure.logs = first.attempts.front().folder;
     }
   }
   return failures;
@@ -86,28 +89,24 @@ std::vector<Statement> failures_of(const Result& result, const Labels& labels) {
 
 /// Warnings that say the same, with the trials that have them.
 struct Warned {
-  std::string_view first;
+  std::string first;
   Trials trials;
   bool figures_differ = false;
 };
 
-/// The words alone, up to the first figure.
-std::string_view gist_of(std::string_view warning) {
-  const std::string_view words = warning.substr(0, warning.find_first_of("0123456789"));
-  return words.size() >= 12 ? words : warning;
-}
-
 std::vector<Statement> warnings_of(const Result& result, const Labels& labels, bool whole) {
   std::vector<Warned> all;
-  std::unordered_map<std::string_view, size_t> places;
+  std::unordered_map<std::string, size_t> places;
   for (const TrialResult& trial : result.trials) {
-    for (const std::string_view warning : trial.warnings) {
-      const auto [place, is_new] =
-          places.try_emplace(whole ? warning : gist_of(warning), all.size());
-      Warned& warned = is_new ? all.emplace_back(Warned{warning}) : all[place->second];
+    for (const Notice& warning : trial.warnings) {
+      const std::string line = warning.line();
+      const bool by_code = !whole && repeats_in_other_figures(warning.code);
+      const auto [place, is_new] = places.try_emplace(
+          by_code ? '\0' + std::string(name_of(warning.code)) : line, all.size());
+      Warned& warned = is_new ? all.emplace_back(Warned{line}) : all[place->second];
       if (!is_new && warned.trials.back() == &trial) continue;
       warned.trials.push_back(&trial);
-      warned.figures_differ = warned.figures_differ || warning != warned.first;
+      warned.figures_differ = warned.figures_differ || line != warned.first;
     }
   }
   std::vector<Statement> warnings;
@@ -130,8 +129,8 @@ std::vector<Statement> warnings_of(const Result& result, const Labels& labels, b
 /// Without the flags that only say where and how this one report was shown.
 std::vector<std::string> command_of(const Result& result) {
   const std::vector<std::string>& argv = result.run.argv;
-  const SuiteKind kind = result.suite.kind;
-  if (argv.empty() || argv[0] == "report" || kind == SuiteKind::imported) return {};
+
+  if (argv.empty() || argv[0] == "report" || result.suite.traits().is_imported) return {};
   std::vector<std::string> words{"trainmark"};
   for (size_t at = 0; at < argv.size(); ++at) {
     const std::string flag = argv[at].substr(0, argv[at].find('='));
@@ -156,13 +155,7 @@ std::vector<Statement> plan_of(const Result& result, const Labels& labels) {
 void describe_fit(const Result& result, View& view) {
   view.constants = fit_heading(result);
   view.sections.push_back({.table = fit_table(result)});
-  for (const std::string& line : fit_notes(result)) {
-    if (line.starts_with(' ') && !view.answer.empty()) {
-      view.answer.back().details.emplace_back(trim(line));
-    } else {
-      view.answer.push_back({line});
-    }
-  }
+  view.answer = fit_notes(result);
 }
 
 }  // namespace
@@ -170,8 +163,10 @@ void describe_fit(const Result& result, View& view) {
 View view_of(const Result& result, const PivotAxes& axes, bool whole) {
   const Labels labels(result);
   const bool asked = !axes.rows.empty() || !axes.columns.empty();
-  View view{.title = title_of(result), .command = command_of(result)};
-  if (result.suite.kind == SuiteKind::fit && !is_plan(result)) {
+  View view{.title = title_of(result),
+            .command = command_of(result),
+            .is_dry_run = result.run.id.empty() && !result.run.name && is_plan(result)};
+  if (result.suite.traits().predicts && !is_plan(result)) {
     if (asked) view.sections.push_back(pivot_section(result, labels, axes));
     describe_fit(result, view);
     return view;

@@ -20,6 +20,7 @@ struct Section {
 struct Statement {
   std::string text;
   std::vector<std::string> details;
+  std::string logs;  ///< The folder with the logs that it speaks of, if any.
 };
 
 /// All that a report for people says, in plain text and in no format yet.
@@ -32,6 +33,7 @@ struct View {
   std::vector<Statement> warnings;
   std::vector<Statement> answer;
   std::vector<std::string> command;  ///< The words that repeat the run; none for an import.
+  bool is_dry_run = false;           ///< So the command would run it for the first time.
 };
 
 /// Where `whole` is false, long lists end in "and 12 more".

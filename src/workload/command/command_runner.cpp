@@ -6,14 +6,16 @@
 
 #include "base/text.h"
 #include "core/command_line.h"
-#include "workload/placement.h"
+#include "core/metric_table.h"
 
 namespace trainmark {
 namespace {
 
-Program program_of(const Suite& suite, const Trial& trial, const std::string& output_dir) {
-  const Workload& workload = suite.workloads.at(trial.workload);
-  Properties variables = placement_variables(suite.settings, trial);
+Program program_of(const AttemptContext& context, const Trial& trial,
+                   const std::string& output_dir) {
+  const Suite& suite = context.suite;
+  const Workload& workload = context.workload();
+  Properties variables = context.placement.variables(trial);
   // Else Python holds output back, and it is lost when the attempt is killed.
   if (!variable("PYTHONUNBUFFERED")) variables.set("PYTHONUNBUFFERED", "1");
   variables.merge(workload.variables);
@@ -23,7 +25,7 @@ Program program_of(const Suite& suite, const Trial& trial, const std::string& ou
 
   Program program{.words = split_words(expand_variables(trial.command.value_or(""), lookup)),
                   .variables = {variables.begin(), variables.end()},
-                  .directory = workload.command->directory,
+                  .directory = workload.command()->directory,
                   .data_limit = suite.settings.memory_limit};
   if (!output_dir.empty()) {
     for (std::string& word : program.words) word = replace_all(word, "{output_dir}", output_dir);
@@ -51,9 +53,12 @@ void wait_for_next_tick(const Stamp& stamp) {
 
 }  // namespace
 
-std::optional<Bytes> run_command(const Suite& suite, Watch& watch, const std::vector<pid_t>& spared,
-                                 Attempt& attempt) {
-  const CommandWorkload& command = *suite.workloads.at(attempt.trial.workload).command;
+std::optional<Telemetry> CommandRunner::run(const AttemptContext& context, Attempt& attempt) {
+  const CommandWorkload& command = *context.workload().command();
+  Watch& watch = context.watch;
+  const auto telemetry = [&](std::optional<Bytes> peak_resident) {
+    return context.placement.telemetry(attempt, context.sampler.finish(peak_resident));
+  };
   const Path output_dir = command.has_output_dir ? Path(attempt.folder) / "output" : Path();
   if (command.has_output_dir) make_folder(output_dir);
 
@@ -67,30 +72,28 @@ std::optional<Bytes> run_command(const Suite& suite, Watch& watch, const std::ve
 
   std::optional<Process> process;
   try {
-    Program program = program_of(suite, attempt.trial, output_dir);
-    place_command(suite.settings, attempt, program);
+    Program program = program_of(context, attempt.trial, output_dir);
+    context.placement.place_command(attempt, program);
     program.out = watch.out();
     program.err = watch.err();
     watch.restart_clock();
     process.emplace(program);
   } catch (const Error& refusal) {
-    attempt.outcome = Outcome::failed;
-    attempt.cause = refusal.what();
-    attempt.hint = refusal.hint();
-    return std::nullopt;
+    attempt.fail({Outcome::failed, {NoticeCode::cannot_start, refusal.what(), refusal.hint()}});
+    return telemetry(std::nullopt);
   }
   while (!process->poll() && watch.wait()) {
   }
   Ending ending{process->poll(), results_file};
   const Seconds wall = watch.elapsed();
-  watch.end_processes(spared);
+  watch.end_processes(context.spared);
 
   ending.results_file_is_old = earlier && stamp_of(results_file) == earlier;
   watch.finish(ending, attempt);
   if (attempt.outcome == Outcome::ok && find_metric(attempt.metrics, "wall_seconds") == nullptr) {
     attempt.metrics.push_back(standard_metric("wall_seconds", wall.count()));
   }
-  return process->peak_resident();
+  return telemetry(process->peak_resident());
 }
 
 }  // namespace trainmark

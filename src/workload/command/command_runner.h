@@ -1,15 +1,16 @@
 #pragma once
 
-#include <vector>
-
-#include "core/suite.h"
-#include "workload/watch.h"
+#include "workload/runner.h"
 
 namespace trainmark {
 
-/// Runs the command of `attempt.trial` to its end and reads its metrics. `spared` are the agent's
-/// other children. Returns the process's peak resident size, where the kernel tells it.
-[[nodiscard]] std::optional<Bytes> run_command(const Suite& suite, Watch& watch,
-                                               const std::vector<pid_t>& spared, Attempt& attempt);
+/// Runs a trial's command line to its end, and reads its metrics from what it prints and writes.
+class CommandRunner : public Runner {
+ public:
+  /// A command may use any device that it can see.
+  [[nodiscard]] DeviceUse devices(const Attempt& /*attempt*/) const override { return {}; }
+
+  std::optional<Telemetry> run(const AttemptContext& context, Attempt& attempt) override;
+};
 
 }  // namespace trainmark

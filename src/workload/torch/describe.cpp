@@ -30,10 +30,14 @@ Json describe_models(const Settings& settings, const std::vector<ModelWorkload>&
     events.push_back(event);
     return Json();
   };
-  WorkerSession(settings, variables, parent, watch, settings.fresh).ask(request, listener, attempt);
+  const Placement here;
+  WorkerSession worker(settings.python, variables, here, parent, watch, settings.fresh);
+  worker.ask(request, listener, attempt);
   throw_if_interrupted();
-  if (attempt.outcome != Outcome::ok) throw InputError(attempt.cause, attempt.hint);
-  return events;
+  if (attempt.outcome == Outcome::ok) return events;
+  const Notice& reason = attempt.reason;
+  if (worker.refused_model().empty()) throw InputError(reason.cause, reason.hint);
+  throw ModelError(reason.cause, reason.hint, worker.refused_model());
 }
 
 Inventory inventory_from(const Json& events) {

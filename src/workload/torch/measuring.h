@@ -1,18 +1,12 @@
 #pragma once
 
-#include <functional>
-#include <string>
-
-#include "plan/planner.h"
-#include "probe/sampler.h"
+#include "workload/runner.h"
 #include "workload/torch/worker_client.h"
 
 namespace trainmark {
 
-/// Steps the model of `attempt.trial` until the stopping rule is content, and gives the attempt its
-/// outcome, steps and metrics. Finishes the sampler, and returns what it saw.
-Telemetry measure_model(WorkerClient& worker, Sampler& sampler, const Suite& suite,
-                        const Proposal& proposal,
-                        const std::function<void(const std::string&)>& on_status, Attempt& attempt);
+/// Has the worker step the model of `attempt.trial` for as long as a StepSession wants. Finishes
+/// the sampler, and returns what it saw.
+Telemetry measure_model(WorkerClient& worker, const AttemptContext& context, Attempt& attempt);
 
 }  // namespace trainmark

@@ -28,4 +28,7 @@ class WorkerClient {
 /// A batch of "auto" is sent as null.
 [[nodiscard]] Json trial_request(const char* op, const Suite& suite, const Trial& trial);
 
+/// The warnings that the worker sent with an event.
+[[nodiscard]] Notices warnings_in(const Json& event);
+
 }  // namespace trainmark

@@ -1,6 +1,7 @@
 #include "workload/torch/worker_parent.h"
 
 #include "base/json.h"
+#include "workload/runner.h"
 
 namespace trainmark {
 
@@ -71,7 +72,7 @@ std::optional<Exit> WorkerParent::poll() {
     forked_ = false;
   } else if (control_.fd() < 0) {
     stop();
-    throw ParentLost();
+    throw StartAgain("the worker's parent died");
   }
   return exit_;
 }

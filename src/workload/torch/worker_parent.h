@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -12,11 +11,6 @@
 
 namespace trainmark {
 
-/// The parent died under an attempt, which says nothing of the trial.
-struct ParentLost : std::runtime_error {
-  ParentLost() : std::runtime_error("the worker's parent died") {}
-};
-
 /// The Python process that imports once and forks each attempt. It lives between attempts.
 class WorkerParent {
  public:
@@ -25,7 +19,7 @@ class WorkerParent {
   /// variables are read at import, other words or variables get a new parent.
   [[nodiscard]] bool fork(const Program& program, const Json& request, int channel, Watch& watch);
 
-  /// How the forked worker ended, or nothing while it runs. Throws ParentLost.
+  /// How the forked worker ended, or nothing while it runs. Throws StartAgain.
   [[nodiscard]] std::optional<Exit> poll();
 
   /// Readable when `poll` has news.

@@ -3,15 +3,11 @@
 #include <csignal>
 
 #include "base/json.h"
-#include "base/text.h"
 #include "core/codec.h"
-#include "workload/placement.h"
 #include "workload/torch/worker_files.h"
 
 namespace trainmark {
 namespace {
-
-constexpr int kProtocol = 1;
 
 /// How long a worker that has had its last word may take to leave.
 constexpr Seconds kFarewell{10};
@@ -51,10 +47,9 @@ struct Conversation {
 void take_last_word(const std::optional<Json>& last, Attempt& attempt) {
   if (!last) {
     if (attempt.outcome != Outcome::ok) return;
-    attempt.outcome = Outcome::failed;
-    attempt.cause = "the worker ended without a result";
-    attempt.hint = "check that --python names a Python";
-    return;
+    return attempt.fail({Outcome::failed,
+                         {NoticeCode::worker_error, "the worker ended without a result",
+                          "check that --python names a Python"}});
   }
   const std::string kind = last->value("kind", "");
   // A failed allocation inside a library can surface as any error, but leaves its line in the log.
@@ -63,22 +58,29 @@ void take_last_word(const std::optional<Json>& last, Attempt& attempt) {
       last->at("event") == "done" ? Outcome::ok : outcome_named(kind).value_or(Outcome::failed);
   // The kernel's out-of-memory killer leaves no other trace.
   if (field_or(*last, "signal", 0) == SIGKILL) attempt.outcome = Outcome::likely_out_of_memory;
-  attempt.cause = field_or<std::string>(*last, "message");
-  attempt.hint = field_or<std::string>(*last, "hint");
+  const auto message = field_or<std::string>(*last, "message");
+  attempt.reason = {
+      message.empty() ? NoticeCode::none : recognise(message, NoticeCode::worker_error), message,
+      field_or<std::string>(*last, "hint")};
 }
 
 }  // namespace
 
-WorkerSession::WorkerSession(const Settings& settings, const Properties& variables,
-                             WorkerParent& parent, Watch& watch, bool fresh)
-    : settings_(settings), variables_(variables), parent_(parent), watch_(watch), fresh_(fresh) {}
+WorkerSession::WorkerSession(const std::string& python, const Properties& variables,
+                             const Placement& placement, WorkerParent& parent, Watch& watch,
+                             bool fresh)
+    : python_(python),
+      variables_(variables),
+      placement_(placement),
+      parent_(parent),
+      watch_(watch),
+      fresh_(fresh) {}
 
 void WorkerSession::ask(const Json& request, const Listener& listener, Attempt& attempt) {
-  const bool across_nodes = spans_nodes(settings_) && request.at("op") == "measure";
+  const bool across_nodes = placement_.spans_nodes() && request.at("op") == "measure";
   const Path script =
       across_nodes ? unpack_worker(Path(attempt.folder).parent_path()) : worker_script();
-  Program program{.words = {settings_.python, script},
-                  .variables = {variables_.begin(), variables_.end()}};
+  Program program{.words = {python_, script}, .variables = {variables_.begin(), variables_.end()}};
   Ends ends = make_socket_pair();
   const bool forked =
       !fresh_ && !across_nodes && parent_.fork(program, request, ends.theirs.get(), watch_);
@@ -94,7 +96,7 @@ void WorkerSession::ask(const Json& request, const Listener& listener, Attempt& 
       const std::string path = socket_folder.emplace().path() / "channel";
       socket.emplace(path);
       program.words.insert(program.words.end(), {"--channel", path});
-      place_worker(settings_, attempt, program);
+      placement_.place_worker(attempt, program);
     } else {
       program.channel = ends.theirs.get();
     }
@@ -122,29 +124,7 @@ void WorkerSession::ask(const Json& request, const Listener& listener, Attempt& 
   watch_.finish({exit.value_or(Exit{1, 0}), ""}, attempt);
   if (!watch_.stopped() && attempt.outcome != Outcome::cancelled)
     take_last_word(talk.last, attempt);
-}
-
-Json new_request(const char* op) { return {{"protocol", kProtocol}, {"op", op}}; }
-
-Json trial_request(const char* op, const Suite& suite, const Trial& trial) {
-  const Properties& parameters = trial.parameters;
-  Json axes = Json::object();
-  for (const char* name : {"batch", "seq", "lora-rank", "devices", "accumulate", "new-tokens"}) {
-    axes[replace_all(name, "-", "_")] = parse_integer(parameters.get(name));
-  }
-  for (const char* name : {"method", "precision", "parallel", "optimizer", "attention", "mode"}) {
-    axes[name] = parameters.find(name);
-  }
-  for (const char* name : {"checkpointing", "compile"}) axes[name] = parameters.get(name) == "on";
-  const auto targets = parameters.find("lora-targets");
-  axes["lora_targets"] = targets ? Json(split_list(*targets)) : Json();
-
-  Json request = new_request(op);
-  request["model"] = suite.workloads.at(trial.workload).model;
-  request["device"] = parameters.get("device", "cpu");
-  request["memory_limit"] = suite.settings.memory_limit;
-  request["trial"] = std::move(axes);
-  return request;
+  if (talk.last) read_field(*talk.last, "model", refused_model_);
 }
 
 }  // namespace trainmark

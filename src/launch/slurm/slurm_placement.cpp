@@ -1,4 +1,4 @@
-#include "workload/placement.h"
+#include "launch/slurm/slurm_placement.h"
 
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -10,11 +10,10 @@
 #include "core/command_line.h"
 #include "launch/slurm/node.h"
 #include "os/files.h"
+#include "training/point.h"
 
 namespace trainmark {
 namespace {
-
-int64_t nodes_of(const Settings& settings) { return count_of(settings.launcher, "nodes"); }
 
 int64_t slurm_number(const char* name, int64_t fallback) {
   return parse_integer(variable(name).value_or("")).value_or(fallback);
@@ -111,23 +110,17 @@ void start_on_every_node(const NodeOrders& orders, Program& program) {
 
 }  // namespace
 
-bool spans_nodes(const Settings& settings) { return nodes_of(settings) > 1; }
-
-void place_worker(const Settings& settings, const Attempt& attempt, Program& program) {
-  const Properties& parameters = attempt.trial.parameters;
-  const int64_t nodes = nodes_of(settings);
-  const DeviceUse use{
-      parameters.get("device") == "cuda" ? DeviceUse::Kind::gpu : DeviceUse::Kind::cpu,
-      count_of(parameters, "devices") / nodes, parameters.get("precision")};
-  for (const auto& entry : rendezvous(nodes, use.count)) program.variables.push_back(entry);
+void SlurmPlacement::place_worker(const Attempt& attempt, Program& program) const {
+  const TrainingPoint point(attempt.trial.parameters);
+  const DeviceUse use{point.on_gpu() ? DeviceUse::Kind::gpu : DeviceUse::Kind::cpu,
+                      point.devices / nodes_, point.precision};
+  for (const auto& entry : rendezvous(nodes_, use.count)) program.variables.push_back(entry);
   program.words.insert(program.words.begin() + 1, {"-m", "torch.distributed.run"});
-  start_on_every_node({attempt.folder, nodes, own_node_number(), use}, program);
+  start_on_every_node({attempt.folder, nodes_, own_node_number(), use}, program);
 }
 
-Properties placement_variables(const Settings& settings, const Trial& trial) {
-  if (settings.launcher.empty()) return {};
-  const int64_t nodes = nodes_of(settings);
-  Properties variables = rendezvous(nodes, std::max<int64_t>(gpus_on_node(), 1));
+Properties SlurmPlacement::variables(const Trial& trial) const {
+  Properties variables = rendezvous(nodes_, std::max<int64_t>(gpus_on_node(), 1));
   if (uses(trial, {"srun"})) {
     // After `sbatch --export=NONE` srun would drop the workload's variables, and ours.
     variables.set("SLURM_EXPORT_ENV", "ALL");
@@ -137,25 +130,25 @@ Properties placement_variables(const Settings& settings, const Trial& trial) {
   }
   if (starts_own_ranks(trial)) return variables;
   variables.set("NODE_RANK", "0");
-  if (nodes == 1) return variables;
+  if (nodes_ == 1) return variables;
   // A script that is started without torchrun is one rank on each node.
-  variables.merge({{"WORLD_SIZE", std::to_string(nodes)}, {"LOCAL_RANK", "0"}});
+  variables.merge({{"WORLD_SIZE", std::to_string(nodes_)}, {"LOCAL_RANK", "0"}});
   for (const std::string& name : node_variables()) variables.set(name, "${" + name + "}");
   return variables;
 }
 
-void place_command(const Settings& settings, const Attempt& attempt, Program& program) {
-  if (!spans_nodes(settings) || starts_own_ranks(attempt.trial)) return;
+void SlurmPlacement::place_command(const Attempt& attempt, Program& program) const {
+  if (!spans_nodes() || starts_own_ranks(attempt.trial)) return;
   std::erase_if(program.variables,
                 [](const auto& entry) { return entry.second == "${" + entry.first + "}"; });
-  start_on_every_node({attempt.folder, nodes_of(settings), own_node_number()}, program);
+  start_on_every_node({attempt.folder, nodes_, own_node_number()}, program);
 }
 
-Telemetry placed_telemetry(const Settings& settings, const Attempt& attempt, Telemetry own) {
-  if (!spans_nodes(settings)) return own;
+Telemetry SlurmPlacement::telemetry(const Attempt& attempt, Telemetry own) const {
+  if (!spans_nodes()) return own;
   // One node's figures would pass for those of all.
   if (starts_own_ranks(attempt.trial)) return {.hardware = own.hardware};
-  return gather_nodes(attempt, nodes_of(settings), own);
+  return gather_nodes(attempt, nodes_, own);
 }
 
 }  // namespace trainmark

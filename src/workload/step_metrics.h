@@ -9,8 +9,10 @@
 
 namespace trainmark {
 
-/// The raw facts that a worker gave of one attempt.
-struct ModelReport {
+/// What is known of an attempt's steps besides their times. Unknown is empty.
+struct StepFacts {
+  int64_t devices = 1;
+  bool infers = false;
   std::optional<double> parameter_count;
   std::optional<double> trainable_parameter_count;
   double samples_per_step = 0;  ///< Batch × accumulation × data-parallel replicas.
@@ -28,9 +30,10 @@ struct ModelReport {
   std::optional<double> peak_limited_bytes;
 };
 
-/// The metrics of a model's attempt, the compared one first. `steps` includes the warm-up.
-[[nodiscard]] Metrics model_metrics(const Trial& trial, const ModelReport& report,
-                                    const std::vector<double>& steps, const SteadyState& steady,
-                                    const Telemetry& telemetry, std::optional<Bytes> memory_limit);
+/// The metrics of an attempt whose steps were timed, the compared one first. `steps` includes the
+/// warm-up.
+[[nodiscard]] Metrics step_metrics(const StepFacts& facts, const std::vector<double>& steps,
+                                   const SteadyState& steady, const Telemetry& telemetry,
+                                   std::optional<Bytes> memory_limit);
 
 }  // namespace trainmark

@@ -1,7 +1,9 @@
-#include "workload/torch/model_metrics.h"
+#include "workload/step_metrics.h"
 
 #include <algorithm>
 #include <numeric>
+
+#include "core/metric_table.h"
 
 namespace trainmark {
 namespace {
@@ -29,7 +31,7 @@ Metric rate(std::string_view name, Maybe amount, const Estimate& seconds) {
   return metric;
 }
 
-void add_inference(Metrics& metrics, const ModelReport& report, std::span<const double> steps,
+void add_inference(Metrics& metrics, const StepFacts& facts, std::span<const double> steps,
                    size_t warmup) {
   const auto steady = steps.subspan(warmup);
   for (const auto& [name, fraction] : {std::pair{"latency_p50_seconds", 0.5},
@@ -37,29 +39,29 @@ void add_inference(Metrics& metrics, const ModelReport& report, std::span<const 
                                        {"latency_p99_seconds", 0.99}}) {
     metrics.push_back(duration(name, {.value = quantile(steady, fraction), .n = steady.size()}));
   }
-  if (report.first_token_seconds.size() != steps.size()) return;
+  if (facts.first_token_seconds.size() != steps.size()) return;
   std::vector<double> decoding(steps.size());
-  std::transform(steps.begin(), steps.end(), report.first_token_seconds.begin(), decoding.begin(),
+  std::transform(steps.begin(), steps.end(), facts.first_token_seconds.begin(), decoding.begin(),
                  std::minus());
-  const Maybe decoded = times(report.decode_tokens_per_sample, report.samples_per_step);
+  const Maybe decoded = times(facts.decode_tokens_per_sample, facts.samples_per_step);
   metrics.push_back(duration("time_to_first_token_seconds",
-                             steady_state(report.first_token_seconds, warmup).median));
+                             steady_state(facts.first_token_seconds, warmup).median));
   metrics.push_back(rate("decode_tokens_per_second", decoded > 0 ? decoded : std::nullopt,
                          steady_state(decoding, warmup).median));
 }
 
 }  // namespace
 
-Metrics model_metrics(const Trial& trial, const ModelReport& report,
-                      const std::vector<double>& steps, const SteadyState& steady,
-                      const Telemetry& telemetry, std::optional<Bytes> memory_limit) {
+Metrics step_metrics(const StepFacts& facts, const std::vector<double>& steps,
+                     const SteadyState& steady, const Telemetry& telemetry,
+                     std::optional<Bytes> memory_limit) {
   const Estimate& step = steady.median;
-  const auto devices = static_cast<double>(count_of(trial.parameters, "devices"));
-  const Maybe tokens = times(report.tokens_per_sample, report.samples_per_step);
-  const Maybe flops = over(times(report.flops_per_sample, report.samples_per_step), devices);
-  const Maybe device_peak = std::max(report.peak_device_bytes, value_of(telemetry.peak_memory));
+  const auto devices = static_cast<double>(facts.devices);
+  const Maybe tokens = times(facts.tokens_per_sample, facts.samples_per_step);
+  const Maybe flops = over(times(facts.flops_per_sample, facts.samples_per_step), devices);
+  const Maybe device_peak = std::max(facts.peak_device_bytes, value_of(telemetry.peak_memory));
   const Maybe room = value_of(memory_limit ? memory_limit : telemetry.capacity);
-  const Maybe used = memory_limit ? report.peak_limited_bytes : device_peak;
+  const Maybe used = memory_limit ? facts.peak_limited_bytes : device_peak;
   // Power is a mean over time, stalls included, so it goes with the mean step.
   const auto measured = std::span(steps).subspan(steady.warmup);
   const Maybe mean_step = over(std::accumulate(measured.begin(), measured.end(), 0.0),
@@ -67,22 +69,22 @@ Metrics model_metrics(const Trial& trial, const ModelReport& report,
 
   Metrics metrics{
       rate("tokens_per_second", tokens, step),
-      rate("samples_per_second", report.samples_per_step, step),
+      rate("samples_per_second", facts.samples_per_step, step),
       rate("tokens_per_second_per_device", over(tokens, devices), step),
       duration("step_seconds", step),
-      standard_metric("peak_memory_bytes", report.peak_bytes),
+      standard_metric("peak_memory_bytes", facts.peak_bytes),
       standard_metric("peak_device_memory_bytes", device_peak),
       standard_metric("memory_headroom_bytes",
                       room && used ? Maybe(std::max(*room - *used, 0.0)) : std::nullopt),
-      standard_metric("parameter_count", report.parameter_count),
-      standard_metric("trainable_parameter_count", report.trainable_parameter_count),
-      standard_metric("loss", report.loss),
+      standard_metric("parameter_count", facts.parameter_count),
+      standard_metric("trainable_parameter_count", facts.trainable_parameter_count),
+      standard_metric("loss", facts.loss),
       rate("tflops_per_device", over(flops, 1e12), step),
       rate("mfu", over(flops, telemetry.peak_flops), step),
       standard_metric("joules_per_token", over(times(telemetry.watts, mean_step), tokens)),
   };
   if (!tokens) std::swap(metrics[0], metrics[1]);
-  if (trial.parameters.get("mode") == "infer") add_inference(metrics, report, steps, steady.warmup);
+  if (facts.infers) add_inference(metrics, facts, steps, steady.warmup);
   return metrics;
 }
 

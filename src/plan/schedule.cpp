@@ -1,4 +1,4 @@
-#include "plan/planner.h"
+#include "plan/schedule.h"
 
 #include <algorithm>
 #include <map>
@@ -11,7 +11,6 @@
 #include "plan/needs.h"
 #include "plan/repeats.h"
 #include "plan/search/contest.h"
-#include "predict/fit_planner.h"
 
 namespace trainmark {
 namespace {
@@ -24,7 +23,7 @@ class Schedule : public Planner {
 
   std::optional<Proposal> propose() override;
   void observe(const Attempt& attempt) override;
-  [[nodiscard]] size_t remaining() const override { return brake_.reason() ? 0 : remaining_; }
+  [[nodiscard]] size_t remaining() const override { return early_stop_.reason() ? 0 : remaining_; }
   [[nodiscard]] std::vector<Finding> findings() const override;
 
  private:
@@ -44,19 +43,20 @@ class Schedule : public Planner {
 
   void add_entry(size_t stage, std::unique_ptr<Task> task, std::vector<size_t> origins);
   [[nodiscard]] std::optional<Task::Turn> turn_of(const Entry& entry) const;
-  [[nodiscard]] std::optional<Reason> reason_to_skip(size_t origin) const;
+  [[nodiscard]] std::optional<Notice> reason_to_skip(size_t origin) const;
   [[nodiscard]] bool ended_ok(size_t origin) const;
 
   const Suite& suite_;
   Needs needs_;
-  Brake brake_;
+  EarlyStop early_stop_;
   Budget budget_;
   std::vector<Entry> entries_;
   std::unordered_map<size_t, Progress> progress_;
   std::unordered_map<size_t, size_t> not_ok_;  ///< Trials of each workload.
   size_t remaining_ = 0;
 
-  // Where `propose` goes on looking. It passes only what has no turn, so it holds no history.
+  // The first entry that may still need an attempt. `propose` only skips entries that have no turn,
+  // so this saves it time and never changes what it proposes.
   std::map<size_t, std::vector<size_t>> stages_;  ///< Entries that may be unfinished.
   std::vector<size_t> next_round_;
   size_t place_ = 0;
@@ -64,7 +64,10 @@ class Schedule : public Planner {
 };
 
 Schedule::Schedule(const Suite& suite, const Job& job)
-    : suite_(suite), needs_(needs_among(suite, job.trials)), brake_(suite), budget_(suite, job) {
+    : suite_(suite),
+      needs_(needs_among(suite, job.trials)),
+      early_stop_(suite),
+      budget_(suite, job) {
   const auto stages = stages_of(needs_);
   const auto contest_of = [&](const Trial& trial) {
     return std::tuple(stages.at(trial.workload), trial.cell, trial.cell.empty() ? trial.origin : 0);
@@ -118,23 +121,22 @@ std::optional<Task::Turn> Schedule::turn_of(const Entry& entry) const {
     if (progress_.at(origin).touched) continue;
     const Trial& trial = suite_.trials[origin];
     if (trial.verdict != Outcome::planned) {
-      return Task::Turn{0, proposal_to_record(trial, trial.verdict, trial.cause)};
+      return Task::Turn{0, proposal_to_record(trial, trial.verdict, trial.reason)};
     }
     if (const auto reason = reason_to_skip(origin)) {
-      return Task::Turn{0,
-                        proposal_to_record(trial, Outcome::skipped, reason->cause, reason->hint)};
+      return Task::Turn{0, proposal_to_record(trial, Outcome::skipped, *reason)};
     }
   }
-  return brake_.reason() ? std::nullopt : entry.task->next();
+  return early_stop_.reason() ? std::nullopt : entry.task->next();
 }
 
-std::optional<Reason> Schedule::reason_to_skip(size_t origin) const {
+std::optional<Notice> Schedule::reason_to_skip(size_t origin) const {
   for (const size_t need : needs_.at(suite_.trials[origin].workload)) {
     if (not_ok_.at(need) == 0) continue;
-    return Reason{
-        fmt::format("it needs \"{}\", which did not end ok", suite_.workloads[need].name)};
+    return Notice{NoticeCode::need_failed, fmt::format("it needs \"{}\", which did not end ok",
+                                                       suite_.workloads[need].name)};
   }
-  return brake_.reason();
+  return early_stop_.reason();
 }
 
 /// A search is expected to meet sizes that fail.
@@ -157,7 +159,7 @@ void Schedule::observe(const Attempt& attempt) {
     progress.all_ok &= attempt.outcome == Outcome::ok;
     not_ok -= ended_ok(origin) ? 1 : 0;
   }
-  brake_.observe(attempt);
+  early_stop_.observe(attempt);
 
   Entry& entry = entries_[progress.entry];
   entry.task->observe(attempt);
@@ -178,8 +180,7 @@ std::vector<Finding> Schedule::findings() const {
 
 }  // namespace
 
-std::unique_ptr<Planner> make_planner(const Suite& suite, const Job& job) {
-  if (suite.kind == SuiteKind::fit) return make_fit_planner(suite, job);
+std::unique_ptr<Planner> make_schedule(const Suite& suite, const Job& job) {
   return std::make_unique<Schedule>(suite, job);
 }
 

@@ -1,0 +1,17 @@
+#include "agent/replay.h"
+
+#include "plan/schedule.h"
+#include "predict/fit_planner.h"
+
+namespace trainmark {
+
+std::unique_ptr<Planner> replay(const Suite& suite, const Job& job, const JobFolder& folder) {
+  std::unique_ptr<Planner> planner =
+      suite.traits().predicts ? make_fit_planner(suite, job) : make_schedule(suite, job);
+  for (const Attempt& attempt : folder.finished_attempts()) {
+    if (attempt.outcome != Outcome::cancelled) planner->observe(attempt);
+  }
+  return planner;
+}
+
+}  // namespace trainmark

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace trainmark {
+
+/// The front end that made a suite.
+enum class SuiteKind { model, fit, sweep, run, scan, imported };
+
+/// How one kind of suite differs from the others. Code asks for a trait and never for the kind, so
+/// a new kind is one row in suite_traits.cpp.
+struct SuiteTraits {
+  SuiteKind kind;
+  std::string_view name;            ///< As stored, and the name of its command.
+  std::string_view noun = "trial";  ///< What people call one of its trials.
+  /// Its figures are predictions: they have no noise, and never meet measured ones.
+  bool predicts = false;
+  /// Its trials can be run, and were not only read from files.
+  bool is_runnable = true;
+  /// Its attempts were made elsewhere, by no plan and in no order.
+  bool is_imported = false;
+  /// It asks how large a batch can be. So it searches unless a batch is given, and running out of
+  /// memory is an answer.
+  bool probes_memory = false;
+  /// Its trials are variations of one command, shown against a baseline.
+  bool compares_variations = false;
+  /// Its trials are the entries of a file, known by their names and not by their parameters.
+  bool has_named_entries = false;
+};
+
+[[nodiscard]] const SuiteTraits& traits_of(SuiteKind kind);
+
+[[nodiscard]] std::optional<SuiteKind> suite_kind_named(std::string_view name);
+
+}  // namespace trainmark

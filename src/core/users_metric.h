@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/metric_table.h"
+
+namespace trainmark {
+
+// Our own metrics declare their direction and kind in the table. A user often gives only a name,
+// and perhaps a unit. This is the one place that reads meaning from those.
+
+/// Which way a metric is better where the user does not say: higher, unless the name speaks of
+/// loss, time, seconds, latency or memory.
+[[nodiscard]] Better usual_direction(std::string_view name);
+
+/// The table's kind for a metric of ours; for a user's, the kind that its name and unit suggest.
+[[nodiscard]] MetricKind kind_of(const Metric& metric);
+
+}  // namespace trainmark

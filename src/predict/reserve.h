@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/forecast.h"
+#include "core/suite.h"
+
+namespace trainmark {
+
+// Each of these gives a forecast its capacity, and the reserve that comes on top of live tensors.
+
+/// The ranks share the machine's `memory`. `process` is the size of one before it has tensors.
+void allow_for_cpu(Forecast& forecast, Bytes memory, Bytes process, uint64_t ranks,
+                   const Settings& settings);
+
+/// Each rank has a GPU with this `memory`.
+void allow_for_gpu(Forecast& forecast, Bytes memory, uint64_t ranks, const Settings& settings);
+
+}  // namespace trainmark

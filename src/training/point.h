@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/trial.h"
+#include "training/layout.h"
+
+namespace trainmark {
+
+/// The parameters of a model's trial that C++ itself reasons about, typed. An axis that only the
+/// worker acts on needs no field here.
+struct TrainingPoint {
+  /// An axis that is absent has its default. Throws InputError for a layout that does not exist.
+  explicit TrainingPoint(const Properties& parameters);
+
+  std::string device;  ///< "cpu", "cuda", or empty for whichever the machine has.
+  bool infers;
+  int64_t seq;  ///< 0 for a model without tokens.
+  std::string method;
+  std::string precision;  ///< Empty, like `attention`, where it is not yet resolved.
+  bool checkpointing;
+  std::string optimizer;
+  std::string attention;
+  int64_t accumulate;
+  int64_t new_tokens;  ///< 0 unless it generates.
+  int64_t devices;
+  std::optional<Layout> layout;  ///< Empty for "auto".
+  std::optional<int64_t> batch;  ///< Empty for "auto".
+  bool real_weights;
+
+  [[nodiscard]] bool on_gpu() const { return device == "cuda"; }
+  [[nodiscard]] bool is_quantised() const { return method == "qlora" || method == "gptq-lora"; }
+
+  /// The data-parallel replicas: devices that work on one batch count once.
+  [[nodiscard]] int64_t replicas() const;
+
+  /// Over all replicas and micro-batches, at a batch that is given.
+  [[nodiscard]] double samples_per_step() const;
+};
+
+/// The data-parallel replicas of any trial. A command's are its devices, or else its processes.
+[[nodiscard]] int64_t replicas_of(const Trial& trial);
+
+}  // namespace trainmark

@@ -1,0 +1,96 @@
+#include "workload/executor.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "core/metric_table.h"
+
+namespace trainmark {
+namespace {
+
+std::optional<Seconds> sooner(std::optional<Seconds> a, std::optional<Seconds> b) {
+  return a && b ? std::min(a, b) : std::max(a, b);
+}
+
+void refuse_shared_device(Notice intruder, Attempt& attempt) {
+  intruder.hint = "wait until the device is free, or accept a warning with --isolation warn";
+  attempt.fail({Outcome::failed, std::move(intruder)});
+  attempt.metrics.clear();
+}
+
+/// A rate of tokens over all devices, whether a model or a log gave it.
+std::optional<double> token_rate(const Metrics& metrics) {
+  for (const Metric& metric : metrics) {
+    if (metric.unit == "tokens/s" && metric.scope == Scope::global) return metric.value;
+  }
+  return std::nullopt;
+}
+
+void add_telemetry(const Telemetry& telemetry, const Settings& settings, const DeviceUse& use,
+                   Attempt& attempt) {
+  attempt.hardware = telemetry.hardware;
+  if (!telemetry.uuids.empty()) attempt.settings.set("gpu_uuids", join(telemetry.uuids, ","));
+  attempt.warnings.insert(attempt.warnings.end(), telemetry.warnings.begin(),
+                          telemetry.warnings.end());
+  if (attempt.outcome != Outcome::ok) return;
+  if (telemetry.intruder && settings.refuse_shared_devices) {
+    return refuse_shared_device(*telemetry.intruder, attempt);
+  }
+  if (telemetry.intruder) attempt.warnings.push_back(*telemetry.intruder);
+  const auto add = [&](const char* name, std::optional<double> value) {
+    if (value && find_metric(attempt.metrics, name) == nullptr) {
+      attempt.metrics.push_back(standard_metric(name, value));
+    }
+  };
+  if (telemetry.peak_memory) add("peak_device_memory_bytes", telemetry.peak_memory->value());
+  add("utilization", telemetry.utilization);
+  add("power_watts", telemetry.watts);
+  add("energy_joules", telemetry.joules);
+  const auto tokens = token_rate(attempt.metrics);
+  if (!(tokens > 0)) return;
+  if (telemetry.watts) add("joules_per_token", *telemetry.watts / *tokens);
+  if (settings.price) {
+    const int64_t devices = std::max(use.count, telemetry.gpus);
+    add("cost_per_billion_tokens",
+        *settings.price * static_cast<double>(devices) / 3600 / *tokens * 1e9);
+  }
+}
+
+}  // namespace
+
+Runner& Executor::runner_for(const Workload& workload) {
+  if (workload.command() != nullptr) return command_;
+  if (workload.model() != nullptr) return torch_;
+  throw Error(fmt::format("the run does not say what \"{}\" runs", workload.name));
+}
+
+const Extractor& Executor::extractor_of(const Suite& suite, size_t workload) {
+  constexpr size_t kMostKept = 64;  // Each takes over 100 KB.
+  if (extractors_.size() >= kMostKept && !extractors_.contains(workload)) extractors_.clear();
+  const CommandWorkload* command = suite.workloads.at(workload).command();
+  return extractors_.try_emplace(workload, command ? command->metrics : MetricPlan()).first->second;
+}
+
+void Executor::execute(const Suite& suite, const Proposal& proposal, Manner manner,
+                       Attempt& attempt) {
+  const Settings& settings = suite.settings;
+  const Workload& workload = suite.workloads.at(attempt.trial.workload);
+  Runner& runner = runner_for(workload);
+  DeviceUse use = runner.devices(attempt);
+  use.variables = workload.variables;
+  const std::vector<pid_t> spared = worker_parent().pids();
+  const auto intruder = sampler_.begin(use, spared);
+  if (intruder && settings.refuse_shared_devices && attempt.action == Action::measure) {
+    attempt.hardware = sampler_.finish().hardware;
+    return refuse_shared_device(*intruder, attempt);
+  }
+  Watch watch(attempt.folder, extractor_of(suite, attempt.trial.workload), sampler_,
+              {sooner(settings.timeout, workload.timeout), settings.stall_timeout, manner.echo,
+               placement_.has_scheduler()});
+  const AttemptContext context{suite,    proposal, placement_, watch,
+                               sampler_, voice_,   spared,     manner.restarts};
+  if (const auto telemetry = runner.run(context, attempt))
+    add_telemetry(*telemetry, settings, use, attempt);
+}
+
+}  // namespace trainmark

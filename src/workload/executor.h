@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "workload/command/command_runner.h"
+#include "workload/torch/torch_runner.h"
+
+namespace trainmark {
+
+/// Runs one attempt after another on this node. It does what every kind of workload needs, such as
+/// logs, time limits and watching the devices, and leaves the rest to that kind's Runner.
+class Executor {
+ public:
+  /// The placement must outlive it.
+  Executor(const Placement& placement, Voice voice)
+      : placement_(placement), voice_(std::move(voice)) {}
+
+  struct Manner {
+    bool echo = false;  ///< Copies the attempt's output to standard error.
+    int restarts = 0;   ///< How often StartAgain has been thrown for this proposal.
+  };
+
+  /// Gives the attempt, which has its folder, its outcome and metrics. Throws StartAgain.
+  void execute(const Suite& suite, const Proposal& proposal, Manner manner, Attempt& attempt);
+
+  [[nodiscard]] WorkerParent& worker_parent() { return torch_.parent(); }
+
+ private:
+  Runner& runner_for(const Workload& workload);
+  const Extractor& extractor_of(const Suite& suite, size_t workload);
+
+  const Placement& placement_;
+  Voice voice_;
+  CommandRunner command_;
+  TorchRunner torch_;
+  Sampler sampler_;
+  std::map<size_t, Extractor> extractors_;
+};
+
+}  // namespace trainmark

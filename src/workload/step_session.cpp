@@ -1,0 +1,106 @@
+#include "workload/step_session.h"
+
+#include "base/text.h"
+
+namespace trainmark {
+namespace {
+
+/// Loss scaling halves its scale at each skipped update, so after this many nothing is left of it.
+constexpr size_t kMostSkippedInARow = 50;
+constexpr Seconds kStatusPeriod{0.5};
+
+Precision precision_for(const AttemptContext& context, double samples_per_step) {
+  const Settings& settings = context.suite.settings;
+  const Workload& workload = context.workload();
+  const Proposal& proposal = context.proposal;
+  Precision precision{.tolerance = proposal.tolerance.value_or(settings.tolerance),
+                      .budget = proposal.budget ? proposal.budget : settings.trial_budget,
+                      .steps = workload.steps ? workload.steps : settings.steps,
+                      .warmup = workload.warmup ? workload.warmup : settings.warmup};
+  if (proposal.rival) precision.rival = Seconds(samples_per_step / *proposal.rival);
+  return precision;
+}
+
+}  // namespace
+
+StepSession::StepSession(const AttemptContext& context, double samples_per_step, Attempt& attempt)
+    : context_(context), attempt_(attempt), rule_(precision_for(context, samples_per_step)) {
+  context_.voice.status("first step");
+}
+
+bool StepSession::add(const Step& step) {
+  std::vector<double>& steps = attempt_.steps;
+  if (!step.is_finite) {
+    divergence_ =
+        fmt::format("the loss is NaN or infinite at step {}", steps.size() + skipped_ + 1);
+    return false;
+  }
+  // A step without its update is quicker than a real one, so it is no sample.
+  if (!step.updated) {
+    ++skipped_;
+    if (++skipped_in_a_row_ < kMostSkippedInARow) return true;
+    divergence_ = fmt::format("the gradients overflowed in {} steps in a row", skipped_in_a_row_);
+    return false;
+  }
+  skipped_in_a_row_ = 0;
+  if (!(step.seconds > 0)) throw Error("a step without a time");
+  if (steps.empty()) context_.sampler.begin_steady();  // The first step holds all compiling.
+  steps.push_back(step.seconds);
+  rule_.add(Seconds(step.seconds));
+  verdict_ = rule_.verdict();
+  if (verdict_) {
+    context_.sampler.end_steady();
+  } else if (since_status_.elapsed() > kStatusPeriod) {
+    since_status_ = Stopwatch();
+    context_.voice.status(
+        fmt::format("step {}, {}", steps.size(), format_duration(Seconds(step.seconds))));
+  }
+  return !verdict_;
+}
+
+void StepSession::conclude(const StepFacts& facts, const Telemetry& telemetry) {
+  if (skipped_ > 0) attempt_.settings.set("steps_without_update", std::to_string(skipped_));
+  if (!divergence_.empty() && attempt_.outcome != Outcome::cancelled) {
+    return attempt_.fail(
+        {Outcome::diverged,
+         {NoticeCode::not_finite, divergence_, "try --precision bf16, bf16-mixed or fp32"}});
+  }
+  if (attempt_.outcome != Outcome::ok) return;
+  if (!verdict_) return attempt_.fail(ended_too_soon());
+  attempt_.warmup_steps = verdict_->state.warmup;
+  attempt_.cut_short = verdict_->stop == Stop::beaten;
+  attempt_.metrics = step_metrics(facts, attempt_.steps, verdict_->state, telemetry,
+                                  context_.suite.settings.memory_limit);
+  // A search's quick look, which has a tolerance of its own, is meant to be rough.
+  if (!context_.proposal.tolerance) warn_of_noise(*verdict_);
+}
+
+void StepSession::warn_of_noise(const Verdict& verdict) {
+  const double tolerance = context_.suite.settings.tolerance;
+  const SteadyState& state = verdict.state;
+  const Estimate& step = state.median;
+  const double half = step.low && step.high ? (*step.high - *step.low) / 2 / step.value : 1;
+  Notices& warnings = attempt_.warnings;
+  if (verdict.stop == Stop::out_of_time && half > tolerance) {
+    warnings.push_back(
+        {NoticeCode::unsettled,
+         fmt::format("did not settle to {:.3g}% in {}{}", 100 * tolerance, plural(step.n, "step"),
+                     half < 1 ? fmt::format(" (±{:.1f}%)", 100 * half) : ""),
+         "allow more with --trial-budget, or use --repeat"});
+  } else if (state.drifting && verdict.stop != Stop::beaten) {
+    warnings.push_back(
+        {NoticeCode::drifting, "the step time was still drifting at the end", "try --repeat"});
+  }
+  if (state.stalls > 0 && state.stalls * 10 >= step.n) {
+    warnings.push_back({NoticeCode::stalled,
+                        fmt::format("{} of {} steps stalled", state.stalls, step.n),
+                        "is the machine busy?"});
+  }
+}
+
+Failure ended_too_soon() {
+  return {Outcome::failed,
+          {NoticeCode::worker_error, "the worker ended before its steps were done"}};
+}
+
+}  // namespace trainmark

@@ -1,0 +1,36 @@
+#include "workload/torch/torch_runner.h"
+
+#include "training/point.h"
+#include "workload/torch/measuring.h"
+#include "workload/torch/tracing.h"
+#include "workload/torch/worker_session.h"
+
+namespace trainmark {
+
+DeviceUse TorchRunner::devices(const Attempt& attempt) const {
+  if (attempt.action == Action::predict) return {.kind = DeviceUse::Kind::cpu};
+  const TrainingPoint point(attempt.trial.parameters);
+  return {point.on_gpu() ? DeviceUse::Kind::gpu : DeviceUse::Kind::cpu, point.devices,
+          point.precision};
+}
+
+std::optional<Telemetry> TorchRunner::run(const AttemptContext& context, Attempt& attempt) {
+  const Settings& settings = context.suite.settings;
+  const bool forked_so_far = parent_.refusal().empty();
+  // An attempt that has lost two parents is not given a third.
+  WorkerSession worker(settings.python, context.workload().variables, context.placement, parent_,
+                       context.watch, settings.fresh || context.restarts > 1);
+  std::optional<Telemetry> telemetry;
+  if (attempt.action == Action::predict) {
+    predict(worker, context.suite, attempt);
+    static_cast<void>(context.sampler.finish());
+  } else {
+    telemetry = measure_model(worker, context, attempt);
+  }
+  if (forked_so_far && !parent_.refusal().empty()) {
+    context.voice.notice("each attempt imports anew, as forking is not safe: " + parent_.refusal());
+  }
+  return telemetry;
+}
+
+}  // namespace trainmark

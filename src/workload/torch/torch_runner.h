@@ -1,0 +1,21 @@
+#pragma once
+
+#include "workload/runner.h"
+#include "workload/torch/worker_parent.h"
+
+namespace trainmark {
+
+/// Has the worker build a trial's model, and then time its steps or trace its memory.
+class TorchRunner : public Runner {
+ public:
+  [[nodiscard]] DeviceUse devices(const Attempt& attempt) const override;
+
+  std::optional<Telemetry> run(const AttemptContext& context, Attempt& attempt) override;
+
+  [[nodiscard]] WorkerParent& parent() { return parent_; }
+
+ private:
+  WorkerParent parent_;
+};
+
+}  // namespace trainmark
