@@ -21,10 +21,10 @@ os.environ.setdefault("KINETO_LOG_LEVEL", "6")
 
 import torch  # noqa: E402
 from trainmark.worker import trace  # noqa: E402
-from trainmark.worker.build import build_workload  # noqa: E402
-from trainmark.worker.layout import Layout  # noqa: E402
-from trainmark.worker.models import load_blueprint  # noqa: E402
-from trainmark.worker.request import ModelSpec, Trial  # noqa: E402
+from trainmark.worker.models.load import load_blueprint  # noqa: E402
+from trainmark.worker.protocol.request import ModelSpec, Trial  # noqa: E402
+from trainmark.worker.training.build import build_workload  # noqa: E402
+from trainmark.worker.training.layout import Layout  # noqa: E402
 
 Axes = dict[str, Any]
 

@@ -152,11 +152,11 @@ def timing(rig: Rig) -> Finding:
     """Against many steps with one wait at their end, which no missing wait can shorten."""
     (trial,) = rig.trials("model", *rig.axes(), "--steps", 30, "--warmup", 5)
 
-    from trainmark.worker import request
-    from trainmark.worker.build import build_workload
-    from trainmark.worker.device import open_device, synchronise
-    from trainmark.worker.layout import Layout
-    from trainmark.worker.models import load_blueprint
+    from trainmark.worker.machine.device import open_device, synchronise
+    from trainmark.worker.models.load import load_blueprint
+    from trainmark.worker.protocol import request
+    from trainmark.worker.training.build import build_workload
+    from trainmark.worker.training.layout import Layout
 
     config = json.loads((ROOT / "data/models.json").read_text())[rig.model]
     device = open_device(rig.device, "fp32")

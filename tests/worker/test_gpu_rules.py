@@ -5,7 +5,7 @@ import sys
 from unittest.mock import MagicMock
 
 import pytest
-from trainmark.worker.errors import WorkerError, explain
+from trainmark.worker.protocol.errors import WorkerError, explain
 
 
 @pytest.fixture
@@ -16,9 +16,9 @@ def device(monkeypatch):
     torch.cuda.device_count.return_value = 1
     monkeypatch.setitem(sys.modules, "torch", torch)
     monkeypatch.delenv("NVIDIA_TF32_OVERRIDE", raising=False)
-    yield importlib.import_module("trainmark.worker.device")
+    yield importlib.import_module("trainmark.worker.machine.device")
     for name in ("device", "precision"):
-        del sys.modules[f"trainmark.worker.{name}"]
+        del sys.modules[f"trainmark.worker.machine.{name}"]
 
 
 def refusal_of_tf32(device):

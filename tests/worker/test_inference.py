@@ -5,7 +5,7 @@ pytestmark = pytest.mark.torch
 # Greedy decoding with the cache, against the definition: read everything, take the likeliest.
 DECODING = """
 import torch, transformers
-from trainmark_worker.generation import greedy_tokens
+from trainmark_worker.models.generation import greedy_tokens
 
 def check(config, auto):
     model = auto.from_config(transformers.AutoConfig.for_model(**config)).eval()

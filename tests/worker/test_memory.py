@@ -5,7 +5,7 @@ import pytest
 def test_views_count_once_and_a_compilers_fake_tensors_not_at_all():
     import torch
     from torch._subclasses import FakeTensorMode
-    from trainmark.worker.memory import storage_bytes
+    from trainmark.worker.training.memory import storage_bytes
 
     real = torch.zeros(100)
     with FakeTensorMode():

@@ -5,10 +5,10 @@ import signal
 import sys
 from typing import NoReturn
 
-from .attempt import run_attempt
-from .channel import Channel
-from .parent import serve
-from .process import leave
+from .machine.linux import leave
+from .process.attempt import run_attempt
+from .process.parent import serve
+from .protocol.channel import Channel
 
 _CHANNEL_DESCRIPTOR = 3
 
@@ -33,11 +33,11 @@ def main() -> NoReturn:
         case ["attempt"]:
             leave(run_attempt(Channel.on_descriptor(_CHANNEL_DESCRIPTOR)))
         case ["attempt", "--channel", path] if "TORCHELASTIC_RUN_ID" in os.environ:
-            from .parallel.rank import run_under_torchrun
+            from .process.rank import run_under_torchrun
 
             leave(run_under_torchrun(path))
         case ["rank", link, channel, rendezvous]:
-            from .parallel.rank import serve_link
+            from .process.rank import serve_link
 
             serve_link(int(link), int(channel), int(rendezvous))
         case ["attempt", "--channel", path]:

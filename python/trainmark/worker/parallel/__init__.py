@@ -1,1 +1,1 @@
-"""Several ranks: starting and watching them, and the layouts that they run."""
+"""How a model is replicated, sharded or split among several ranks."""

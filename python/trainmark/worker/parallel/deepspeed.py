@@ -6,12 +6,12 @@ from typing import Any
 
 import torch
 
-from ..blueprint import Blueprint, Notes
-from ..errors import WorkerError, explain, one_line, require
-from ..precision import PRECISIONS
-from ..request import Trial
-from ..step import Step, TrainingStep
-from .degrees import Degrees
+from ..machine.precision import PRECISIONS
+from ..models.blueprint import Blueprint, Notes
+from ..protocol.degrees import Degrees
+from ..protocol.errors import WorkerError, explain, one_line, require
+from ..protocol.request import Trial
+from ..training.step import Step, TrainingStep
 from .layouts import RankLayout, Ranks
 
 

@@ -12,16 +12,16 @@ from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
 from torch.distributed.tensor import DTensor
 from torch.nn.parallel import DistributedDataParallel
 
-from ..blocks import find_blocks
-from ..blueprint import Notes
-from ..channel import Channel, Message
-from ..errors import WorkerError
-from ..layout import Layout, Value, trained_weights
-from ..optimizers import make_optimizer
-from ..precision import PRECISIONS
-from ..process import release_free_memory
-from ..request import Trial
-from .degrees import Degrees
+from ..machine.linux import release_free_memory
+from ..machine.precision import PRECISIONS
+from ..models.blocks import find_blocks
+from ..models.blueprint import Notes
+from ..protocol.channel import Channel, Message
+from ..protocol.degrees import Degrees
+from ..protocol.errors import WorkerError
+from ..protocol.request import Trial
+from ..training.layout import Layout, Value, trained_weights
+from ..training.optimizers import make_optimizer
 from .scaler import ShardScaler
 from .tensor import TensorPlan
 

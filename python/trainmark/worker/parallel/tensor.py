@@ -14,8 +14,8 @@ from torch.distributed.tensor.parallel import (
     parallelize_module,
 )
 
-from ..errors import WorkerError
-from .styles import STYLES, Split, can_follow
+from ..models.tensor_styles import STYLES, Split, can_follow
+from ..protocol.errors import WorkerError
 
 
 class TensorPlan:

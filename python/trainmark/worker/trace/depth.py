@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 
-from ..blueprint import Blueprint
-from ..config import shape_of, text_config
-from ..models import TransformersModel
+from ..models.blueprint import Blueprint
+from ..models.config import shape_of, text_config
+from ..models.load import TransformersModel
 from .ledger import Place
 
 # The first and last layers differ from the rest, so a short stack needs one between them.

@@ -4,13 +4,13 @@ import contextlib
 
 import torch
 
-from ..blueprint import Notes
-from ..errors import WorkerError
-from ..layout import Layout, trained_weights
-from ..parallel.degrees import Degrees
-from ..precision import Precision
-from ..quantise import linear_layers
-from ..request import Trial
+from ..machine.precision import Precision
+from ..models.blueprint import Notes
+from ..protocol.degrees import Degrees
+from ..protocol.errors import WorkerError
+from ..protocol.request import Trial
+from ..training.layout import Layout, trained_weights
+from ..training.quantise import linear_layers
 from .ledger import Use
 from .quantised import EightBitAdamW, act_quantised, pack
 from .tracer import Tracer

@@ -8,11 +8,11 @@ from torch._subclasses.fake_tensor import (
     UnsupportedOperatorException,
 )
 
-from ..channel import Channel, Message
-from ..errors import one_line
-from ..models import load_blueprint
-from ..parallel.degrees import degrees_of
-from ..request import Trial, TrialRequest
+from ..models.load import load_blueprint
+from ..protocol.channel import Channel, Message
+from ..protocol.degrees import degrees_of
+from ..protocol.errors import one_line
+from ..protocol.request import Trial, TrialRequest
 from .depth import short_depths, shortened
 from .fake_layout import untraceable
 from .subject import Subject

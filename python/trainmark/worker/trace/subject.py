@@ -5,13 +5,13 @@ import gc
 from collections.abc import Callable
 from typing import Any
 
-from ..blueprint import Blueprint
-from ..build import build_workload
-from ..channel import Message
-from ..inference import InferenceStep
-from ..parallel.degrees import Degrees
-from ..request import Trial
-from ..step import TrainingStep
+from ..models.blueprint import Blueprint
+from ..protocol.channel import Message
+from ..protocol.degrees import Degrees
+from ..protocol.request import Trial
+from ..training.build import build_workload
+from ..training.inference import InferenceStep
+from ..training.step import TrainingStep
 from .depth import Locator, find_stacks, layer_count
 from .fake_layout import FakeLayout
 from .kernels import Kernels

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import torch
 
-from ..channel import Message
-from ..device import gpu_has_bf16, open_device
-from ..fork_safety import start_threads
-from ..process import status_bytes
-from ..request import TrialRequest
+from ..machine.device import gpu_has_bf16, open_device
+from ..machine.fork_safety import start_threads
+from ..machine.linux import status_bytes
+from ..protocol.channel import Message
+from ..protocol.request import TrialRequest
 from .kernels import CpuKernels, GpuKernels, Kernels
 
 

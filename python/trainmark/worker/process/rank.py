@@ -15,17 +15,17 @@ from typing import NoReturn
 import torch
 import torch.distributed as dist
 
-from ..channel import Channel, ChannelClosedError, Message
-from ..device import open_device
-from ..errors import WorkerError, explain
-from ..layout import Layout
-from ..measure import measure
-from ..preload import import_stack, preload
-from ..process import flush_output, leave
-from ..request import TrialRequest, check_protocol
-from .deepspeed import ZeroLayout
-from .degrees import degrees_of
-from .layouts import Ranks, torch_layout
+from ..machine.device import open_device
+from ..machine.linux import flush_output, leave
+from ..parallel.deepspeed import ZeroLayout
+from ..parallel.layouts import Ranks, torch_layout
+from ..protocol.channel import Channel, ChannelClosedError, Message
+from ..protocol.degrees import degrees_of
+from ..protocol.errors import WorkerError, explain
+from ..protocol.request import TrialRequest, check_protocol
+from ..training.layout import Layout
+from ..training.measure import measure
+from .preload import import_stack, preload
 
 # How long a rank waits for the others where nobody watches: while building, and in a first step.
 _COLLECTIVE_TIMEOUT = timedelta(minutes=10)

@@ -4,10 +4,10 @@ import contextlib
 import importlib
 import traceback
 
-from .channel import Channel, ChannelClosedError
-from .errors import WorkerError, explain
+from ..protocol.channel import Channel, ChannelClosedError
+from ..protocol.errors import WorkerError, explain
+from ..protocol.request import check_protocol
 from .preload import OPERATIONS, import_stack, preload
-from .request import check_protocol
 
 
 def run_attempt(channel: Channel) -> int:

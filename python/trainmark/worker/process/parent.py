@@ -8,11 +8,11 @@ import sys
 import warnings
 from typing import NoReturn
 
+from ..machine.fork_safety import why_unsafe
+from ..machine.linux import die_with, flush_output, leave
+from ..protocol.channel import Channel, ChannelClosedError, Message
 from .attempt import report, run_attempt
-from .channel import Channel, ChannelClosedError, Message
-from .fork_safety import why_unsafe
 from .preload import import_stack, preload
-from .process import die_with, flush_output, leave
 
 
 def serve(control: Channel) -> int:

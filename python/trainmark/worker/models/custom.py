@@ -16,10 +16,10 @@ import torch
 from torch.utils._pytree import tree_map_only
 from torch.utils.checkpoint import checkpoint
 
+from ..protocol.errors import WorkerError, explain
+from ..protocol.request import Trial
 from .blocks import find_blocks
 from .blueprint import Description, Flops, Notes
-from .errors import WorkerError, explain
-from .request import Trial
 from .weights import weightless
 
 _ID = re.compile(r"(.+\.py):([^:/]+)")

@@ -3,9 +3,9 @@
 import torch
 from transformers.pytorch_utils import Conv1D
 
-from .blueprint import Notes
-from .errors import WorkerError, require
-from .weights import materialise, random_like
+from ..models.blueprint import Notes
+from ..models.weights import materialise, random_like
+from ..protocol.errors import WorkerError, require
 
 # Heads, which transformers leaves in the model's type too.
 _KEPT = {"lm_head", "classifier", "score", "qa_outputs"}

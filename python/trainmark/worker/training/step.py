@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from .blueprint import Blueprint
-from .precision import PRECISIONS
-from .request import Trial
+from ..machine.precision import PRECISIONS
+from ..models.blueprint import Blueprint
+from ..protocol.request import Trial
 
 if TYPE_CHECKING:
     from .layout import Layout

@@ -4,15 +4,15 @@ import math
 import time
 from dataclasses import asdict
 
+from ..machine.device import open_device, synchronise
+from ..models.load import load_blueprint
+from ..protocol.channel import Channel, Message
+from ..protocol.degrees import degrees_of
+from ..protocol.request import TrialRequest
 from .build import Workload, build_workload
-from .channel import Channel, Message
-from .device import open_device, synchronise
 from .inference import InferenceStep
 from .layout import Layout
 from .memory import find_peak, forget_peak, memory_limit
-from .models import load_blueprint
-from .parallel.degrees import degrees_of
-from .request import TrialRequest
 from .step import Step
 
 
@@ -23,8 +23,8 @@ def run(channel: Channel, message: Message) -> None:
         measure(channel, request, Layout(open_device(request.device, request.trial.precision)))
         return
     # One device needs none of torch.distributed, which takes a second to import.
-    from .parallel.deepspeed import import_deepspeed
-    from .parallel.supervisor import supervise
+    from ..parallel.deepspeed import import_deepspeed
+    from ..process.supervisor import supervise
 
     if degrees.is_deepspeed and request.device == "cpu":
         import_deepspeed("cpu")  # Once for all ranks. On a GPU it would start the driver.

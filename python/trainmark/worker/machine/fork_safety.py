@@ -4,7 +4,7 @@ import contextlib
 import os
 import signal
 
-from .process import die_with
+from .linux import die_with
 
 # Open once CUDA or ROCm has started. Counting devices through NVML opens neither.
 _DRIVER_FILES = ("/dev/nvidia-uvm", "/dev/kfd")

@@ -14,11 +14,11 @@ import tempfile
 import time
 from dataclasses import dataclass
 
-from ..channel import Channel, ChannelClosedError, Message
-from ..errors import WorkerError
-from ..fork_safety import why_unsafe
-from ..process import die_with, flush_output, leave
-from ..request import TrialRequest
+from ..machine.fork_safety import why_unsafe
+from ..machine.linux import die_with, flush_output, leave
+from ..protocol.channel import Channel, ChannelClosedError, Message
+from ..protocol.errors import WorkerError
+from ..protocol.request import TrialRequest
 from .rank import serve_link
 
 # A step has hung once it has lasted both this long and this many times the longest before it.

@@ -6,7 +6,7 @@ import time
 
 import torch
 
-from .errors import WorkerError
+from ..protocol.errors import WorkerError
 from .precision import PRECISIONS
 
 _PRODUCTS = 7

@@ -9,9 +9,9 @@ from types import ModuleType
 
 import torch
 
-from .blueprint import Blueprint, Notes
-from .errors import WorkerError, one_line, require
-from .request import Trial
+from ..models.blueprint import Blueprint, Notes
+from ..protocol.errors import WorkerError, one_line, require
+from ..protocol.request import Trial
 
 METHODS = ("full", "lora", "qlora", "gptq-lora")
 _QUANTISERS = {

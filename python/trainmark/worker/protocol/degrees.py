@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from ..errors import WorkerError
-from ..request import Trial
+from .errors import WorkerError
+from .request import Trial
 
 _NAME = re.compile(r"(ddp|fsdp|zero[123])|(?:(ddp|fsdp)\+)?tp([1-9]\d*)")
 

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import torch
 
-from .blueprint import Blueprint, Flops, Notes
-from .errors import WorkerError
+from ..machine.precision import PRECISIONS
+from ..models.blueprint import Blueprint, Flops, Notes
+from ..models.weights import packed_count, weight_count, weightless
+from ..protocol.errors import WorkerError
+from ..protocol.request import Trial
 from .gptq import quantise_gptq
 from .layout import Layout, trained_weights
 from .methods import add_adapters, check_method
-from .precision import PRECISIONS
 from .quantise import note_quantisation
-from .request import Trial
 from .step import Step
-from .weights import packed_count, weight_count, weightless
 
 _SEED = 0
 # A model up to this size is built whole on every rank, and so starts as it does on one device.

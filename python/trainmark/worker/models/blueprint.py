@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import torch
 
-from .request import Trial
+from ..protocol.request import Trial
 
 
 @dataclass

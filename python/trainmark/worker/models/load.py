@@ -10,16 +10,16 @@ import torch
 import transformers
 from transformers import PretrainedConfig
 
+from ..protocol.errors import WorkerError, one_line
+from ..protocol.request import ModelSpec, Trial
 from .blueprint import Blueprint, Description, Flops, Notes
 from .config import make_config, read_config, shape_of, text_config
 from .custom import CustomModel, is_custom
-from .errors import WorkerError, one_line
 from .flops import count_flops
 from .generation import greedy_tokens
-from .parallel.styles import can_follow
 from .pretrained import load_pretrained
-from .request import ModelSpec, Trial
 from .tasks import Batch, Inputs, Task, choose_task
+from .tensor_styles import can_follow
 
 _INPUTS = ("input_ids", "pixel_values")  # The rest of a batch is for its loss.
 

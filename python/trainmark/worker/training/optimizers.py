@@ -2,8 +2,8 @@
 
 import torch
 
-from .blueprint import Notes
-from .errors import WorkerError, require
+from ..models.blueprint import Notes
+from ..protocol.errors import WorkerError, require
 
 _LEARNING_RATE = 5e-5
 _EPSILON = 1e-8

@@ -4,10 +4,10 @@ from typing import Any
 
 import torch
 
+from ..protocol.errors import WorkerError, explain, one_line
+from ..protocol.request import ModelSpec
 from .blueprint import Notes
 from .config import repository_of
-from .errors import WorkerError, explain, one_line
-from .request import ModelSpec
 
 
 def load_pretrained(

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from .device import synchronise
+from ..machine.device import synchronise
 from .step import Step
 
 

@@ -7,10 +7,10 @@ from importlib import metadata
 
 import torch
 
-from .channel import Channel, Message
-from .device import gpu_has_bf16
-from .models import load_blueprint
-from .request import ModelSpec
+from ..machine.device import gpu_has_bf16
+from ..protocol.channel import Channel, Message
+from ..protocol.request import ModelSpec
+from .load import load_blueprint
 
 _PACKAGES = (
     "transformers",

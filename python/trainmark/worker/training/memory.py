@@ -10,10 +10,10 @@ from pathlib import Path
 
 import torch
 
-from .errors import WorkerError
-from .fork_safety import start_threads
+from ..machine.fork_safety import start_threads
+from ..machine.linux import status_bytes
+from ..protocol.errors import WorkerError
 from .layout import Layout
-from .process import status_bytes
 
 _MIB = 1 << 20
 

@@ -7,8 +7,8 @@ import torch
 from transformers import PretrainedConfig
 from transformers.models.auto import modeling_auto
 
+from ..protocol.errors import WorkerError
 from .config import first_count, text_config
-from .errors import WorkerError
 
 Batch = dict[str, torch.Tensor]
 

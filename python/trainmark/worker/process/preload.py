@@ -10,13 +10,13 @@ import sys
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from .channel import Message
-from .errors import WorkerError, require
-from .parallel.degrees import degrees_of
-from .request import ModelSpec, Trial
+from ..protocol.channel import Message
+from ..protocol.degrees import degrees_of
+from ..protocol.errors import WorkerError, require
+from ..protocol.request import ModelSpec, Trial
 
 # Each module has `run(channel, message)`.
-OPERATIONS = {"describe": ".describe", "measure": ".measure", "trace": ".trace"}
+OPERATIONS = {"describe": "..models.describe", "measure": "..training.measure", "trace": "..trace"}
 
 _OLDEST_TRANSFORMERS = (4, 57)
 
@@ -52,14 +52,14 @@ def import_stack() -> None:
             f"run `{sys.executable} -m pip install --upgrade transformers`",
         )
     with _long_lived():
-        for module in ("torch", "transformers.modeling_utils", ".models"):
+        for module in ("torch", "transformers.modeling_utils", "..models.load"):
             importlib.import_module(module, __package__)
 
 
 def preload(message: Message) -> None:
     """Best effort: the attempt meets any failure again, and reports it properly."""
     with _long_lived(), contextlib.suppress(Exception):
-        from .models import import_architecture
+        from ..models.load import import_architecture
 
         importlib.import_module(OPERATIONS[message["op"]], __package__)
         for model in message.get("models") or [message["model"]]:
@@ -69,7 +69,7 @@ def preload(message: Message) -> None:
 
 
 def _import_for(trial: Trial, device: str, operation: str) -> None:
-    from .methods import import_peft
+    from ..training.methods import import_peft
 
     modules = list(_LAZY_IN_A_STEP)
     if trial.method != "full":
@@ -80,10 +80,10 @@ def _import_for(trial: Trial, device: str, operation: str) -> None:
 
             get_checkpoint_conversion_mapping("")
     if degrees_of(trial) and operation == "measure":
-        modules += [f"{__package__}.parallel.supervisor", *_LAZY_IN_A_RANK]
+        modules += [".supervisor", *_LAZY_IN_A_RANK]
     if degrees_of(trial) and operation == "trace":
         modules += [
-            f"{__package__}.parallel.layouts",
+            "..parallel.layouts",
             "torch.testing._internal.distributed.fake_pg",
         ]
     if trial.optimizer == "adafactor":
@@ -94,4 +94,4 @@ def _import_for(trial: Trial, device: str, operation: str) -> None:
         modules.append("bitsandbytes")
     for module in modules:
         with contextlib.suppress(ImportError):
-            importlib.import_module(module)
+            importlib.import_module(module, __package__)

@@ -5,16 +5,16 @@ from typing import TypeVar
 
 import torch
 
-from .blueprint import Blueprint, Notes
-from .channel import Channel, Message
-from .device import product_seconds
+from ..machine.device import product_seconds
+from ..machine.precision import Precision
+from ..models.blueprint import Blueprint, Notes
+from ..models.weights import materialise
+from ..protocol.channel import Channel, Message
+from ..protocol.request import Trial
 from .inference import InferenceStep
 from .optimizers import make_optimizer
-from .precision import Precision
 from .quantise import quantise
-from .request import Trial
 from .step import Step, TrainingStep
-from .weights import materialise
 
 Value = TypeVar("Value")
 

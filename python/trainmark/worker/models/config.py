@@ -13,8 +13,8 @@ import transformers
 from transformers import PretrainedConfig
 from transformers.models.auto.configuration_auto import CONFIG_MAPPING
 
-from .errors import WorkerError, causes, one_line
-from .request import ModelSpec
+from ..protocol.errors import WorkerError, causes, one_line
+from ..protocol.request import ModelSpec
 
 _MODEL_HINT = (
     "give a Hugging Face id (owner/name), a folder with a config.json, or a built-in shape"

@@ -2,10 +2,10 @@
 
 import torch
 
-from .blueprint import Notes
-from .errors import WorkerError, explain, one_line, require
+from ..models.blueprint import Notes
+from ..models.weights import USUAL_DEVIATION, materialise
+from ..protocol.errors import WorkerError, explain, one_line, require
 from .quantise import linear_layers
-from .weights import USUAL_DEVIATION, materialise
 
 _BITS = 4
 _GROUP = 128
