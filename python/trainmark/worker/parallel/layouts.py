@@ -20,8 +20,9 @@ from ..protocol.channel import Channel, Message
 from ..protocol.degrees import Degrees
 from ..protocol.errors import WorkerError
 from ..protocol.request import Trial
-from ..training.layout import Layout, Value, trained_weights
+from ..training.layout import Layout, trained_weights
 from ..training.optimizers import make_optimizer
+from ..training.step import Value
 from .scaler import ShardScaler
 from .tensor import TensorPlan
 

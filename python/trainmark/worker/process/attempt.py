@@ -7,7 +7,8 @@ import traceback
 from ..protocol.channel import Channel, ChannelClosedError
 from ..protocol.errors import WorkerError, explain
 from ..protocol.request import check_protocol
-from .preload import OPERATIONS, import_stack, preload
+from .libraries import import_stack
+from .preload import OPERATIONS, preload
 
 
 def run_attempt(channel: Channel) -> int:

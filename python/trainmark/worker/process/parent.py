@@ -12,7 +12,8 @@ from ..machine.fork_safety import why_unsafe
 from ..machine.linux import die_with, flush_output, leave
 from ..protocol.channel import Channel, ChannelClosedError, Message
 from .attempt import report, run_attempt
-from .preload import import_stack, preload
+from .libraries import import_stack
+from .preload import preload
 
 
 def serve(control: Channel) -> int:

@@ -25,7 +25,7 @@ from ..protocol.errors import WorkerError, explain
 from ..protocol.request import TrialRequest, check_protocol
 from ..training.layout import Layout
 from ..training.measure import measure
-from .preload import import_stack, preload
+from .libraries import import_libraries, import_stack
 
 # How long a rank waits for the others where nobody watches: while building, and in a first step.
 _COLLECTIVE_TIMEOUT = timedelta(minutes=10)
@@ -40,7 +40,7 @@ def serve_link(link_descriptor: int, channel_descriptor: int, rendezvous: int) -
     threading.Thread(target=_answer_counts, args=(link, number), daemon=True).start()
     try:
         import_stack()
-        preload(message)
+        import_libraries(message)
         request = TrialRequest.parse(message)
         count = request.trial.devices
         torch.set_num_threads(max(torch.get_num_threads() // count, 1))
@@ -71,7 +71,7 @@ def run_under_torchrun(path: str) -> int:
         message = json.loads(store.get("request"))
         check_protocol(message)
         import_stack()
-        preload(message)
+        import_libraries(message)
         request = TrialRequest.parse(message)
         if (started := int(os.environ["WORLD_SIZE"])) != request.trial.devices:
             raise WorkerError("failed", f"{started} ranks for {request.trial.devices} devices")

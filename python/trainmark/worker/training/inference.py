@@ -28,7 +28,7 @@ class InferenceStep(Step):
             return
         tokens = self.blueprint.generate(self.model, batch)
         next(tokens)
-        synchronise(self.layout.device)
+        synchronise(self.placement.device)
         self._first_token_at = time.perf_counter()
         for _ in range(self.trial.new_tokens - 1):
             next(tokens)
@@ -36,5 +36,5 @@ class InferenceStep(Step):
     def facts(self, start: float) -> dict[str, Any]:
         if not self.generates:
             return {"updated": True}
-        seconds = self.layout.gather(self._first_token_at - start)
+        seconds = self.placement.gather(self._first_token_at - start)
         return {"updated": True, "first_token_seconds": seconds}

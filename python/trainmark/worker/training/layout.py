@@ -1,7 +1,6 @@
 """How a model lies on devices. This is the layout of one device; others override what differs."""
 
 import contextlib
-from typing import TypeVar
 
 import torch
 
@@ -14,9 +13,7 @@ from ..protocol.request import Trial
 from .inference import InferenceStep
 from .optimizers import make_optimizer
 from .quantise import quantise
-from .step import Step, TrainingStep
-
-Value = TypeVar("Value")
+from .step import Step, TrainingStep, Value
 
 
 class Layout:

@@ -1,34 +1,18 @@
-"""The `measure` request: build, then time steps for as long as the agent wants more."""
+"""Builds a trial, then times its steps for as long as the agent wants more."""
 
 import math
 import time
 from dataclasses import asdict
 
-from ..machine.device import open_device, synchronise
+from ..machine.device import synchronise
 from ..models.load import load_blueprint
 from ..protocol.channel import Channel, Message
-from ..protocol.degrees import degrees_of
 from ..protocol.request import TrialRequest
 from .build import Workload, build_workload
 from .inference import InferenceStep
 from .layout import Layout
 from .memory import find_peak, forget_peak, memory_limit
 from .step import Step
-
-
-def run(channel: Channel, message: Message) -> None:
-    request = TrialRequest.parse(message)
-    degrees = degrees_of(request.trial)
-    if degrees is None:
-        measure(channel, request, Layout(open_device(request.device, request.trial.precision)))
-        return
-    # One device needs none of torch.distributed, which takes a second to import.
-    from ..parallel.deepspeed import import_deepspeed
-    from ..process.supervisor import supervise
-
-    if degrees.is_deepspeed and request.device == "cpu":
-        import_deepspeed("cpu")  # Once for all ranks. On a GPU it would start the driver.
-    supervise(channel, message, request)
 
 
 def measure(channel: Channel | None, request: TrialRequest, layout: Layout) -> None:
@@ -38,10 +22,10 @@ def measure(channel: Channel | None, request: TrialRequest, layout: Layout) -> N
         workload = build_workload(blueprint, request.trial, layout)
         step = workload.step
         forget_peak(layout.device)
-        answer = layout.ask(channel, "built", _built(workload))
+        answer = layout.ask(channel, "built", _built(workload, layout))
         while answer["op"] == "step":
             with layout.together():
-                timed = _timed(step)
+                timed = _timed(step, layout)
             answer = layout.ask(channel, "step", timed)
     peaks = layout.gather(find_peak(layout, lambda: step.run(step.make_inputs())))
     fields: Message = {
@@ -55,14 +39,14 @@ def measure(channel: Channel | None, request: TrialRequest, layout: Layout) -> N
         channel.send("memory", **fields)
 
 
-def _built(workload: Workload) -> Message:
+def _built(workload: Workload, layout: Layout) -> Message:
     step = workload.step
     trial = step.trial
     generates = isinstance(step, InferenceStep) and step.generates
     return {
         "parameter_count": workload.parameter_count,
         "trainable_parameter_count": workload.trainable_parameter_count,
-        "replicas": step.layout.replicas,
+        "replicas": layout.replicas,
         "tokens_per_sample": trial.seq if step.blueprint.describe().has_tokens else None,
         "decode_tokens_per_sample": trial.new_tokens - 1 if generates else None,
         "flops": asdict(workload.flops) if workload.flops and not generates else None,
@@ -71,8 +55,7 @@ def _built(workload: Workload) -> Message:
     }
 
 
-def _timed(step: Step) -> Message:
-    layout = step.layout
+def _timed(step: Step, layout: Layout) -> Message:
     inputs = step.make_inputs()
     synchronise(layout.device)
     layout.barrier()

@@ -2,7 +2,7 @@
 
 import abc
 import contextlib
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, TypeVar
 
 import torch
 
@@ -10,19 +10,34 @@ from ..machine.precision import PRECISIONS
 from ..models.blueprint import Blueprint
 from ..protocol.request import Trial
 
-if TYPE_CHECKING:
-    from .layout import Layout
+Value = TypeVar("Value")
+
+
+class Placement(Protocol):
+    """Where a step runs: the part of a `Layout` that a step uses."""
+
+    device: torch.device
+    replicas: int
+    replica: int
+
+    def make_scaler(self, *, enabled: bool) -> torch.amp.GradScaler: ...
+
+    def micro_batch(
+        self, model: torch.nn.Module, *, last: bool
+    ) -> contextlib.AbstractContextManager[None]: ...
+
+    def gather(self, value: Value) -> list[Value]: ...
 
 
 class Step(abc.ABC):
     """What is timed."""
 
     def __init__(
-        self, blueprint: Blueprint, trial: Trial, layout: "Layout", model: torch.nn.Module
+        self, blueprint: Blueprint, trial: Trial, placement: Placement, model: torch.nn.Module
     ) -> None:
         self.blueprint = blueprint
         self.trial = trial
-        self.layout = layout
+        self.placement = placement
         self.model = model
         self.precision = PRECISIONS[trial.precision]
 
@@ -38,16 +53,16 @@ class Step(abc.ABC):
         """
         count = 1 if self.trial.infers else self.trial.accumulate
         inputs = []
-        for number in range(count * self.layout.replicas):
-            batch = self.blueprint.make_batch(self.trial, self.input_dtype, self.layout.device)
-            if number // count == self.layout.replica:
+        for number in range(count * self.placement.replicas):
+            batch = self.blueprint.make_batch(self.trial, self.input_dtype, self.placement.device)
+            if number // count == self.placement.replica:
                 inputs.append(batch)
         return inputs
 
     def autocast(self) -> contextlib.AbstractContextManager[None]:
         if self.precision.autocast is None:
             return contextlib.nullcontext()
-        return torch.autocast(self.layout.device.type, self.precision.autocast)
+        return torch.autocast(self.placement.device.type, self.precision.autocast)
 
     @abc.abstractmethod
     def run(self, inputs: list[Any]) -> list[torch.Tensor]:
@@ -63,19 +78,19 @@ class TrainingStep(Step):
         self,
         blueprint: Blueprint,
         trial: Trial,
-        layout: "Layout",
+        placement: Placement,
         model: torch.nn.Module,
         optimizer: torch.optim.Optimizer,
     ) -> None:
-        super().__init__(blueprint, trial, layout, model)
+        super().__init__(blueprint, trial, placement, model)
         self.optimizer = optimizer
-        self.scaler = layout.make_scaler(enabled=self.precision.scales_loss)
+        self.scaler = placement.make_scaler(enabled=self.precision.scales_loss)
         self._scale = self.scaler.get_scale()
 
     def run(self, inputs: list[Any]) -> list[torch.Tensor]:
         losses = []
         for number, batch in enumerate(inputs, start=1):
-            with self.layout.micro_batch(self.model, last=number == len(inputs)):
+            with self.placement.micro_batch(self.model, last=number == len(inputs)):
                 loss = self.forward(batch)
                 self.backward(loss if len(inputs) == 1 else loss / len(inputs))
             losses.append(loss.detach())

@@ -1,0 +1,23 @@
+"""The `measure` request: runs a trial in this process, or starts ranks for it."""
+
+from ..machine.device import open_device
+from ..protocol.channel import Channel, Message
+from ..protocol.degrees import degrees_of
+from ..protocol.request import TrialRequest
+from ..training.layout import Layout
+from ..training.measure import measure
+
+
+def run(channel: Channel, message: Message) -> None:
+    request = TrialRequest.parse(message)
+    degrees = degrees_of(request.trial)
+    if degrees is None:
+        measure(channel, request, Layout(open_device(request.device, request.trial.precision)))
+        return
+    # One device needs none of torch.distributed, which takes a second to import.
+    from ..parallel.deepspeed import import_deepspeed
+    from .supervisor import supervise
+
+    if degrees.is_deepspeed and request.device == "cpu":
+        import_deepspeed("cpu")  # Once for all ranks. On a GPU it would start the driver.
+    supervise(channel, message, request)
