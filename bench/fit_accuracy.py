@@ -24,7 +24,7 @@ from trainmark.worker import trace  # noqa: E402
 from trainmark.worker.models.load import load_blueprint  # noqa: E402
 from trainmark.worker.protocol.request import ModelSpec, Trial  # noqa: E402
 from trainmark.worker.training.build import build_workload  # noqa: E402
-from trainmark.worker.training.layout import Layout  # noqa: E402
+from trainmark.worker.training.strategy import Strategy  # noqa: E402
 
 Axes = dict[str, Any]
 
@@ -87,7 +87,7 @@ def profiled(config: Axes, axes: Axes) -> int:
     gc.collect()
     cpu = [torch.profiler.ProfilerActivity.CPU]
     with torch.profiler.profile(activities=cpu, profile_memory=True) as profiler:
-        step = build_workload(blueprint, Trial(**axes), Layout(torch.device("cpu"))).step
+        step = build_workload(blueprint, Trial(**axes), Strategy(torch.device("cpu"))).step
         step.run(step.make_inputs())
         with torch.profiler.record_function("second step"):
             step.run(step.make_inputs())

@@ -156,13 +156,13 @@ def timing(rig: Rig) -> Finding:
     from trainmark.worker.models.load import load_blueprint
     from trainmark.worker.protocol import request
     from trainmark.worker.training.build import build_workload
-    from trainmark.worker.training.layout import Layout
+    from trainmark.worker.training.strategy import Strategy
 
     config = json.loads((ROOT / "data/models.json").read_text())[rig.model]
     device = open_device(rig.device, "fp32")
     blueprint = load_blueprint(request.ModelSpec(rig.model, config))
     axes = request.Trial(batch=rig.batch, seq=rig.seq)
-    step = build_workload(blueprint, axes, Layout(device)).step
+    step = build_workload(blueprint, axes, Strategy(device)).step
     inputs = step.make_inputs()
     for count in (5, 30):
         start = time.perf_counter()

@@ -12,7 +12,7 @@ from ..protocol.degrees import Degrees
 from ..protocol.errors import WorkerError, explain, one_line, require
 from ..protocol.request import Trial
 from ..training.step import Step, TrainingStep
-from .layouts import RankLayout, Ranks
+from .strategies import Ranks, RankStrategy
 
 
 def import_deepspeed(device: str) -> ModuleType:
@@ -34,7 +34,7 @@ def _cannot_run(error: Exception) -> WorkerError:
     return WorkerError("unsupported", message, "`ds_report` may tell why; or use --parallel fsdp")
 
 
-class ZeroLayout(RankLayout):
+class ZeroStrategy(RankStrategy):
     replaces_tensors = True
 
     def __init__(self, device: torch.device, degrees: Degrees, ranks: Ranks) -> None:

@@ -4,15 +4,15 @@ from ..machine.device import open_device
 from ..protocol.channel import Channel, Message
 from ..protocol.degrees import degrees_of
 from ..protocol.request import TrialRequest
-from ..training.layout import Layout
 from ..training.measure import measure
+from ..training.strategy import Strategy
 
 
 def run(channel: Channel, message: Message) -> None:
     request = TrialRequest.parse(message)
     degrees = degrees_of(request.trial)
     if degrees is None:
-        measure(channel, request, Layout(open_device(request.device, request.trial.precision)))
+        measure(channel, request, Strategy(open_device(request.device, request.trial.precision)))
         return
     # One device needs none of torch.distributed, which takes a second to import.
     from ..parallel.deepspeed import import_deepspeed

@@ -79,7 +79,7 @@ def _import_for(trial: Trial, device: str, operation: str) -> None:
         modules += _LAZY_IN_A_RANK
     if degrees_of(trial) and operation == "trace":
         modules += [
-            "..parallel.layouts",
+            "..parallel.strategies",
             "torch.testing._internal.distributed.fake_pg",
         ]
     if trial.optimizer == "adafactor":

@@ -17,14 +17,14 @@ import torch.distributed as dist
 
 from ..machine.device import open_device
 from ..machine.linux import flush_output, leave
-from ..parallel.deepspeed import ZeroLayout
-from ..parallel.layouts import Ranks, torch_layout
+from ..parallel.deepspeed import ZeroStrategy
+from ..parallel.strategies import Ranks, torch_strategy
 from ..protocol.channel import Channel, ChannelClosedError, Message
 from ..protocol.degrees import degrees_of
 from ..protocol.errors import WorkerError, explain
 from ..protocol.request import TrialRequest, check_protocol
-from ..training.layout import Layout
 from ..training.measure import measure
+from ..training.strategy import Strategy
 from .libraries import import_libraries, import_stack
 
 # How long a rank waits for the others where nobody watches: while building, and in a first step.
@@ -46,8 +46,10 @@ def serve_link(link_descriptor: int, channel_descriptor: int, rendezvous: int) -
         torch.set_num_threads(max(torch.get_num_threads() // count, 1))
         os.environ.update(RANK=str(number), LOCAL_RANK=str(number), WORLD_SIZE=str(count))
         store = dist.FileStore(f"/proc/self/fd/{rendezvous}", count)
-        layout = _join(request, store, link.send if number == 0 else lambda _: None)
-        measure(Channel.on_descriptor(channel_descriptor) if number == 0 else None, request, layout)
+        strategy = _join(request, store, link.send if number == 0 else lambda _: None)
+        measure(
+            Channel.on_descriptor(channel_descriptor) if number == 0 else None, request, strategy
+        )
         flush_output()
         link.send("done")
     except Exception as error:
@@ -106,11 +108,11 @@ def _report_failure(channel: Channel | None) -> None:
     leave(1)
 
 
-def _join(request: TrialRequest, store: dist.Store, tell: Callable[[str], None]) -> Layout:
+def _join(request: TrialRequest, store: dist.Store, tell: Callable[[str], None]) -> Strategy:
     device = open_device(request.device, request.trial.precision, int(os.environ["LOCAL_RANK"]))
     degrees = degrees_of(request.trial)
     if degrees is None:
-        return Layout(device)
+        return Strategy(device)
     dist.init_process_group(
         "nccl" if device.type == "cuda" else "gloo",
         store=store,
@@ -119,7 +121,7 @@ def _join(request: TrialRequest, store: dist.Store, tell: Callable[[str], None])
         timeout=_COLLECTIVE_TIMEOUT,
     )
     ranks = Ranks(dist.new_group(backend="gloo", timeout=_COLLECTIVE_TIMEOUT), tell)
-    return (ZeroLayout if degrees.is_deepspeed else torch_layout)(device, degrees, ranks)
+    return (ZeroStrategy if degrees.is_deepspeed else torch_strategy)(device, degrees, ranks)
 
 
 def _failure(error: Exception, number: int) -> Message:

@@ -14,7 +14,7 @@ from ..protocol.degrees import degrees_of
 from ..protocol.errors import one_line
 from ..protocol.request import Trial, TrialRequest
 from .depth import short_depths, shortened
-from .fake_layout import untraceable
+from .fake_strategy import untraceable
 from .subject import Subject
 from .target import find_target
 

@@ -13,7 +13,7 @@ from ..training.build import build_workload
 from ..training.inference import InferenceStep
 from ..training.step import TrainingStep
 from .depth import Locator, find_stacks, layer_count
-from .fake_layout import FakeLayout
+from .fake_strategy import FakeStrategy
 from .kernels import Kernels
 from .ledger import Place, Use
 from .tracer import Tracer, tensors_in
@@ -33,7 +33,7 @@ class Subject:
         self.layers = layer_count(blueprint)
         self._trial = trial
         self._tracer = Tracer(kernels)
-        self.workload = build_workload(blueprint, trial, FakeLayout(self._tracer, degrees))
+        self.workload = build_workload(blueprint, trial, FakeStrategy(self._tracer, degrees))
         self._tracer.ledger.take_points()  # Those of the build.
         self._step = self.workload.step
         self._locator = Locator(find_stacks(self._step.model, self.layers))

@@ -10,10 +10,10 @@ from ..models.weights import packed_count, weight_count, weightless
 from ..protocol.errors import WorkerError
 from ..protocol.request import Trial
 from .gptq import quantise_gptq
-from .layout import Layout, trained_weights
 from .methods import add_adapters, check_method
 from .quantise import note_quantisation
 from .step import Step
+from .strategy import Strategy, trained_weights
 
 _SEED = 0
 # A model up to this size is built whole on every rank, and so starts as it does on one device.
@@ -29,18 +29,18 @@ class Workload:
     notes: Notes
 
 
-def build_workload(blueprint: Blueprint, trial: Trial, layout: Layout) -> Workload:
+def build_workload(blueprint: Blueprint, trial: Trial, strategy: Strategy) -> Workload:
     check_method(trial.method)
     precision = PRECISIONS[trial.precision]
     notes = Notes()
 
     torch.manual_seed(_SEED)  # All ranks start from the same weights, and draw the same inputs.
-    model = _create(blueprint, trial, layout, notes)
+    model = _create(blueprint, trial, strategy, notes)
     if trial.method == "qlora":
-        layout.quantise(model, precision)
+        strategy.quantise(model, precision)
         note_quantisation(model, notes)
     elif trial.method == "gptq-lora":
-        quantise_gptq(model, precision.weights, layout.device, notes)
+        quantise_gptq(model, precision.weights, strategy.device, notes)
     if trial.method != "full":
         model = add_adapters(model, blueprint, trial, notes)
 
@@ -50,33 +50,35 @@ def build_workload(blueprint: Blueprint, trial: Trial, layout: Layout) -> Worklo
     trainable_count = 0 if trial.infers else sum(map(weight_count, trained_weights(model)))
     flops = blueprint.flops(model, trial)
 
-    model = layout.distribute(model, trial, notes)
+    model = strategy.distribute(model, trial, notes)
     if trial.compile:
         model.compile()
-    step = layout.make_step(blueprint, trial, model, notes)
+    step = strategy.make_step(blueprint, trial, model, notes)
     torch.manual_seed(_SEED + 1)
     return Workload(step, parameter_count, trainable_count, flops, notes)
 
 
-def _create(blueprint: Blueprint, trial: Trial, layout: Layout, notes: Notes) -> torch.nn.Module:
+def _create(
+    blueprint: Blueprint, trial: Trial, strategy: Strategy, notes: Notes
+) -> torch.nn.Module:
     """The plain model: on the device, on the host, or weightless."""
     dtype = PRECISIONS[trial.precision].weights
-    if trial.method == "gptq-lora" and layout.builds_weightless:
+    if trial.method == "gptq-lora" and strategy.builds_weightless:
         message = "the memory of GPTQ's kernels is not known"
         raise WorkerError(
             "unsupported", message, "`trainmark model` finds what fits by real trials"
         )
-    if not layout.builds_weightless:
+    if not strategy.builds_weightless:
         model = blueprint.create_with_own_weights(trial, dtype, notes)
         if model is not None:
             return model
-    is_weightless = layout.builds_weightless or trial.is_quantised
-    if layout.shards_weights and not is_weightless:
-        with layout.device, weightless():
+    is_weightless = strategy.builds_weightless or trial.is_quantised
+    if strategy.shards_weights and not is_weightless:
+        with strategy.device, weightless():
             weights = blueprint.create(trial, dtype, Notes()).parameters()
         is_weightless = sum(weight.nbytes for weight in weights) > _SMALL_MODEL_BYTES
         torch.manual_seed(_SEED)
-    with layout.device:
+    with strategy.device:
         if not is_weightless:
             return blueprint.create(trial, dtype, notes)
         with weightless():

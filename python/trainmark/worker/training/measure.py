@@ -10,43 +10,43 @@ from ..protocol.channel import Channel, Message
 from ..protocol.request import TrialRequest
 from .build import Workload, build_workload
 from .inference import InferenceStep
-from .layout import Layout
 from .memory import find_peak, forget_peak, memory_limit
 from .step import Step
+from .strategy import Strategy
 
 
-def measure(channel: Channel | None, request: TrialRequest, layout: Layout) -> None:
+def measure(channel: Channel | None, request: TrialRequest, strategy: Strategy) -> None:
     """Runs on every rank. Only rank 0 has the channel."""
     blueprint = load_blueprint(request.model)
-    with memory_limit(layout.device, request.memory_limit):
-        workload = build_workload(blueprint, request.trial, layout)
+    with memory_limit(strategy.device, request.memory_limit):
+        workload = build_workload(blueprint, request.trial, strategy)
         step = workload.step
-        forget_peak(layout.device)
-        answer = layout.ask(channel, "built", _built(workload, layout))
+        forget_peak(strategy.device)
+        answer = strategy.ask(channel, "built", _built(workload, strategy))
         while answer["op"] == "step":
-            with layout.together():
-                timed = _timed(step, layout)
-            answer = layout.ask(channel, "step", timed)
-    peaks = layout.gather(find_peak(layout, lambda: step.run(step.make_inputs())))
+            with strategy.together():
+                timed = _timed(step, strategy)
+            answer = strategy.ask(channel, "step", timed)
+    peaks = strategy.gather(find_peak(strategy, lambda: step.run(step.make_inputs())))
     fields: Message = {
         "peak_bytes": [each.tensor_bytes for each in peaks],
         "peak_device_bytes": [each.device_bytes for each in peaks],
         "peak_limited_bytes": [each.limited_bytes for each in peaks],
     }
     if len(peaks) > 1:
-        fields["solo_seconds"] = layout.gather(layout.solo_seconds())
+        fields["solo_seconds"] = strategy.gather(strategy.solo_seconds())
     if channel:
         channel.send("memory", **fields)
 
 
-def _built(workload: Workload, layout: Layout) -> Message:
+def _built(workload: Workload, strategy: Strategy) -> Message:
     step = workload.step
     trial = step.trial
     generates = isinstance(step, InferenceStep) and step.generates
     return {
         "parameter_count": workload.parameter_count,
         "trainable_parameter_count": workload.trainable_parameter_count,
-        "replicas": layout.replicas,
+        "replicas": strategy.replicas,
         "tokens_per_sample": trial.seq if step.blueprint.describe().has_tokens else None,
         "decode_tokens_per_sample": trial.new_tokens - 1 if generates else None,
         "flops": asdict(workload.flops) if workload.flops and not generates else None,
@@ -55,17 +55,17 @@ def _built(workload: Workload, layout: Layout) -> Message:
     }
 
 
-def _timed(step: Step, layout: Layout) -> Message:
+def _timed(step: Step, strategy: Strategy) -> Message:
     inputs = step.make_inputs()
-    synchronise(layout.device)
-    layout.barrier()
+    synchronise(strategy.device)
+    strategy.barrier()
 
     start = time.perf_counter()
     losses = step.run(inputs)
-    synchronise(layout.device)
+    synchronise(strategy.device)
     seconds = time.perf_counter() - start
 
-    ranks = layout.gather((seconds, list(map(float, losses))))
+    ranks = strategy.gather((seconds, list(map(float, losses))))
     event = {"seconds": [rank_seconds for rank_seconds, _ in ranks], **step.facts(start)}
     if all_losses := [loss for _, rank_losses in ranks for loss in rank_losses]:
         mean = sum(all_losses) / len(all_losses)

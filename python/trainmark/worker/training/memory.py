@@ -13,7 +13,7 @@ import torch
 from ..machine.fork_safety import start_threads
 from ..machine.linux import status_bytes
 from ..protocol.errors import WorkerError
-from .layout import Layout
+from .strategy import Strategy
 
 _MIB = 1 << 20
 
@@ -58,9 +58,9 @@ def forget_peak(device: torch.device) -> None:
         torch.cuda.reset_peak_memory_stats(device)
 
 
-def find_peak(layout: Layout, one_step: Callable[[], object]) -> Peak:
+def find_peak(strategy: Strategy, one_step: Callable[[], object]) -> Peak:
     """A GPU's allocator keeps its peak for free. A CPU's must be watched, in one more step."""
-    device = layout.device
+    device = strategy.device
     if device.type == "cuda":
         free, total = torch.cuda.mem_get_info(device)
         reserved = torch.cuda.max_memory_reserved(device)
@@ -68,11 +68,11 @@ def find_peak(layout: Layout, one_step: Callable[[], object]) -> Peak:
         return Peak(torch.cuda.max_memory_allocated(device), total - free + released, reserved)
     resident, data = status_bytes("VmHWM"), _most_data_bytes()  # Before the profiler adds its own.
     with _counting_all_threads():
-        if layout.replaces_tensors:
+        if strategy.replaces_tensors:
             one_step()  # The allocator counts a release only if it has counted the allocation.
         gc.collect()
         tensors = (each for each in gc.get_objects() if issubclass(type(each), torch.Tensor))
-        held = storage_bytes(tensors) + layout.hidden_bytes
+        held = storage_bytes(tensors) + strategy.hidden_bytes
         return Peak(held + _most_allocated_by(one_step), resident, data)
 
 

@@ -14,7 +14,7 @@ Value = TypeVar("Value")
 
 
 class Placement(Protocol):
-    """Where a step runs: the part of a `Layout` that a step uses."""
+    """Where a step runs: the part of a `Strategy` that a step uses."""
 
     device: torch.device
     replicas: int

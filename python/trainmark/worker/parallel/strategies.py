@@ -1,4 +1,4 @@
-"""PyTorch's own layouts: DDP, `fully_shard`, tensor parallelism and their mixes."""
+"""PyTorch's own strategies: DDP, `fully_shard`, tensor parallelism and their mixes."""
 
 import contextlib
 import os
@@ -20,9 +20,9 @@ from ..protocol.channel import Channel, Message
 from ..protocol.degrees import Degrees
 from ..protocol.errors import WorkerError
 from ..protocol.request import Trial
-from ..training.layout import Layout, trained_weights
 from ..training.optimizers import make_optimizer
 from ..training.step import Value
+from ..training.strategy import Strategy, trained_weights
 from .scaler import ShardScaler
 from .tensor import TensorPlan
 
@@ -37,8 +37,8 @@ class Ranks:
     tell: Callable[[str], None] = lambda _: None  # Tells the supervisor `busy` or `idle`.
 
 
-class RankLayout(Layout):
-    """What all layouts of several ranks share. The default process group must exist."""
+class RankStrategy(Strategy):
+    """What all strategies of several ranks share. The default process group must exist."""
 
     def __init__(self, device: torch.device, degrees: Degrees, ranks: Ranks) -> None:
         super().__init__(device)
@@ -95,7 +95,7 @@ class RankLayout(Layout):
         return answer[0]
 
 
-class ReplicatedLayout(RankLayout):
+class ReplicatedStrategy(RankStrategy):
     """`ddp`, set up as the transformers Trainer sets it up."""
 
     def distribute(self, model: torch.nn.Module, trial: Trial, notes: Notes) -> torch.nn.Module:
@@ -111,7 +111,7 @@ class ReplicatedLayout(RankLayout):
         return contextlib.nullcontext() if last else model.no_sync()
 
 
-class ShardedLayout(RankLayout):
+class ShardedStrategy(RankStrategy):
     """`fsdp`, `tpN` and their mixes. A device holds its shards and one whole block at most."""
 
     shards_weights = True
@@ -170,6 +170,6 @@ class ShardedLayout(RankLayout):
         return MixedPrecisionPolicy(low, torch.float32, cast_forward_inputs=False)
 
 
-def torch_layout(device: torch.device, degrees: Degrees, ranks: Ranks) -> RankLayout:
+def torch_strategy(device: torch.device, degrees: Degrees, ranks: Ranks) -> RankStrategy:
     is_replicated = degrees.scheme == "ddp" and degrees.tensor == 1
-    return (ReplicatedLayout if is_replicated else ShardedLayout)(device, degrees, ranks)
+    return (ReplicatedStrategy if is_replicated else ShardedStrategy)(device, degrees, ranks)

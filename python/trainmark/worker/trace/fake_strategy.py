@@ -1,4 +1,4 @@
-"""The layout of a traced model: the real one's first rank, which has the largest shards."""
+"""The strategy of a traced model: the real one's first rank, which has the largest shards."""
 
 import contextlib
 
@@ -9,8 +9,8 @@ from ..models.blueprint import Notes
 from ..protocol.degrees import Degrees
 from ..protocol.errors import WorkerError
 from ..protocol.request import Trial
-from ..training.layout import Layout, trained_weights
 from ..training.quantise import linear_layers
+from ..training.strategy import Strategy, trained_weights
 from .ledger import Use
 from .quantised import EightBitAdamW, act_quantised, pack
 from .tracer import Tracer
@@ -18,14 +18,14 @@ from .tracer import Tracer
 _CPU = torch.device("cpu")
 
 
-class FakeLayout(Layout):
+class FakeStrategy(Strategy):
     builds_weightless = True
 
     def __init__(self, tracer: Tracer, degrees: Degrees | None) -> None:
         super().__init__(_CPU)
         self._tracer = tracer
         self._is_ddp = degrees is not None and (degrees.scheme, degrees.tensor) == ("ddp", 1)
-        self._real = Layout(_CPU) if degrees is None or self._is_ddp else _sharded(degrees)
+        self._real = Strategy(_CPU) if degrees is None or self._is_ddp else _sharded(degrees)
         self._quantised: list[torch.nn.Module] = []
         self._buckets: torch.Tensor | None = None
 
@@ -70,14 +70,14 @@ def untraceable(reason: str) -> WorkerError:
     )
 
 
-def _sharded(degrees: Degrees) -> Layout:
+def _sharded(degrees: Degrees) -> Strategy:
     if degrees.is_deepspeed:
         raise untraceable("DeepSpeed's engine does not run on fake tensors")
     from torch.testing._internal.distributed.fake_pg import FakeStore
 
-    from ..parallel.layouts import Ranks, ShardedLayout
+    from ..parallel.strategies import Ranks, ShardedStrategy
 
     if not torch.distributed.is_initialized():
         count = degrees.replicas * degrees.tensor
         torch.distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=count)
-    return ShardedLayout(_CPU, degrees, Ranks())
+    return ShardedStrategy(_CPU, degrees, Ranks())

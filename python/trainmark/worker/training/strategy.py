@@ -1,4 +1,7 @@
-"""How a model lies on devices. This is the layout of one device; others override what differs."""
+"""A strategy carries out a layout: it places the model, and lets its ranks talk.
+
+This is the strategy of one device. Others override what differs.
+"""
 
 import contextlib
 
@@ -16,7 +19,7 @@ from .quantise import quantise
 from .step import Step, TrainingStep, Value
 
 
-class Layout:
+class Strategy:
     replicas = 1  # Data-parallel copies, each with a batch of its own.
     replica = 0  # The one that this process belongs to.
     builds_weightless = False  # If so, `distribute` always gets parameters on `meta`.
