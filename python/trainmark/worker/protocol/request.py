@@ -19,11 +19,13 @@ class ModelSpec:
 
     @classmethod
     def parse(cls, message: Message) -> "ModelSpec":
-        return cls(**_known_fields(cls, message))
+        return cls(**_given_fields(cls, message))
 
 
 @dataclass(frozen=True)
 class Trial:
+    """One field for each axis. A request's `trial` may have no other key."""
+
     batch: int = 1
     seq: int | None = None
     method: str = "full"
@@ -50,7 +52,8 @@ class Trial:
 
     @classmethod
     def parse(cls, message: Message) -> "Trial":
-        return cls(**_known_fields(cls, message))
+        _refuse_unknown(cls, message, "axis")
+        return cls(**_given_fields(cls, message))
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,13 @@ def check_protocol(message: Message) -> None:
         )
 
 
-def _known_fields(kind: type, message: Message) -> Message:
+def _refuse_unknown(kind: type, message: Message, what: str) -> None:
+    """To pass over a key would put its label on a measurement that was made without it."""
+    if unknown := sorted(message.keys() - {each.name for each in fields(kind)}):
+        raise WorkerError("failed", f'the worker does not know the {what} "{unknown[0]}"')
+
+
+def _given_fields(kind: type, message: Message) -> Message:
     """Null and absent both mean the default."""
     names = (each.name for each in fields(kind))
     return {name: message[name] for name in names if message.get(name) is not None}
