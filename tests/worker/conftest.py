@@ -18,6 +18,23 @@ TRANSFORMERS4 = Path(
     os.environ.get("TRAINMARK_TRANSFORMERS4", Path.home() / ".cache/trainmark/transformers4")
 )
 
+# The degrees that the agent sends for a layout's name on a number of devices.
+LAYOUTS = {
+    ("none", 1): {},
+    ("ddp", 1): {"replicate": 1},
+    ("ddp", 2): {"replicate": 2},
+    ("ddp", 3): {"replicate": 3},
+    ("fsdp", 1): {"shard": 1},
+    ("fsdp", 2): {"shard": 2},
+    ("tp2", 2): {"tensor": 2},
+    ("ddp+tp2", 4): {"replicate": 2, "tensor": 2},
+    ("fsdp+tp2", 4): {"shard": 2, "tensor": 2},
+    ("zero1", 2): {"replicate": 2, "zero_stage": 1},
+    ("zero2", 2): {"replicate": 2, "zero_stage": 2},
+    ("zero3", 2): {"replicate": 2, "zero_stage": 3},
+}
+NO_DEGREES = {"replicate": 0, "shard": 0, "tensor": 0, "zero_stage": 0}
+
 
 @dataclass
 class Reply:
@@ -101,6 +118,9 @@ class Worker:
 
     @classmethod
     def request(cls, model="tiny-llama", *, task=None, trust=False, extra=None, **trial):
+        if "layout" not in trial:
+            degrees = LAYOUTS[trial.get("parallel", "none"), trial.get("devices", 1)]
+            trial["layout"] = NO_DEGREES | degrees
         return {
             "protocol": 1,
             "op": "measure",

@@ -232,7 +232,11 @@ def test_gptq_lora_trains_the_same_adapters_as_lora(start_worker, overlay, worke
     ("model", "options", "words"),
     [
         ("tiny-gpt2", {"devices": 2, "parallel": "tp2"}, "no tensor-parallel plan"),
-        ("tiny-llama", {"devices": 3, "parallel": "tp2"}, "does not run on 3 devices"),
+        (
+            "tiny-llama",
+            {"devices": 3, "parallel": "tp2", "layout": {"tensor": 2}},
+            "the layout tp2 does not run on 3 devices",
+        ),
         ("tiny-llama", {"parallel": "fsdp", "optimizer": "adafactor"}, "sharded weights"),
     ],
 )

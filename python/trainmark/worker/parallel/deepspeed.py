@@ -8,9 +8,8 @@ import torch
 
 from ..machine.precision import PRECISIONS
 from ..models.blueprint import Blueprint, Notes
-from ..protocol.degrees import Degrees
 from ..protocol.errors import WorkerError, explain, one_line, require
-from ..protocol.request import Trial
+from ..protocol.request import Layout, Trial
 from ..training.step import Step, TrainingStep
 from .strategies import Ranks, RankStrategy
 
@@ -37,11 +36,10 @@ def _cannot_run(error: Exception) -> WorkerError:
 class ZeroStrategy(RankStrategy):
     replaces_tensors = True
 
-    def __init__(self, device: torch.device, degrees: Degrees, ranks: Ranks) -> None:
-        super().__init__(device, degrees, ranks)
+    def __init__(self, device: torch.device, layout: Layout, ranks: Ranks) -> None:
+        super().__init__(device, layout, ranks)
         self._deepspeed = import_deepspeed(device.type)
-        self._stage = int(str(degrees.scheme).removeprefix("zero"))
-        self.shards_weights = self._stage == 3
+        self.shards_weights = self.layout.zero_stage == 3
 
     def distribute(self, model: torch.nn.Module, trial: Trial, notes: Notes) -> torch.nn.Module:
         model = super().distribute(model, trial, notes)
@@ -81,7 +79,7 @@ class ZeroStrategy(RankStrategy):
             "fp16": {"enabled": computed == torch.float16},
             "zero_allow_untested_optimizer": True,
             "zero_optimization": {
-                "stage": self._stage,
+                "stage": self.layout.zero_stage,
                 "reduce_bucket_size": width * width,
                 "stage3_prefetch_bucket_size": int(0.9 * width * width),
                 "stage3_param_persistence_threshold": 10 * width,

@@ -17,9 +17,8 @@ from ..machine.precision import PRECISIONS
 from ..models.blocks import find_blocks
 from ..models.blueprint import Notes
 from ..protocol.channel import Channel, Message
-from ..protocol.degrees import Degrees
 from ..protocol.errors import WorkerError
-from ..protocol.request import Trial
+from ..protocol.request import Layout, Trial
 from ..training.optimizers import make_optimizer
 from ..training.step import Value
 from ..training.strategy import Strategy, trained_weights
@@ -40,11 +39,11 @@ class Ranks:
 class RankStrategy(Strategy):
     """What all strategies of several ranks share. The default process group must exist."""
 
-    def __init__(self, device: torch.device, degrees: Degrees, ranks: Ranks) -> None:
+    def __init__(self, device: torch.device, layout: Layout, ranks: Ranks) -> None:
         super().__init__(device)
-        self.degrees = degrees
-        self.replicas = degrees.replicas
-        self.replica = dist.get_rank() // degrees.tensor
+        self.layout = layout
+        self.replicas = layout.replicas
+        self.replica = dist.get_rank() // (layout.tensor or 1)
         self._ranks = ranks
 
     def distribute(self, model: torch.nn.Module, trial: Trial, notes: Notes) -> torch.nn.Module:
@@ -118,19 +117,17 @@ class ShardedStrategy(RankStrategy):
 
     def distribute(self, model: torch.nn.Module, trial: Trial, notes: Notes) -> torch.nn.Module:
         model = super().distribute(model, trial, notes)
-        degrees = self.degrees
+        layout = self.layout
         # DDP cannot take tensor-parallel weights, so there `fully_shard` with one shard stands in.
-        shape = (1, self.replicas) if degrees.scheme == "fsdp" else (self.replicas, 1)
-        mesh = init_device_mesh(
-            self.device.type, (*shape, degrees.tensor), mesh_dim_names=("copy", "shard", "tensor")
-        )
-        data_mesh = mesh["shard"] if degrees.scheme == "fsdp" else mesh["copy", "shard"]
-        plan = TensorPlan(model, mesh["tensor"]) if degrees.tensor > 1 else None
+        shape = (layout.replicate or 1, layout.shard or 1, layout.tensor or 1)
+        mesh = init_device_mesh(self.device.type, shape, mesh_dim_names=("copy", "shard", "tensor"))
+        data_mesh = mesh["copy", "shard"] if layout.replicate else mesh["shard"]
+        plan = TensorPlan(model, mesh["tensor"]) if layout.tensor > 1 else None
         policy = self._precision_policy(model, trial, notes)
         for block in self.blocks_to_shard(model):
             if plan:
                 plan.apply_within(block)
-            if degrees.scheme == "fsdp" or (degrees.scheme and not trial.infers):
+            if layout.shard or (layout.replicate and not trial.infers):
                 fully_shard(block, mesh=data_mesh, mp_policy=policy)
         return model
 
@@ -154,7 +151,7 @@ class ShardedStrategy(RankStrategy):
         self, model: torch.nn.Module, *, last: bool
     ) -> contextlib.AbstractContextManager[None]:
         # `fsdp` reduces after each micro-batch: waiting would keep whole gradients on every rank.
-        if self.degrees.scheme == "ddp":
+        if self.layout.replicate and not self.layout.shard:
             model.set_requires_gradient_sync(last)
         return contextlib.nullcontext()
 
@@ -164,12 +161,11 @@ class ShardedStrategy(RankStrategy):
         """Under mixed precision `fsdp` gathers weights in 16 bits, which batch norm cannot take."""
         low = PRECISIONS[trial.precision].autocast
         has_statistics = any(hasattr(module, "running_mean") for module in model.modules())
-        if low is None or self.degrees.scheme != "fsdp" or has_statistics:
+        if low is None or not self.layout.shard or has_statistics:
             return MixedPrecisionPolicy()
         notes.settings["gathered_as"] = str(low).removeprefix("torch.")
         return MixedPrecisionPolicy(low, torch.float32, cast_forward_inputs=False)
 
 
-def torch_strategy(device: torch.device, degrees: Degrees, ranks: Ranks) -> RankStrategy:
-    is_replicated = degrees.scheme == "ddp" and degrees.tensor == 1
-    return (ReplicatedStrategy if is_replicated else ShardedStrategy)(device, degrees, ranks)
+def torch_strategy(device: torch.device, layout: Layout, ranks: Ranks) -> RankStrategy:
+    return (ReplicatedStrategy if layout.is_plain_ddp else ShardedStrategy)(device, layout, ranks)

@@ -2,7 +2,6 @@
 
 from ..machine.device import open_device
 from ..protocol.channel import Channel, Message
-from ..protocol.degrees import degrees_of
 from ..protocol.request import TrialRequest
 from ..training.measure import measure
 from ..training.strategy import Strategy
@@ -10,14 +9,14 @@ from ..training.strategy import Strategy
 
 def run(channel: Channel, message: Message) -> None:
     request = TrialRequest.parse(message)
-    degrees = degrees_of(request.trial)
-    if degrees is None:
+    layout = request.trial.layout
+    if not layout.is_distributed:
         measure(channel, request, Strategy(open_device(request.device, request.trial.precision)))
         return
     # One device needs none of torch.distributed, which takes a second to import.
     from ..parallel.deepspeed import import_deepspeed
     from .supervisor import supervise
 
-    if degrees.is_deepspeed and request.device == "cpu":
+    if layout.zero_stage and request.device == "cpu":
         import_deepspeed("cpu")  # Once for all ranks. On a GPU it would start the driver.
     supervise(channel, message, request)

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from ..protocol.channel import Message
-from ..protocol.degrees import degrees_of
 from ..protocol.errors import WorkerError, require
 from ..protocol.request import ModelSpec, Trial
 
@@ -75,9 +74,9 @@ def _import_for(trial: Trial, device: str, operation: str) -> None:
             from transformers.conversion_mapping import get_checkpoint_conversion_mapping
 
             get_checkpoint_conversion_mapping("")
-    if degrees_of(trial) and operation == "measure":
+    if trial.layout.is_distributed and operation == "measure":
         modules += _LAZY_IN_A_RANK
-    if degrees_of(trial) and operation == "trace":
+    if trial.layout.is_distributed and operation == "trace":
         modules += [
             "..parallel.strategies",
             "torch.testing._internal.distributed.fake_pg",

@@ -4,7 +4,6 @@ import contextlib
 import importlib
 
 from ..protocol.channel import Message
-from ..protocol.degrees import degrees_of
 from ..protocol.request import Trial
 from .libraries import import_libraries, long_lived
 
@@ -16,6 +15,6 @@ def preload(message: Message) -> None:
     """Best effort: the attempt meets any failure again, and reports it properly."""
     with long_lived(), contextlib.suppress(Exception):
         importlib.import_module(OPERATIONS[message["op"]], __package__)
-        if message["op"] == "measure" and degrees_of(Trial.parse(message["trial"])):
+        if message["op"] == "measure" and Trial.parse(message["trial"]).layout.is_distributed:
             importlib.import_module(".supervisor", __package__)
     import_libraries(message)

@@ -20,7 +20,6 @@ from ..machine.linux import flush_output, leave
 from ..parallel.deepspeed import ZeroStrategy
 from ..parallel.strategies import Ranks, torch_strategy
 from ..protocol.channel import Channel, ChannelClosedError, Message
-from ..protocol.degrees import degrees_of
 from ..protocol.errors import WorkerError, explain
 from ..protocol.request import TrialRequest, check_protocol
 from ..training.measure import measure
@@ -110,8 +109,8 @@ def _report_failure(channel: Channel | None) -> None:
 
 def _join(request: TrialRequest, store: dist.Store, tell: Callable[[str], None]) -> Strategy:
     device = open_device(request.device, request.trial.precision, int(os.environ["LOCAL_RANK"]))
-    degrees = degrees_of(request.trial)
-    if degrees is None:
+    layout = request.trial.layout
+    if not layout.is_distributed:
         return Strategy(device)
     dist.init_process_group(
         "nccl" if device.type == "cuda" else "gloo",
@@ -121,7 +120,7 @@ def _join(request: TrialRequest, store: dist.Store, tell: Callable[[str], None])
         timeout=_COLLECTIVE_TIMEOUT,
     )
     ranks = Ranks(dist.new_group(backend="gloo", timeout=_COLLECTIVE_TIMEOUT), tell)
-    return (ZeroStrategy if degrees.is_deepspeed else torch_strategy)(device, degrees, ranks)
+    return (ZeroStrategy if layout.zero_stage else torch_strategy)(device, layout, ranks)
 
 
 def _failure(error: Exception, number: int) -> Message:

@@ -23,6 +23,42 @@ class ModelSpec:
 
 
 @dataclass(frozen=True)
+class Layout:
+    """How a trial's devices share the work. A degree of 0 means that there is no such part.
+
+    That differs from 1: `ddp` on one device has `replicate` 1, and runs under torch.distributed.
+    Neighbouring ranks form a tensor-parallel group, since they have the fastest links.
+    """
+
+    replicate: int = 0
+    shard: int = 0
+    tensor: int = 0
+    zero_stage: int = 0  # If set, DeepSpeed runs the replicas.
+
+    @property
+    def is_distributed(self) -> bool:
+        return self != Layout()
+
+    @property
+    def is_plain_ddp(self) -> bool:
+        return self.replicate > 0 and self == Layout(replicate=self.replicate)
+
+    @property
+    def replicas(self) -> int:
+        """Data-parallel groups, each with a batch of its own."""
+        return (self.replicate or 1) * (self.shard or 1)
+
+    @property
+    def devices(self) -> int:
+        return self.replicas * (self.tensor or 1)
+
+    @classmethod
+    def parse(cls, message: Message) -> "Layout":
+        _refuse_unknown(cls, message, "layout key")
+        return cls(**_given_fields(cls, message))
+
+
+@dataclass(frozen=True)
 class Trial:
     """One field for each axis. A request's `trial` may have no other key."""
 
@@ -33,7 +69,8 @@ class Trial:
     lora_targets: list[str] | None = None
     precision: str = "fp32"
     devices: int = 1
-    parallel: str = "none"
+    parallel: str = "none"  # The layout's name, for messages only.
+    layout: Layout = field(default_factory=Layout)
     checkpointing: bool = False
     compile: bool = False
     accumulate: int = 1
@@ -53,7 +90,15 @@ class Trial:
     @classmethod
     def parse(cls, message: Message) -> "Trial":
         _refuse_unknown(cls, message, "axis")
-        return cls(**_given_fields(cls, message))
+        layout = Layout.parse(message.get("layout") or {})
+        trial = cls(**_given_fields(cls, message | {"layout": layout}))
+        if layout.devices != trial.devices:
+            raise WorkerError(
+                "unsupported",
+                f"the layout {trial.parallel} does not run on {trial.devices} devices",
+                "use --parallel auto",
+            )
+        return trial
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,8 @@ import torch
 
 from ..machine.precision import Precision
 from ..models.blueprint import Notes
-from ..protocol.degrees import Degrees
 from ..protocol.errors import WorkerError
-from ..protocol.request import Trial
+from ..protocol.request import Layout, Trial
 from ..training.quantise import linear_layers
 from ..training.strategy import Strategy, trained_weights
 from .ledger import Use
@@ -21,11 +20,13 @@ _CPU = torch.device("cpu")
 class FakeStrategy(Strategy):
     builds_weightless = True
 
-    def __init__(self, tracer: Tracer, degrees: Degrees | None) -> None:
+    def __init__(self, tracer: Tracer, layout: Layout) -> None:
         super().__init__(_CPU)
         self._tracer = tracer
-        self._is_ddp = degrees is not None and (degrees.scheme, degrees.tensor) == ("ddp", 1)
-        self._real = Strategy(_CPU) if degrees is None or self._is_ddp else _sharded(degrees)
+        self._is_ddp = layout.is_plain_ddp
+        self._real = (
+            _sharded(layout) if layout.is_distributed and not self._is_ddp else Strategy(_CPU)
+        )
         self._quantised: list[torch.nn.Module] = []
         self._buckets: torch.Tensor | None = None
 
@@ -70,14 +71,14 @@ def untraceable(reason: str) -> WorkerError:
     )
 
 
-def _sharded(degrees: Degrees) -> Strategy:
-    if degrees.is_deepspeed:
+def _sharded(layout: Layout) -> Strategy:
+    if layout.zero_stage:
         raise untraceable("DeepSpeed's engine does not run on fake tensors")
     from torch.testing._internal.distributed.fake_pg import FakeStore
 
     from ..parallel.strategies import Ranks, ShardedStrategy
 
     if not torch.distributed.is_initialized():
-        count = degrees.replicas * degrees.tensor
+        count = layout.devices
         torch.distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=count)
-    return ShardedStrategy(_CPU, degrees, Ranks())
+    return ShardedStrategy(_CPU, layout, Ranks())

@@ -10,9 +10,8 @@ from torch._subclasses.fake_tensor import (
 
 from ..models.load import load_blueprint
 from ..protocol.channel import Channel, Message
-from ..protocol.degrees import degrees_of
 from ..protocol.errors import one_line
-from ..protocol.request import Trial, TrialRequest
+from ..protocol.request import Layout, Trial, TrialRequest
 from .depth import short_depths, shortened
 from .fake_strategy import untraceable
 from .subject import Subject
@@ -31,10 +30,11 @@ def run(channel: Channel, message: Message) -> None:
     batches = message.get("batches") or [request.trial.batch]
     target = find_target(request, message.get("gpu"))
     trial, warnings = _traceable(request.trial)
-    degrees = degrees_of(trial)
+    layout = trial.layout
     blueprint = load_blueprint(request.model)
 
-    whole = Subject(blueprint, trial, target.kernels, None)  # Sharding all layers takes seconds.
+    # On one device, since sharding all layers takes seconds.
+    whole = Subject(blueprint, trial, target.kernels, Layout())
     channel.send(
         "subject",
         layers=whole.layers,
@@ -46,13 +46,13 @@ def run(channel: Channel, message: Message) -> None:
     )
     depths = None if message.get("whole") else short_depths(blueprint, whole.workload.step.model)
     subjects = [whole]
-    if depths or degrees:
+    if depths or layout.is_distributed:
         blueprints = [shortened(blueprint, depth) for depth in depths] if depths else [blueprint]
-        subjects = [Subject(each, trial, target.kernels, degrees) for each in blueprints]
+        subjects = [Subject(each, trial, target.kernels, layout) for each in blueprints]
     try:
         with target.kernels.installed():
             for subject in subjects:
-                if degrees:  # A layout's first step is unlike the rest.
+                if layout.is_distributed:  # A layout's first step is unlike the rest.
                     subject.trace(batches[0])
                 for batch in batches:
                     segments = subject.trace(batch)

@@ -7,8 +7,7 @@ from typing import Any
 
 from ..models.blueprint import Blueprint
 from ..protocol.channel import Message
-from ..protocol.degrees import Degrees
-from ..protocol.request import Trial
+from ..protocol.request import Layout, Trial
 from ..training.build import build_workload
 from ..training.inference import InferenceStep
 from ..training.step import TrainingStep
@@ -28,12 +27,12 @@ _LAST_TOKENS = 3
 
 class Subject:
     def __init__(
-        self, blueprint: Blueprint, trial: Trial, kernels: Kernels, degrees: Degrees | None
+        self, blueprint: Blueprint, trial: Trial, kernels: Kernels, layout: Layout
     ) -> None:
         self.layers = layer_count(blueprint)
         self._trial = trial
         self._tracer = Tracer(kernels)
-        self.workload = build_workload(blueprint, trial, FakeStrategy(self._tracer, degrees))
+        self.workload = build_workload(blueprint, trial, FakeStrategy(self._tracer, layout))
         self._tracer.ledger.take_points()  # Those of the build.
         self._step = self.workload.step
         self._locator = Locator(find_stacks(self._step.model, self.layers))
