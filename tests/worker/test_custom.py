@@ -74,5 +74,7 @@ def test_a_loss_must_be_a_scalar(worker, tmp_path):
 
 def test_inference_without_a_predict_function_says_that_the_loss_is_timed(worker, tmp_path):
     model = written(tmp_path, f"def build(): return {LINEAR}, lambda net, batch: net(batch).sum()")
-    assert "includes the loss" in worker.measure(model, mode="infer")["built"]["warnings"][0]
+    text = "the time includes the loss, as build returns no `predict` function"
+    warnings = worker.measure(model, mode="infer")["built"]["warnings"]
+    assert warnings == [{"code": "custom-model", "text": text}]
     assert worker.measure(EXAMPLE, mode="infer")["built"]["warnings"] == []

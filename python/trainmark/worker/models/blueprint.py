@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import torch
 
+from ..protocol.notice import Code, Notice
 from ..protocol.request import Trial
 
 
@@ -14,7 +15,10 @@ class Notes:
     """What was resolved while building, and what the user should be told."""
 
     settings: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+
+    def warn(self, code: Code, text: str) -> None:
+        self.warnings.append(Notice(code, text))
 
 
 @dataclass(frozen=True)

@@ -72,8 +72,9 @@ class CustomModel:
         if not trial.infers and not any(each.requires_grad for each in model.parameters()):
             raise WorkerError("input", f"{self._id} has no weight to train", "use --mode infer")
         if trial.infers and self._parts.predict is None:
-            notes.warnings.append(
-                f"the time includes the loss, as {self._name} returns no `predict` function"
+            notes.warn(
+                "custom-model",
+                f"the time includes the loss, as {self._name} returns no `predict` function",
             )
         if trial.checkpointing:
             self._enable_checkpointing(model)

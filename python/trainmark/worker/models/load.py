@@ -175,8 +175,9 @@ class TransformersModel:
             config.num_labels = 2  # Start and end.
         if getattr(config, "quantization_config", None) is not None:
             del config.quantization_config
-            notes.warnings.append(
-                "the config's own quantisation is not used: --method and --precision decide"
+            notes.warn(
+                "model-differs",
+                "the config's own quantisation is not used: --method and --precision decide",
             )
         return config
 

@@ -30,5 +30,7 @@ def load_pretrained(
     notes.settings["weights"] = "real"
     if missing := sorted(report["missing_keys"]):
         more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
-        notes.warnings.append(f"the checkpoint lacks {missing[0]}{more}; these start random")
+        notes.warn(
+            "missing-weights", f"the checkpoint lacks {missing[0]}{more}; these start random"
+        )
     return model

@@ -60,9 +60,10 @@ class ZeroStrategy(RankStrategy):
         except Exception as error:
             raise _cannot_run(error) from error
         if trial.precision in ("bf16", "fp16"):
-            notes.warnings.append(
+            notes.warn(
+                "deepspeed-differs",
                 "DeepSpeed keeps fp32 copies of trained weights, "
-                f"so {trial.precision} runs as its mixed precision"
+                f"so {trial.precision} runs as its mixed precision",
             )
         return _EngineStep(blueprint, trial, self, engine, optimizer)
 

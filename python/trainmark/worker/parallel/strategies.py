@@ -52,7 +52,7 @@ class RankStrategy(Strategy):
             notes.settings["threads_per_rank"] = str(torch.get_num_threads())
             here = int(os.environ.get("LOCAL_WORLD_SIZE", trial.devices))
             if here > (cores := len(os.sched_getaffinity(0))):
-                notes.warnings.append(f"{here} ranks take turns on {cores} CPU threads")
+                notes.warn("ranks-share-cores", f"{here} ranks take turns on {cores} CPU threads")
         if not self.shards_weights:
             self.materialise(model)
         return model

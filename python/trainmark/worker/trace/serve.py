@@ -11,6 +11,7 @@ from torch._subclasses.fake_tensor import (
 from ..models.load import load_blueprint
 from ..protocol.channel import Channel, Message
 from ..protocol.errors import one_line
+from ..protocol.notice import Notice
 from ..protocol.request import Layout, Trial, TrialRequest
 from .depth import short_depths, shortened
 from .fake_strategy import untraceable
@@ -42,7 +43,7 @@ def run(channel: Channel, message: Message) -> None:
         trainable_parameter_count=whole.workload.trainable_parameter_count,
         capacity_bytes=target.capacity_bytes,
         process_bytes=target.process_bytes,
-        warnings=warnings + whole.workload.notes.warnings,
+        warnings=[dataclasses.asdict(each) for each in warnings + whole.workload.notes.warnings],
     )
     depths = None if message.get("whole") else short_depths(blueprint, whole.workload.step.model)
     subjects = [whole]
@@ -61,11 +62,12 @@ def run(channel: Channel, message: Message) -> None:
         raise untraceable(f"it needs the values of its tensors ({one_line(error)})") from error
 
 
-def _traceable(trial: Trial) -> tuple[Trial, list[str]]:
+def _traceable(trial: Trial) -> tuple[Trial, list[Notice]]:
     """The nearest trial that runs on fake tensors, and how that changes the answer."""
     warnings = []
     if trial.compile:
-        warnings.append("memory is predicted without compiling, which usually needs less")
+        text = "memory is predicted without compiling, which usually needs less"
+        warnings.append(Notice("predicted-without-compile", text))
         trial = dataclasses.replace(trial, compile=False)
     if (trial.attention or "").startswith("flash_attention"):
         trial = dataclasses.replace(trial, attention="sdpa")

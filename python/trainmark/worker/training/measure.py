@@ -51,7 +51,7 @@ def _built(workload: Workload, strategy: Strategy) -> Message:
         "decode_tokens_per_sample": trial.new_tokens - 1 if generates else None,
         "flops": asdict(workload.flops) if workload.flops and not generates else None,
         "settings": workload.notes.settings,
-        "warnings": workload.notes.warnings,
+        "warnings": [asdict(each) for each in workload.notes.warnings],
     }
 
 

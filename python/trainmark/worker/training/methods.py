@@ -88,7 +88,10 @@ def _default_targets(peft: ModuleType, model: torch.nn.Module, notes: Notes) -> 
     for targets in (known, ("q_proj", "v_proj"), ("query", "value")):
         if present & set(targets):
             return list(targets)
-    notes.warnings.append("peft has no LoRA targets for this model, so all linear layers get one")
+    notes.warn(
+        "lora-targets-guessed",
+        "peft has no LoRA targets for this model, so all linear layers get one",
+    )
     return ["all-linear"]
 
 

@@ -33,8 +33,9 @@ def linear_layers(model: torch.nn.Module) -> list[tuple[str, int, int]]:
 def note_quantisation(model: torch.nn.Module, notes: Notes) -> None:
     notes.settings["quantisation"] = "nf4, double"
     if any("experts" in name and weight.dim() == 3 for name, weight in model.named_parameters()):
-        notes.warnings.append(
-            "the experts are not quantised: bitsandbytes cannot store fused experts in four bits"
+        notes.warn(
+            "quantisation-differs",
+            "the experts are not quantised: bitsandbytes cannot store fused experts in four bits",
         )
 
 

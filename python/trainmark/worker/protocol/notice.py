@@ -1,0 +1,21 @@
+"""A warning, with a code by which the agent knows it without reading its text."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Code = Literal[
+    "custom-model",
+    "deepspeed-differs",
+    "lora-targets-guessed",
+    "missing-weights",
+    "model-differs",
+    "predicted-without-compile",
+    "quantisation-differs",
+    "ranks-share-cores",
+]
+
+
+@dataclass(frozen=True)
+class Notice:
+    code: Code
+    text: str
