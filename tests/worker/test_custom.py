@@ -62,9 +62,19 @@ def test_a_batch_function_that_takes_seq_has_tokens_and_neighbours_can_be_import
     ],
 )
 def test_a_faulty_file_is_refused_before_any_trial(worker, tmp_path, text, words):
-    error = worker.describe(written(tmp_path, text))["error"]
-    assert error["kind"] == "input"
+    model = written(tmp_path, text)
+    error = worker.describe(model)["error"]
+    assert (error["kind"], error["model"]) == ("input", model)
     assert words in f"{error['message']} {error['hint']}"
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [("torch.empty(1 << 50)", "out-of-memory"), ("import absent_package", "missing-package")],
+)
+def test_what_the_machine_lacks_is_not_blamed_on_the_model(worker, tmp_path, text, kind):
+    error = worker.describe(written(tmp_path, text))["error"]
+    assert (error["kind"], "model" in error) == (kind, False)
 
 
 def test_a_loss_must_be_a_scalar(worker, tmp_path):

@@ -53,8 +53,8 @@ def test_only_the_config_is_downloaded(each_worker, hub, shapes):
     ids=str,
 )
 def test_a_model_that_cannot_be_had_gets_cause_and_cure(each_worker, model, words):
-    error = each_worker.describe(model)["error"]
-    assert error["kind"] == "input"
+    error = each_worker.describe("tiny-llama", model)["error"]
+    assert (error["kind"], error["model"]) == ("input", each_worker.model(model)["id"])
     assert words in error["message"]
     assert error["hint"]
 

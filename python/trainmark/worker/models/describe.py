@@ -9,7 +9,9 @@ import torch
 
 from ..machine.device import gpu_has_bf16
 from ..protocol.channel import Channel, Message
+from ..protocol.errors import WorkerError
 from ..protocol.request import ModelSpec
+from .blueprint import Description
 from .load import load_blueprint
 
 _PACKAGES = (
@@ -33,7 +35,16 @@ def run(channel: Channel, message: Message) -> None:
         threads=torch.get_num_threads(),
     )
     for model in message["models"]:
-        channel.send("model", **asdict(load_blueprint(ModelSpec.parse(model)).describe()))
+        channel.send("model", **asdict(_describe(ModelSpec.parse(model))))
+
+
+def _describe(spec: ModelSpec) -> Description:
+    try:
+        return load_blueprint(spec).describe()
+    except WorkerError as error:
+        if error.kind == "input":  # Another machine may have the memory or package that this lacks.
+            error.model = spec.id
+        raise
 
 
 def _versions() -> dict[str, str]:

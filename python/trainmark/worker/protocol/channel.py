@@ -50,8 +50,9 @@ class Channel:
             raise ChannelClosedError from error
 
     def send_error(self, error: WorkerError) -> None:
-        killed = {"signal": error.signal} if error.signal else {}
-        self.send("error", kind=error.kind, message=error.message, hint=error.hint, **killed)
+        optional = {"signal": error.signal, "model": error.model}
+        given = {name: value for name, value in optional.items() if value is not None}
+        self.send("error", kind=error.kind, message=error.message, hint=error.hint, **given)
 
     def has_message(self) -> bool:
         """Whether a whole message has been read already, which `poll` would not show."""

@@ -32,6 +32,7 @@ class WorkerError(Exception):
         self.message = message
         self.hint = hint
         self.signal = signal  # That killed a rank.
+        self.model: str | None = None  # The id of the model at fault in a `describe` request.
 
 
 def missing_package(package: str, needed_by: str) -> WorkerError:
