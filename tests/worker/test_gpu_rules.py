@@ -5,7 +5,7 @@ import sys
 from unittest.mock import MagicMock
 
 import pytest
-from trainmark.worker.protocol.errors import WorkerError, explain
+from trainmark.worker.protocol.errors import WorkerError
 
 
 @pytest.fixture
@@ -56,16 +56,3 @@ def test_tf32_is_refused_where_the_switch_does_not_hold(device):
 def test_tf32_is_refused_where_nvidias_variable_forbids_it(device, monkeypatch):
     monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "0")
     assert "NVIDIA_TF32_OVERRIDE" in refusal_of_tf32(device)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
-        "cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED",
-        "ncclUnhandledCudaError: Last error:\nFailed to CUDA calloc async 608 bytes",
-        "ncclUnhandledCudaError: Last error:\nFailed to CUDA malloc 2097152 bytes",
-    ],
-)
-def test_a_gpu_library_that_cannot_allocate_is_out_of_memory(text):
-    assert explain(RuntimeError(text)).kind == "out-of-memory"

@@ -5,19 +5,10 @@ import importlib.util
 import sys
 from typing import Literal
 
+from .failures import says_out_of_memory
+
 Kind = Literal["input", "missing-package", "unsupported", "out-of-memory", "timeout", "failed"]
 
-_OUT_OF_MEMORY = (
-    "out of memory",
-    "can't allocate memory",
-    "cannot allocate memory",
-    "not enough memory",
-    "bad_alloc",
-    "alloc_failed",
-    "_allocation_failed",  # cuDNN 9.
-    "failed to cuda calloc",  # NCCL and RCCL.
-    "failed to cuda malloc",
-)
 _LONGEST_MESSAGE = 400
 
 
@@ -65,11 +56,11 @@ def causes(error: BaseException) -> list[BaseException]:
 
 
 def _is_out_of_memory(error: BaseException) -> bool:
-    if isinstance(error, OSError):
-        return error.errno == errno.ENOMEM
-    if isinstance(error, RuntimeError):
-        return any(words in str(error).lower() for words in _OUT_OF_MEMORY)
-    return isinstance(error, MemoryError)
+    if isinstance(error, MemoryError) or (
+        isinstance(error, OSError) and error.errno == errno.ENOMEM
+    ):
+        return True
+    return says_out_of_memory(f"{type(error).__name__}: {error}")
 
 
 def explain(error: BaseException) -> WorkerError:
