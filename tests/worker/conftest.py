@@ -35,6 +35,15 @@ LAYOUTS = {
 }
 NO_DEGREES = {"replicate": 0, "shard": 0, "tensor": 0, "zero_stage": 0}
 
+# A model file that calls a function of a test file when the worker loads it.
+CALL = """
+import json, pathlib, runpy, sys, torch
+sys.path.append({python!r})
+result = runpy.run_path({file!r})[{name!r}](*json.loads({arguments!r}))
+pathlib.Path(__file__).with_name("result").write_text(json.dumps(result))
+def build(): return torch.nn.Identity(), len, len
+"""
+
 
 @dataclass
 class Reply:
@@ -86,9 +95,9 @@ class Worker:
         theirs.close()
         return self.read(), ours
 
-    def ask(self, request, steps=2):
+    def ask(self, request, steps=2, imports=None):
         with tempfile.TemporaryFile("w+") as log:
-            answer, channel = self.fork(request, log)
+            answer, channel = self.fork(imports or request, log)
             assert answer["event"] == "forked", answer
             with channel:
                 reply = self.converse(channel, request, steps)
@@ -136,6 +145,25 @@ class Worker:
     def describe(self, *models, **fields):
         models = [self.model(model, **fields) for model in models]
         return self.ask({"protocol": 1, "op": "describe", "models": models})
+
+    def call(self, function, *arguments, imports=None):
+        """Calls a test file's function in a forked attempt, where PyTorch is imported already.
+
+        Arguments and result are JSON. The parent first imports what the request `imports` needs.
+        """
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "call.py").write_text(
+                CALL.format(
+                    python=str(ROOT / "python"),
+                    file=function.__code__.co_filename,
+                    name=function.__name__,
+                    arguments=json.dumps(arguments),
+                )
+            )
+            models = [self.model(f"{folder}/call.py:build")]
+            reply = self.ask({"protocol": 1, "op": "describe", "models": models}, imports=imports)
+            assert reply["done"]
+            return json.loads(Path(folder, "result").read_text())
 
 
 @pytest.fixture(scope="session")
@@ -232,11 +260,38 @@ def overlay():
 
 
 @pytest.fixture(scope="session")
-def checkpoint(tmp_path_factory):
+def deepspeed_worker(start_worker, overlay):
+    with start_worker(env=overlay("deepspeed")) as parent:
+        yield parent
+
+
+def save_checkpoint(folder):
+    """Its weights are far from a fresh model's, so that its loss shows them."""
+    import torch
+    import transformers
+
+    config = transformers.LlamaConfig(
+        hidden_size=64,
+        intermediate_size=128,
+        num_hidden_layers=2,
+        num_attention_heads=4,
+        num_key_value_heads=2,
+        vocab_size=301,
+        initializer_range=0.3,
+    )
+    torch.manual_seed(7)
+    model = transformers.LlamaForCausalLM(config)
+    model.save_pretrained(folder)
+    torch.manual_seed(1)
+    tokens = torch.randint(config.vocab_size, (2, 16))
+    Path(folder, "loss").write_text(str(model(tokens, labels=tokens).loss.item()))
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory, worker):
     """A folder with a small Llama, and in `loss` what transformers gets on the first batch."""
     folder = tmp_path_factory.mktemp("checkpoint")
-    script = Path(__file__).with_name("make_checkpoint.py")
-    subprocess.run([sys.executable, script, folder], check=True)
+    worker.call(save_checkpoint, str(folder))
     return folder
 
 

@@ -1,0 +1,128 @@
+"""Every axis reaches the objects that are built. A new field of `Trial` needs a row in CASES."""
+
+import dataclasses
+import json
+import socket
+from collections.abc import Callable
+
+import pytest
+from trainmark.worker.protocol.request import Trial
+
+LORA = {"method": "lora"}
+
+
+@dataclasses.dataclass
+class Case:
+    """`read` gets the built step, and must find `value` in it without looking at its trial."""
+
+    axis: str
+    value: object
+    read: Callable
+    others: dict = dataclasses.field(default_factory=dict)
+    worker: str = "worker"
+
+
+def tokens(step):
+    return step.make_inputs()[0]["input_ids"]
+
+
+def trained(step):
+    names = {weight: name for name, weight in step.model.named_parameters()}
+    return {names[each]: each for group in step.optimizer.param_groups for each in group["params"]}
+
+
+def adapted(step):
+    return sorted({name.split(".lora_")[0].split(".")[-1] for name in trained(step)})
+
+
+def recomputes(step):
+    calls = []
+    step.model.model.layers[0].self_attn.register_forward_pre_hook(lambda *_: calls.append(1))
+    step.run(step.make_inputs())
+    return len(calls) == 2
+
+
+def forward_passes(step):
+    calls = []
+    step.model.register_forward_hook(lambda *_: calls.append(1))
+    step.run(step.make_inputs())
+    return len(calls)
+
+
+def mesh(step):
+    grid = step.model.model.layers[0].mlp.up_proj.weight.device_mesh
+    sizes = zip(grid.mesh_dim_names, grid.shape, strict=True)
+    return {name.replace("copy", "replicate"): size for name, size in sizes}
+
+
+def engine(step):
+    return {
+        "replicate": step.model.dp_world_size,
+        "zero_stage": step.model.zero_optimization_stage(),
+    }
+
+
+def label(step):
+    """It builds nothing, and appears only in messages."""
+    with pytest.raises(Exception, match="sharded weights") as caught:
+        trial = dataclasses.replace(step.trial, optimizer="adafactor")
+        step.placement.make_optimizer(step.model, trial, None)
+    return str(caught.value).removeprefix("adafactor cannot update ").split("'")[0]
+
+
+CASES = [
+    Case("batch", 3, lambda step: tokens(step).shape[0]),
+    Case("seq", 7, lambda step: tokens(step).shape[1]),
+    Case("method", "lora", lambda step: all("lora_" in name for name in trained(step)) and "lora"),
+    Case("lora_rank", 3, lambda step: min(next(iter(trained(step).values())).shape), LORA),
+    Case("lora_targets", ["k_proj", "up_proj"], adapted, LORA),
+    Case("precision", "bf16", lambda step: str(step.model.dtype) == "torch.bfloat16" and "bf16"),
+    Case("devices", 2, lambda step: step.model.process_group.size(), {"parallel": "ddp"}),
+    Case("parallel", "any name", label, {"layout": {"shard": 1}}),
+    Case("layout", {"shard": 2, "tensor": 2}, mesh, {"devices": 4}),
+    Case("layout", {"replicate": 2, "shard": 1}, mesh, {"devices": 2}),
+    Case("layout", {"replicate": 1, "zero_stage": 2}, engine, worker="deepspeed_worker"),
+    Case("checkpointing", True, recomputes),
+    Case("compile", True, lambda step: step.model._compiled_call_impl is not None),
+    Case("accumulate", 3, forward_passes),
+    Case("optimizer", "sgd", lambda step: type(step.optimizer).__name__.lower()),
+    Case("attention", "eager", lambda step: step.model.config._attn_implementation),
+    Case("mode", "infer", lambda step: "train" if step.model.training else "infer"),
+    Case("new_tokens", 5, forward_passes, {"mode": "infer"}),
+]
+
+
+def read_back(number, request):
+    """Runs in an attempt. Serves the request as usual, and stops each rank once it has built."""
+    from trainmark_worker.process import launch
+    from trainmark_worker.protocol.channel import Channel
+    from trainmark_worker.protocol.errors import WorkerError
+    from trainmark_worker.training import measure
+
+    build_workload = measure.build_workload
+
+    def build_and_read(*arguments):
+        value = CASES[number].read(build_workload(*arguments).step)
+        raise WorkerError("input", json.dumps(value), "read back")
+
+    measure.build_workload = build_and_read
+    try:
+        launch.run(Channel(socket.socket(socket.AF_UNIX)), request)
+    except WorkerError as error:
+        if error.hint != "read back":
+            raise
+        return json.loads(error.message)
+
+
+def test_every_axis_has_a_case_with_a_value_that_is_not_its_default():
+    defaults = Trial()
+    varied = {case.axis for case in CASES if case.value != getattr(defaults, case.axis)}
+    assert varied == {field.name for field in dataclasses.fields(Trial)}
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.axis}={case.value}")
+def test_an_axis_can_be_read_back_from_what_was_built(request, case):
+    worker = request.getfixturevalue(case.worker)
+    message = worker.request(**case.others, **{case.axis: case.value})
+    assert worker.call(read_back, CASES.index(case), message, imports=message) == case.value
