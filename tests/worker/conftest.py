@@ -261,8 +261,33 @@ def overlay():
 
 @pytest.fixture(scope="session")
 def deepspeed_worker(start_worker, overlay):
-    with start_worker(env=overlay("deepspeed")) as parent:
+    """A parent that has imported DeepSpeed, which each attempt would otherwise do."""
+    prelude = "from trainmark_worker.parallel import deepspeed; deepspeed.import_deepspeed('cpu')"
+    with start_worker(env=overlay("deepspeed"), prelude=prelude) as parent:
         yield parent
+
+
+@pytest.fixture(scope="session")
+def threaded():
+    """A prelude that makes forking unsafe. The probe that finds this out gives up sooner."""
+    return (
+        "import torch; torch.set_num_threads(2); torch.ones(1 << 20).sum()\n"
+        "from trainmark_worker.machine import fork_safety; fork_safety._PROBE_SECONDS = 1"
+    )
+
+
+@pytest.fixture(scope="session")
+def reference(worker):
+    """`worker.measure`, for the runs that many tests compare with. Each is made once."""
+    replies = {}
+
+    def measure(**options):
+        key = json.dumps(options, sort_keys=True)
+        if key not in replies:
+            replies[key] = worker.measure(**options)
+        return replies[key]
+
+    return measure
 
 
 def save_checkpoint(folder):

@@ -53,9 +53,9 @@ def troubled(folder, trouble):
     [("ddp", 2, 2), ("fsdp", 2, 2), ("tp2", 2, 1), ("ddp+tp2", 4, 2), ("fsdp+tp2", 4, 2)],
 )
 def test_a_layout_trains_as_one_process_does_on_the_global_batch(
-    worker, parallel, devices, replicas, method
+    worker, reference, parallel, devices, replicas, method
 ):
-    whole = worker.measure(batch=8, steps=3, **method)
+    whole = reference(batch=8, steps=3, **method)
     options = {"batch": 4 // replicas, "accumulate": 2, "devices": devices, "parallel": parallel}
     split = worker.measure(steps=3, **options, **method)
     assert losses(split) == same(whole)
@@ -164,8 +164,9 @@ def test_ranks_end_with_the_attempt(worker, tmp_path):
         wait_until(lambda: not is_running(pid))
 
 
-def test_ranks_start_afresh_where_forking_is_unsafe_and_share_the_threads(start_worker, worker):
-    threaded = "import torch; torch.set_num_threads(2); torch.ones(1 << 20).sum()"
+def test_ranks_start_afresh_where_forking_is_unsafe_and_share_the_threads(
+    start_worker, worker, threaded
+):
     with start_worker(role="attempt", prelude=threaded) as fresh:
         reply = fresh.converse(fresh.socket, fresh.request(batch=1, devices=2, parallel="ddp"))
     assert losses(reply) == same(worker.measure())
@@ -206,16 +207,21 @@ def test_under_torchrun_rank_0_reports_the_failure_of_another(worker, tmp_path):
     assert reply.status != 0
 
 
+@pytest.mark.parametrize("stage", ["zero1", "zero2", "zero3"])
 def test_each_zero_stage_trains_as_one_process_does_in_less_memory_than_ddp(
-    start_worker, overlay, worker
+    deepspeed_worker, reference, stage
 ):
     options = {"batch": 1, "accumulate": 2, "devices": 2, "steps": 3}
-    replicated = worker.measure(parallel="ddp", **options)
-    with start_worker(env=overlay("deepspeed")) as deepspeed:
-        for stage in ("zero1", "zero2", "zero3"):
-            reply = deepspeed.measure(parallel=stage, **options)
-            assert losses(reply) == same(worker.measure(batch=4, steps=3))
-            assert max(reply["memory"]["peak_bytes"]) < min(replicated["memory"]["peak_bytes"])
+    replicated = reference(parallel="ddp", **options)
+    reply = deepspeed_worker.measure(parallel=stage, **options)
+    assert losses(reply) == same(reference(batch=4, steps=3))
+    assert max(reply["memory"]["peak_bytes"]) < min(replicated["memory"]["peak_bytes"])
+
+
+def test_deepspeed_says_that_it_runs_bf16_as_mixed_precision(deepspeed_worker):
+    layout = {"replicate": 1, "zero_stage": 1}
+    built = deepspeed_worker.measure(layout=layout, precision="bf16", steps=0)["built"]
+    assert [warning["code"] for warning in built["warnings"]] == ["deepspeed-differs"]
 
 
 def test_gptq_lora_trains_the_same_adapters_as_lora(start_worker, overlay, worker):

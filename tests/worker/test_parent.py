@@ -63,9 +63,8 @@ def test_the_parent_imports_what_is_needed_and_no_more_and_takes_its_child_along
             assert channel.recv(1) == b""
 
 
-def test_a_parent_that_has_used_its_threads_refuses_to_fork(start_worker):
-    prelude = "import torch; torch.set_num_threads(2); torch.ones(1 << 20).sum()"
-    with start_worker(prelude=prelude) as parent, tempfile.TemporaryFile() as log:
+def test_a_parent_that_has_used_its_threads_refuses_to_fork(start_worker, threaded):
+    with start_worker(prelude=threaded) as parent, tempfile.TemporaryFile() as log:
         if "libgomp" not in Path(f"/proc/{parent.process.pid}/maps").read_text():
             pytest.skip("only GNU OpenMP hangs after a fork")
         answer, channel = parent.fork(parent.request(), log)

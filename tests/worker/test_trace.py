@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 pytestmark = pytest.mark.torch
@@ -59,9 +61,12 @@ def test_a_trace_has_the_peak_that_the_allocator_sees(each_worker, model, option
 )
 def test_layouts_and_inference_are_traced_as_they_run(worker, options):
     # On a busy machine a thread of gloo may let go of a buffer late, which only ever adds.
-    attempts = range(3 if "devices" in options else 1)
-    real = min(max(worker.measure(**options)["memory"]["peak_bytes"]) for _ in attempts)
-    assert peak(trace(worker, **options)) == pytest.approx(real, rel=0.02)
+    traced, real = peak(trace(worker, **options)), math.inf
+    for _ in range(3 if "devices" in options else 1):
+        real = min(real, max(worker.measure(**options)["memory"]["peak_bytes"]))
+        if traced == pytest.approx(real, rel=0.02):
+            break
+    assert traced == pytest.approx(real, rel=0.02)
 
 
 def test_tied_gradients_that_autograd_sums_in_place_count_once(worker, shapes):
