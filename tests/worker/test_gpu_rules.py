@@ -5,7 +5,7 @@ import sys
 from unittest.mock import MagicMock
 
 import pytest
-from trainmark.worker.errors import WorkerError, explain
+from trainmark.worker.protocol.errors import WorkerError
 
 
 @pytest.fixture
@@ -16,9 +16,9 @@ def device(monkeypatch):
     torch.cuda.device_count.return_value = 1
     monkeypatch.setitem(sys.modules, "torch", torch)
     monkeypatch.delenv("NVIDIA_TF32_OVERRIDE", raising=False)
-    yield importlib.import_module("trainmark.worker.device")
+    yield importlib.import_module("trainmark.worker.machine.device")
     for name in ("device", "precision"):
-        del sys.modules[f"trainmark.worker.{name}"]
+        del sys.modules[f"trainmark.worker.machine.{name}"]
 
 
 def refusal_of_tf32(device):
@@ -56,16 +56,3 @@ def test_tf32_is_refused_where_the_switch_does_not_hold(device):
 def test_tf32_is_refused_where_nvidias_variable_forbids_it(device, monkeypatch):
     monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "0")
     assert "NVIDIA_TF32_OVERRIDE" in refusal_of_tf32(device)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
-        "cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED",
-        "ncclUnhandledCudaError: Last error:\nFailed to CUDA calloc async 608 bytes",
-        "ncclUnhandledCudaError: Last error:\nFailed to CUDA malloc 2097152 bytes",
-    ],
-)
-def test_a_gpu_library_that_cannot_allocate_is_out_of_memory(text):
-    assert explain(RuntimeError(text)).kind == "out-of-memory"

@@ -6,13 +6,12 @@ from typing import Any
 
 import torch
 
-from ..blueprint import Blueprint, Notes
-from ..errors import WorkerError, explain, one_line, require
-from ..precision import PRECISIONS
-from ..request import Trial
-from ..step import Step, TrainingStep
-from .degrees import Degrees
-from .layouts import RankLayout, Ranks
+from ..machine.precision import PRECISIONS
+from ..models.blueprint import Blueprint, Notes
+from ..protocol.errors import WorkerError, explain, one_line, require
+from ..protocol.request import Layout, Trial
+from ..training.step import Step, TrainingStep
+from .strategies import Ranks, RankStrategy
 
 
 def import_deepspeed(device: str) -> ModuleType:
@@ -34,14 +33,13 @@ def _cannot_run(error: Exception) -> WorkerError:
     return WorkerError("unsupported", message, "`ds_report` may tell why; or use --parallel fsdp")
 
 
-class ZeroLayout(RankLayout):
+class ZeroStrategy(RankStrategy):
     replaces_tensors = True
 
-    def __init__(self, device: torch.device, degrees: Degrees, ranks: Ranks) -> None:
-        super().__init__(device, degrees, ranks)
+    def __init__(self, device: torch.device, layout: Layout, ranks: Ranks) -> None:
+        super().__init__(device, layout, ranks)
         self._deepspeed = import_deepspeed(device.type)
-        self._stage = int(str(degrees.scheme).removeprefix("zero"))
-        self.shards_weights = self._stage == 3
+        self.shards_weights = self.layout.zero_stage == 3
 
     def distribute(self, model: torch.nn.Module, trial: Trial, notes: Notes) -> torch.nn.Module:
         model = super().distribute(model, trial, notes)
@@ -62,9 +60,10 @@ class ZeroLayout(RankLayout):
         except Exception as error:
             raise _cannot_run(error) from error
         if trial.precision in ("bf16", "fp16"):
-            notes.warnings.append(
+            notes.warn(
+                "deepspeed-differs",
                 "DeepSpeed keeps fp32 copies of trained weights, "
-                f"so {trial.precision} runs as its mixed precision"
+                f"so {trial.precision} runs as its mixed precision",
             )
         return _EngineStep(blueprint, trial, self, engine, optimizer)
 
@@ -81,7 +80,7 @@ class ZeroLayout(RankLayout):
             "fp16": {"enabled": computed == torch.float16},
             "zero_allow_untested_optimizer": True,
             "zero_optimization": {
-                "stage": self._stage,
+                "stage": self.layout.zero_stage,
                 "reduce_bucket_size": width * width,
                 "stage3_prefetch_bucket_size": int(0.9 * width * width),
                 "stage3_param_persistence_threshold": 10 * width,

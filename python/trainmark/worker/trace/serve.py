@@ -8,13 +8,13 @@ from torch._subclasses.fake_tensor import (
     UnsupportedOperatorException,
 )
 
-from ..channel import Channel, Message
-from ..errors import one_line
-from ..models import load_blueprint
-from ..parallel.degrees import degrees_of
-from ..request import Trial, TrialRequest
+from ..models.load import load_blueprint
+from ..protocol.channel import Channel, Message
+from ..protocol.errors import one_line
+from ..protocol.notice import Notice
+from ..protocol.request import Layout, Trial, TrialRequest
 from .depth import short_depths, shortened
-from .fake_layout import untraceable
+from .fake_strategy import untraceable
 from .subject import Subject
 from .target import find_target
 
@@ -31,10 +31,11 @@ def run(channel: Channel, message: Message) -> None:
     batches = message.get("batches") or [request.trial.batch]
     target = find_target(request, message.get("gpu"))
     trial, warnings = _traceable(request.trial)
-    degrees = degrees_of(trial)
+    layout = trial.layout
     blueprint = load_blueprint(request.model)
 
-    whole = Subject(blueprint, trial, target.kernels, None)  # Sharding all layers takes seconds.
+    # On one device, since sharding all layers takes seconds.
+    whole = Subject(blueprint, trial, target.kernels, Layout())
     channel.send(
         "subject",
         layers=whole.layers,
@@ -42,17 +43,17 @@ def run(channel: Channel, message: Message) -> None:
         trainable_parameter_count=whole.workload.trainable_parameter_count,
         capacity_bytes=target.capacity_bytes,
         process_bytes=target.process_bytes,
-        warnings=warnings + whole.workload.notes.warnings,
+        warnings=[dataclasses.asdict(each) for each in warnings + whole.workload.notes.warnings],
     )
     depths = None if message.get("whole") else short_depths(blueprint, whole.workload.step.model)
     subjects = [whole]
-    if depths or degrees:
+    if depths or layout.is_distributed:
         blueprints = [shortened(blueprint, depth) for depth in depths] if depths else [blueprint]
-        subjects = [Subject(each, trial, target.kernels, degrees) for each in blueprints]
+        subjects = [Subject(each, trial, target.kernels, layout) for each in blueprints]
     try:
         with target.kernels.installed():
             for subject in subjects:
-                if degrees:  # A layout's first step is unlike the rest.
+                if layout.is_distributed:  # A layout's first step is unlike the rest.
                     subject.trace(batches[0])
                 for batch in batches:
                     segments = subject.trace(batch)
@@ -61,11 +62,12 @@ def run(channel: Channel, message: Message) -> None:
         raise untraceable(f"it needs the values of its tensors ({one_line(error)})") from error
 
 
-def _traceable(trial: Trial) -> tuple[Trial, list[str]]:
+def _traceable(trial: Trial) -> tuple[Trial, list[Notice]]:
     """The nearest trial that runs on fake tensors, and how that changes the answer."""
     warnings = []
     if trial.compile:
-        warnings.append("memory is predicted without compiling, which usually needs less")
+        text = "memory is predicted without compiling, which usually needs less"
+        warnings.append(Notice("predicted-without-compile", text))
         trial = dataclasses.replace(trial, compile=False)
     if (trial.attention or "").startswith("flash_attention"):
         trial = dataclasses.replace(trial, attention="sdpa")

@@ -5,15 +5,14 @@ import gc
 from collections.abc import Callable
 from typing import Any
 
-from ..blueprint import Blueprint
-from ..build import build_workload
-from ..channel import Message
-from ..inference import InferenceStep
-from ..parallel.degrees import Degrees
-from ..request import Trial
-from ..step import TrainingStep
+from ..models.blueprint import Blueprint
+from ..protocol.channel import Message
+from ..protocol.request import Layout, Trial
+from ..training.build import build_workload
+from ..training.inference import InferenceStep
+from ..training.step import TrainingStep
 from .depth import Locator, find_stacks, layer_count
-from .fake_layout import FakeLayout
+from .fake_strategy import FakeStrategy
 from .kernels import Kernels
 from .ledger import Place, Use
 from .tracer import Tracer, tensors_in
@@ -28,12 +27,12 @@ _LAST_TOKENS = 3
 
 class Subject:
     def __init__(
-        self, blueprint: Blueprint, trial: Trial, kernels: Kernels, degrees: Degrees | None
+        self, blueprint: Blueprint, trial: Trial, kernels: Kernels, layout: Layout
     ) -> None:
         self.layers = layer_count(blueprint)
         self._trial = trial
         self._tracer = Tracer(kernels)
-        self.workload = build_workload(blueprint, trial, FakeLayout(self._tracer, degrees))
+        self.workload = build_workload(blueprint, trial, FakeStrategy(self._tracer, layout))
         self._tracer.ledger.take_points()  # Those of the build.
         self._step = self.workload.step
         self._locator = Locator(find_stacks(self._step.model, self.layers))

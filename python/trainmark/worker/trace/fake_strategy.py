@@ -1,0 +1,84 @@
+"""The strategy of a traced model: the real one's first rank, which has the largest shards."""
+
+import contextlib
+
+import torch
+
+from ..machine.precision import Precision
+from ..models.blueprint import Notes
+from ..protocol.errors import WorkerError
+from ..protocol.request import Layout, Trial
+from ..training.quantise import linear_layers
+from ..training.strategy import Strategy, trained_weights
+from .ledger import Use
+from .quantised import EightBitAdamW, act_quantised, pack
+from .tracer import Tracer
+
+_CPU = torch.device("cpu")
+
+
+class FakeStrategy(Strategy):
+    builds_weightless = True
+
+    def __init__(self, tracer: Tracer, layout: Layout) -> None:
+        super().__init__(_CPU)
+        self._tracer = tracer
+        self._is_ddp = layout.is_plain_ddp
+        self._real = (
+            _sharded(layout) if layout.is_distributed and not self._is_ddp else Strategy(_CPU)
+        )
+        self._quantised: list[torch.nn.Module] = []
+        self._buckets: torch.Tensor | None = None
+
+    def quantise(self, model: torch.nn.Module, precision: Precision) -> None:
+        for name, _, outputs in linear_layers(model):
+            self._quantised.append(model.get_submodule(name))
+            act_quantised(self._quantised[-1], outputs)
+
+    def distribute(self, model: torch.nn.Module, trial: Trial, notes: Notes) -> torch.nn.Module:
+        with self._tracer, self._tracer.watching_storages():
+            for layer in self._quantised:  # Only now, since peft reads their shapes.
+                pack(layer)
+            model = self._real.distribute(model, trial, notes)
+            if self._is_ddp and not trial.infers:  # All that DDP adds is a copy of the gradients.
+                size = sum(weight.nbytes for weight in trained_weights(model))
+                self._buckets = torch.empty(size // 2, dtype=torch.float16)
+                self._tracer.ledger.label([self._buckets], Use.GRADIENTS)
+        self._tracer.ledger.label([*model.parameters(), *model.buffers()], Use.WEIGHTS)
+        return model
+
+    def make_optimizer(
+        self, model: torch.nn.Module, trial: Trial, notes: Notes
+    ) -> torch.optim.Optimizer:
+        if trial.optimizer == "adamw-8bit":
+            return EightBitAdamW(trained_weights(model), in_one_kernel=self._tracer.kernels.is_gpu)
+        return self._real.make_optimizer(model, trial, notes)
+
+    def make_scaler(self, *, enabled: bool) -> torch.amp.GradScaler:
+        return self._real.make_scaler(enabled=enabled)
+
+    def micro_batch(
+        self, model: torch.nn.Module, *, last: bool
+    ) -> contextlib.AbstractContextManager[None]:
+        return self._real.micro_batch(model, last=last)
+
+
+def untraceable(reason: str) -> WorkerError:
+    return WorkerError(
+        "unsupported",
+        f"the model cannot be traced: {reason}",
+        "`trainmark model` finds what fits by real trials",
+    )
+
+
+def _sharded(layout: Layout) -> Strategy:
+    if layout.zero_stage:
+        raise untraceable("DeepSpeed's engine does not run on fake tensors")
+    from torch.testing._internal.distributed.fake_pg import FakeStore
+
+    from ..parallel.strategies import Ranks, ShardedStrategy
+
+    if not torch.distributed.is_initialized():
+        count = layout.devices
+        torch.distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=count)
+    return ShardedStrategy(_CPU, layout, Ranks())

@@ -1,0 +1,125 @@
+"""Limits memory, and finds its peak without slowing a timed step."""
+
+import contextlib
+import ctypes
+import gc
+import resource
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from ..machine.fork_safety import start_threads
+from ..machine.linux import status_bytes
+from ..protocol.errors import WorkerError
+from .strategy import Strategy
+
+_MIB = 1 << 20
+
+
+@dataclass(frozen=True)
+class Peak:
+    tensor_bytes: int | None
+    device_bytes: int | None
+    limited_bytes: int | None  # What `memory_limit` bounds.
+
+
+@contextlib.contextmanager
+def memory_limit(device: torch.device, limit: int | None) -> Iterator[None]:
+    """On a CPU it bounds the process's data, libraries included; on a GPU, PyTorch's allocator."""
+    if limit is None:
+        yield
+    elif device.type == "cuda":
+        total = torch.cuda.get_device_properties(device).total_memory
+        torch.cuda.set_per_process_memory_fraction(min(limit / total, 1.0), device)
+        yield
+    else:
+        start_threads()  # OpenMP aborts the process if it cannot have their stacks later.
+        used = status_bytes("VmData") or 0
+        if used >= limit:
+            raise WorkerError(
+                "out-of-memory",
+                f"Python and PyTorch alone take {used // _MIB} MiB, "
+                f"and the limit is {limit // _MIB} MiB",
+                "raise --memory-limit",
+            )
+        before, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        soft = limit if before == resource.RLIM_INFINITY else min(limit, before)
+        resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
+        try:
+            yield
+        finally:  # Reporting a failure takes memory too.
+            resource.setrlimit(resource.RLIMIT_DATA, (before, hard))
+
+
+def forget_peak(device: torch.device) -> None:
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(device)
+
+
+def find_peak(strategy: Strategy, one_step: Callable[[], object]) -> Peak:
+    """A GPU's allocator keeps its peak for free. A CPU's must be watched, in one more step."""
+    device = strategy.device
+    if device.type == "cuda":
+        free, total = torch.cuda.mem_get_info(device)
+        reserved = torch.cuda.max_memory_reserved(device)
+        released = reserved - torch.cuda.memory_reserved(device)
+        return Peak(torch.cuda.max_memory_allocated(device), total - free + released, reserved)
+    resident, data = status_bytes("VmHWM"), _most_data_bytes()  # Before the profiler adds its own.
+    with _counting_all_threads():
+        if strategy.replaces_tensors:
+            one_step()  # The allocator counts a release only if it has counted the allocation.
+        gc.collect()
+        tensors = (each for each in gc.get_objects() if issubclass(type(each), torch.Tensor))
+        held = storage_bytes(tensors) + strategy.hidden_bytes
+        return Peak(held + _most_allocated_by(one_step), resident, data)
+
+
+def _most_data_bytes() -> int | None:
+    """The kernel keeps the peak of all mappings only. Those that are not data hardly change."""
+    most, mapped, data = map(status_bytes, ("VmPeak", "VmSize", "VmData"))
+    return most - (mapped - data) if most and mapped and data else None
+
+
+def storage_bytes(tensors: Iterable[torch.Tensor]) -> int:
+    """Views of one storage count once. Wrappers, such as DTensor, own none, and the fake
+    tensors that torch.compile keeps only say that they are on the CPU."""
+    sizes = {}
+    for tensor in tensors:
+        if tensor.device.type == "cpu" and not hasattr(tensor, "__tensor_flatten__"):
+            with contextlib.suppress(RuntimeError, NotImplementedError):
+                storage = tensor.untyped_storage()
+                if storage.device.type == "cpu":
+                    sizes[storage._cdata] = storage.nbytes()
+    return sum(sizes.values())
+
+
+def _most_allocated_by(work: Callable[[], object]) -> int:
+    """From the allocator's own events, so kernels' scratch space and compiled code count too."""
+    with torch.autograd.profiler.profile(profile_memory=True, use_kineto=True) as profiler:
+        work()
+    nodes = list(profiler.kineto_results.experimental_event_tree())
+    for node in nodes:
+        nodes += node.children
+    events = [node for node in nodes if node.name == "[memory]"]
+    if not events:
+        return 0
+    first = min(events, key=lambda event: event.start_time_ns).extra_fields
+    before = first.total_allocated - first.alloc_size
+    return max(before, *(event.extra_fields.total_allocated for event in events)) - before
+
+
+@contextlib.contextmanager
+def _counting_all_threads() -> Iterator[None]:
+    """Else the allocator's total misses what gloo's threads free, where no profiler listens."""
+    try:
+        library = ctypes.CDLL(str(Path(torch.__file__).parent / "lib/libc10.so"))
+        counts = ctypes.c_bool.in_dll(library, "FLAGS_caffe2_report_cpu_memory_usage")
+    except (OSError, ValueError):  # Another build, whose peak can be a few buffers too high.
+        counts = ctypes.c_bool()
+    counts.value = True
+    try:
+        yield
+    finally:
+        counts.value = False
