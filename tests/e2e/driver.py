@@ -1,12 +1,28 @@
 """Runs the real binary as a user would."""
 
 import json
+import os
 import subprocess
+import sys
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+
+
+def release_binary():
+    binary = Path(os.environ.get("TRAINMARK_BINARY", ROOT / "build/trainmark")).resolve()
+    assert binary.is_file(), f"{binary} is not built: run make"
+    return binary
+
+
+def plain_variables():
+    """Ours, with this Python for the trials and without the developer's store."""
+    variables = {k: v for k, v in os.environ.items() if k != "TRAINMARK_STORE"}
+    variables["TRAINMARK_PYTHON"] = sys.executable
+    variables["PATH"] = f"{Path(sys.executable).parent}:{variables['PATH']}"
+    return variables
 
 
 @dataclass
@@ -42,6 +58,20 @@ class Trainmark:
     def json(self, *words, **options):
         """The result document."""
         return json.loads(self(*words, "--format", "json", **options).stdout)
+
+    def python(self, *words):
+        """Runs the Python of its trials, where that finds this program. Returns the output."""
+        done = subprocess.run(
+            [self.variables["TRAINMARK_PYTHON"], *map(str, words)],
+            cwd=self.folder,
+            env=self.variables | {"TRAINMARK_BINARY": str(self.binary)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
 
 
 def value(trial, metric):

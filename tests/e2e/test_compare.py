@@ -56,6 +56,7 @@ def verdicts(document):
     return {(c["name"], c["metric"]): c["verdict"] for c in document["comparisons"]}
 
 
+@pytest.mark.sanitized
 def test_a_slowdown_and_more_memory_fail_the_gate(trainmark, documents):
     compare = documents(
         [trial("slow", [99, 100, 101]), trial("fat", [99, 100, 101])],
@@ -98,6 +99,7 @@ def test_it_says_what_differs_and_warns_of_other_hardware(trainmark, documents):
     assert "hardware differs" in done.stderr
 
 
+@pytest.mark.sanitized
 def test_a_broken_trial_fails_in_every_format_and_its_name_stays_text(trainmark, documents):
     compare = documents([trial(HOSTILE, [100])], [trial(HOSTILE, [], outcome="out-of-memory")])
 
@@ -146,6 +148,7 @@ def test_entries_without_parameters_are_matched_by_name(trainmark):
     assert len(trainmark.json("history")["history"]) == 3
 
 
+@pytest.mark.sanitized
 def test_history_marks_the_run_where_a_trial_changed_and_what_else_did(trainmark):
     for latency in (10, 10.1, 9.9):
         measure(trainmark, latency, env={"OMP_NUM_THREADS": "2"})

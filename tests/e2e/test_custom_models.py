@@ -4,17 +4,16 @@ from driver import ROOT, value
 pytestmark = pytest.mark.torch
 
 EXAMPLE = f"{ROOT}/examples/custom-model/convnet.py:build"
-ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 
 def test_the_example_gets_a_batch_search_and_a_prediction_that_holds(trainmark):
     words = ("model", EXAMPLE, "--max-batch", 8, "--steps", 3, "--warmup", 1)
-    (best,) = (each for each in trainmark.json(*words, env=ONE_THREAD)["trials"] if each["best"])
+    (best,) = (each for each in trainmark.json(*words)["trials"] if each["best"])
     assert (value(best, "samples_per_second") > 0, value(best, "tokens_per_second")) == (True, None)
     assert "seq" not in best["parameters"]
 
     words = ("fit", EXAMPLE, "--batch", best["parameters"]["batch"])
-    (predicted,) = trainmark.json(*words, env=ONE_THREAD)["trials"]
+    (predicted,) = trainmark.json(*words)["trials"]
     peak = value(best, "peak_memory_bytes")
     assert value(predicted, "peak_memory_bytes") == pytest.approx(peak, rel=0.05)
 

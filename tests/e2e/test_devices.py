@@ -109,6 +109,7 @@ def checks_of(document):
     return {(check["section"], check["name"]): check for check in document["checks"]}
 
 
+@pytest.mark.sanitized
 def test_doctor_shows_an_mi250_as_one_card_and_survives_a_broken_python(trainmark):
     root = trainmark.folder / "root"
     for die in (0, 1):
@@ -134,6 +135,7 @@ def test_doctor_explains_a_driver_that_does_not_start_and_a_python_without_torch
     assert not checks["method", "full"]["available"]
 
 
+@pytest.mark.fresh_python
 @pytest.mark.torch
 def test_doctor_says_what_can_run_and_that_torch_does_not_see_the_gpus(nvidia):
     document = nvidia.json("doctor", env={"CUDA_VISIBLE_DEVICES": "GPU-1abc"})

@@ -40,6 +40,16 @@ def commands(page):
     return [command for block in blocks for command in COMMAND.findall(block)]
 
 
+def pages_to_run():
+    """Those with a command that no earlier page has."""
+    pages, seen = [], set()
+    for page in PAGES:
+        if not seen.issuperset(commands(page)):
+            pages.append(page)
+        seen.update(commands(page))
+    return pages
+
+
 def for_this_machine(command):
     """A large model is only planned, and a small one takes few steps."""
     words = shlex.split(command, comments=True)
@@ -47,6 +57,8 @@ def for_this_machine(command):
         return command
     is_large = words[2].startswith("llama-")
     flags = "--dry-run" if is_large else "--steps 3 --warmup 1 --max-batch 2"
+    if words[2] == HUB_MODEL:  # A step of it takes seconds.
+        command, flags = re.sub(r"--seq \d+", "--seq 8", command), "--steps 1 --warmup 0"
     return command.replace(words[2], f"{words[2]} {flags}", 1)
 
 
@@ -71,19 +83,19 @@ def workplace(trainmark):
         (trainmark.folder / name).write_bytes(released.read_bytes())
     trainmark("import", released)
     path = f"{trainmark.binary.parent}:{trainmark.variables['PATH']}"
-    variables = {"PATH": path, "GITHUB_STEP_SUMMARY": "summary.md", "PYTHONPATH": ROOT / "python"}
-    variables["OMP_NUM_THREADS"] = "1"
+    variables = {"PATH": path, "GITHUB_STEP_SUMMARY": "summary.md"}
     return {"cwd": trainmark.folder, "env": trainmark.variables | variables}
 
 
 @pytest.mark.torch
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", pages_to_run(), ids=lambda p: p.name)
 def test_the_commands_of_a_page_run(workplace, page):
     for command in commands(page):
         if HUB_MODEL not in command:
             check(command, workplace)
 
 
+@pytest.mark.fresh_python
 @pytest.mark.torch
 def test_the_command_that_needs_the_hub_runs(workplace):
     (command,) = {each for page in PAGES for each in commands(page) if HUB_MODEL in each}
@@ -93,6 +105,7 @@ def test_the_command_that_needs_the_hub_runs(workplace):
         ).close()
     except OSError as refusal:
         pytest.skip(f"the hub does not serve {HUB_MODEL}: {refusal}")
+    del workplace["env"]["HF_HUB_OFFLINE"]
     check(command, workplace)
 
 
@@ -100,6 +113,7 @@ def test_the_command_that_needs_the_hub_runs(workplace):
 def test_the_python_example_runs(workplace):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
     code = code.replace('batch="auto"', 'batch="auto", max_batch=2, steps=3')
+    (workplace["cwd"] / "trainmark").symlink_to(ROOT / "python/trainmark")
     printed = subprocess.check_output([sys.executable, "-c", code], text=True, **workplace)
     assert [float(line.split()[-1]) > 0 for line in printed.splitlines()] == [True] * 4
 

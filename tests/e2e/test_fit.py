@@ -1,22 +1,18 @@
 import csv
 import json
-import subprocess
-import sys
 
 import pytest
 from driver import ROOT, value
 
-pytestmark = pytest.mark.torch
-
 GIB = 2**30
 PARTS = ("weight_bytes", "gradient_bytes", "optimizer_bytes", "activation_bytes")
-ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 
 def by(document, *axes):
     return {tuple(t["parameters"][axis] for axis in axes): t for t in document["trials"]}
 
 
+@pytest.mark.torch
 def test_a_gpu_that_is_not_here_gets_the_largest_batch_and_the_parts_of_the_peak(trainmark):
     words = ("llama-3-8b", "--gpu", "H100", "--seq", 2048, "--method", "full,lora")
     trials = by(
@@ -39,6 +35,7 @@ def test_a_gpu_that_is_not_here_gets_the_largest_batch_and_the_parts_of_the_peak
     assert max(map(len, table.splitlines())) <= 100
 
 
+@pytest.mark.torch
 def test_where_nothing_fits_the_smallest_change_and_the_fewest_gpus_are_named(trainmark):
     words = ("fit", "llama-2-13b", "--gpu", "a100-80gb", "--seq", 256)
     table = " ".join(trainmark(*words).stdout.split())
@@ -49,29 +46,25 @@ def test_where_nothing_fits_the_smallest_change_and_the_fewest_gpus_are_named(tr
     assert (trial["outcome"], trial["best"]) == ("predicted-out-of-memory", False)
 
 
+@pytest.mark.torch
 def test_a_prediction_for_this_machine_holds_in_a_real_run(trainmark):
     words = ("tiny-llama", "--device", "cpu", "--seq", 512, "--memory-limit", "1500MiB")
-    (predicted,) = trainmark.json("fit", *words, env=ONE_THREAD)["trials"]
+    (predicted,) = trainmark.json("fit", *words)["trials"]
     batch = int(predicted["parameters"]["batch"])
     real = ("--batch", f"{batch},{2 * batch}", "--steps", 2, "--warmup", 0)
-    fits, too_large = trainmark.json("model", *words, *real, env=ONE_THREAD)["trials"]
+    fits, too_large = trainmark.json("model", *words, *real)["trials"]
     assert (fits["outcome"], too_large["outcome"]) == ("ok", "out-of-memory")
     peak = value(fits, "peak_memory_bytes")
     assert value(predicted, "peak_memory_bytes") == pytest.approx(peak, rel=0.02)
 
 
+@pytest.mark.torch
 def test_predictions_agree_with_the_profiler_a_full_trace_and_real_ranks(trainmark):
-    check = [sys.executable, ROOT / "bench/fit_accuracy.py", "--quick"]
-    done = subprocess.run(
-        [*check, "--binary", trainmark.binary],
-        env=trainmark.variables | ONE_THREAD,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("Largest error") == 3
+    printed = trainmark.python(ROOT / "bench/fit_accuracy.py", "--quick")
+    assert printed.count("Largest error") == 3
 
 
+@pytest.mark.torch
 def test_the_published_a100_runs_fit_and_full_training_of_13b_does_not(trainmark, shared):
     axes = ("--seq", 256, "--precision", "fp16", "--method", "full,lora", "--batch", "1,2,4,8,16")
     document = trainmark.json("fit", "llama-2-7b", "llama-2-13b", "--gpu", "a100-80gb", *axes)
@@ -87,6 +80,7 @@ def test_the_published_a100_runs_fit_and_full_training_of_13b_does_not(trainmark
     assert {key for key, trial in trials.items() if trial["outcome"] == "ok"} == published
 
 
+@pytest.mark.torch
 def test_a_model_that_cannot_be_traced_says_so(trainmark):
     words = ("fit", "tiny-llama", "--gpu", "h100", "--attention", "flex_attention")
     (trial,) = json.loads(trainmark(*words, "--format", "json", status=1).stdout)["trials"]
@@ -94,6 +88,7 @@ def test_a_model_that_cannot_be_traced_says_so(trainmark):
     assert "cannot be traced" in trial["cause"]
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize(
     ("words", "cure"),
     [
@@ -106,6 +101,7 @@ def test_a_target_that_is_not_clear_is_refused(trainmark, words, cure):
     assert cure in trainmark("fit", "tiny-llama", *words, status=2).stderr
 
 
+@pytest.mark.torch
 def test_predictions_for_two_gpus_are_told_apart_in_one_table(trainmark):
     for gpu in ("h100", "l4"):
         trainmark("fit", "tiny-llama", "--seq", 16, "--batch", 1, "--gpu", gpu)

@@ -75,6 +75,7 @@ def test_a_damaged_line_or_a_stray_file_is_named_and_survived(trainmark, logs):
     assert "data.jsonl" in done.stderr
 
 
+@pytest.mark.sanitized
 def test_one_pivot_table_spans_imports_and_documents(trainmark, logs, tmp_path):
     vectorlm_log(tmp_path / "h/1.jsonl", batch=4, steps=[0.5] * 90, gpu="H100")
     trainmark("import", tmp_path / "h", "--store", "elsewhere", "--output", "h100.json")
@@ -91,6 +92,7 @@ def test_a_document_with_sorted_keys_compares_the_same_metric(trainmark, logs, t
     assert "500.00 (batch: 4)" in trainmark("import", "a.json").stdout
 
 
+@pytest.mark.sanitized
 def test_graphcore_results_keep_their_variants_and_lose_their_secrets(trainmark, tmp_path):
     def variant(size, rate, status):
         results = {"latency": {"mean": 3.5}, "result": {"result": "True"}}
@@ -138,6 +140,7 @@ def optimum_job(folder, *, launcher, backend, both_in_one=False, arguments=None)
         (folder / "benchmark.json").write_text(json.dumps({"config": config, "report": report}))
 
 
+@pytest.mark.sanitized
 def test_optimum_throughput_comes_from_latency_and_counts_every_rank(trainmark, tmp_path):
     optimum_job(tmp_path / "jobs/a", launcher={"name": "process"}, backend={}, both_in_one=True)
     torchrun = {"name": "torchrun", "nproc_per_node": 2}

@@ -1,13 +1,11 @@
 import pytest
 from driver import ROOT, value
 
-ONE_THREAD = {"OMP_NUM_THREADS": "1"}
-
 
 @pytest.mark.torch
 def test_generation_has_a_first_token_and_a_forward_pass_has_none(trainmark):
     words = ("tiny-llama", "--mode", "infer", "--seq", 16, "--batch", 2, "--new-tokens", "0,5")
-    forward, generating = trainmark.json("model", *words, "--steps", 9, env=ONE_THREAD)["trials"]
+    forward, generating = trainmark.json("model", *words, "--steps", 9)["trials"]
     for trial in (forward, generating):
         latencies = [value(trial, f"latency_p{rank}_seconds") for rank in (50, 90, 99)]
         assert latencies == sorted(latencies) and latencies[0] > 0
@@ -23,8 +21,8 @@ def test_generation_has_a_first_token_and_a_forward_pass_has_none(trainmark):
 @pytest.mark.torch
 def test_fit_includes_the_cache(trainmark):
     words = ("tiny-llama", "--mode", "infer", "--seq", 8, "--batch", 32, "--new-tokens", 100)
-    (predicted,) = trainmark.json("fit", *words, env=ONE_THREAD)["trials"]
-    (real,) = trainmark.json("model", *words, "--steps", 1, "--warmup", 0, env=ONE_THREAD)["trials"]
+    (predicted,) = trainmark.json("fit", *words)["trials"]
+    (real,) = trainmark.json("model", *words, "--steps", 1, "--warmup", 0)["trials"]
     cache = 2 * 2 * 32 * 107 * 128 * 4
     peak = value(real, "peak_memory_bytes")
     assert peak > 4 * value(real, "parameter_count") + cache

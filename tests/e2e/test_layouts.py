@@ -1,10 +1,7 @@
 import pytest
 from driver import value
 
-pytestmark = pytest.mark.torch
-
 BRIEF = ("--seq", 16, "--steps", 3, "--warmup", 1)
-ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 # Rank 1 fails in another way at each of the first batch sizes, and is slow at the last.
 TROUBLED = """
@@ -30,9 +27,11 @@ def by_layout(document):
     return {trial["parameters"]["parallel"]: trial for trial in document["trials"]}
 
 
+@pytest.mark.fresh_python
+@pytest.mark.torch
 def test_auto_ranks_the_valid_layouts_and_counts_tokens_once_a_replica(trainmark):
     words = ("model", "tiny-llama", "--devices", "1,2", "--parallel", "auto", "--batch", 2, *BRIEF)
-    trials = by_layout(trainmark.json(*words, env=ONE_THREAD))
+    trials = by_layout(trainmark.json(*words))
     replicas = {"none": 1, "ddp": 2, "fsdp": 2, "tp2": 1}
     assert list(trials) == list(replicas)
     for layout, trial in trials.items():
@@ -48,6 +47,7 @@ def test_auto_ranks_the_valid_layouts_and_counts_tokens_once_a_replica(trainmark
     assert max(peaks["fsdp"], peaks["tp2"]) < peaks["none"] < peaks["ddp"]
 
 
+@pytest.mark.torch
 def test_a_mix_that_cannot_work_is_known_before_anything_runs(trainmark):
     words = ("tiny-llama", "--devices", 3, "--parallel", "DDP, tp3,zero2", "--batch", 1)
     trials = by_layout(trainmark.json("model", *words, "--dry-run"))
@@ -60,18 +60,20 @@ def test_a_misspelt_layout_is_wrong_usage(trainmark):
     assert '"fsdp"' in trainmark("model", "tiny-llama", "--parallel", "fdsp", status=2).stderr
 
 
+@pytest.mark.torch
 def test_the_rank_at_fault_is_named_and_the_run_goes_on(trainmark):
     (trainmark.folder / "net.py").write_text(TROUBLED)
     words = ("net.py:build", "--devices", 2, "--parallel", "ddp", "--batch", "3,4", *BRIEF[2:])
-    failed, slow = trainmark.json("model", *words, status=1, env=ONE_THREAD)["trials"]
+    failed, slow = trainmark.json("model", *words, status=1)["trials"]
     assert (failed["outcome"], failed["cause"]) == ("failed", "rank 1: ValueError: boom")
     assert value(slow, "step_seconds") >= 0.2
     assert any("rank 1" in warning for warning in slow["warnings"])
 
 
+@pytest.mark.torch
 @pytest.mark.parametrize(("batch", "outcome"), [(1, "out-of-memory"), (2, "likely-out-of-memory")])
 def test_a_rank_without_memory_is_an_answer(trainmark, batch, outcome):
     (trainmark.folder / "net.py").write_text(TROUBLED)
     words = ("net.py:build", "--devices", 2, "--parallel", "fsdp", "--batch", batch)
-    (trial,) = trainmark.json("model", *words, env=ONE_THREAD)["trials"]
+    (trial,) = trainmark.json("model", *words)["trials"]
     assert (trial["outcome"], "rank 1" in trial["cause"]) == (outcome, True)

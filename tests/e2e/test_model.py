@@ -1,4 +1,4 @@
-"""`trainmark model` on real PyTorch. Each call imports it, so each asks many things at once."""
+"""`trainmark model` on real PyTorch."""
 
 import json
 import os
@@ -12,19 +12,14 @@ from pathlib import Path
 import pytest
 from driver import ROOT, children_of, is_running, value, wait_until
 
-pytestmark = pytest.mark.torch
-
 QUICK = ("--seq", 32, "--steps", 3, "--warmup", 1)
 TRANSFORMERS4 = Path(
     os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "trainmark/transformers4"
 )
 
 
-@pytest.fixture(autouse=True)
-def one_thread(trainmark):
-    trainmark.variables["OMP_NUM_THREADS"] = "1"
-
-
+@pytest.mark.fresh_python
+@pytest.mark.torch
 def test_the_main_job_is_measured_stored_and_reported(trainmark):
     done = trainmark(
         "model", "tiny-llama", "--seq", 32, "--batch", "1, 2", "--method", "full,LoRA",
@@ -72,6 +67,7 @@ def test_the_main_job_is_measured_stored_and_reported(trainmark):
     assert "environment is the same" in trainmark("rerun", "first", "--dry-run").stderr
 
 
+@pytest.mark.torch
 def test_every_kind_of_model_runs_and_images_count_samples(trainmark):
     shapes = ["tiny-gpt2", "tiny-bert", "tiny-t5", "tiny-mixtral", "tiny-vit"]
     trials = trainmark.json("model", *shapes, "--batch", 2, "--method", "full,lora", *QUICK)[
@@ -82,6 +78,7 @@ def test_every_kind_of_model_runs_and_images_count_samples(trainmark):
     assert value(trials[-1], "samples_per_second") > 0
 
 
+@pytest.mark.torch
 def test_precisions_stay_finite_and_accumulation_counts(trainmark):
     trials = trainmark.json(
         "model", "tiny-llama", "--batch", 1, "--precision", "fp16,bf16-mixed", "--accumulate", 3,
@@ -93,6 +90,8 @@ def test_precisions_stay_finite_and_accumulation_counts(trainmark):
         assert value(trial, "tokens_per_second") * value(trial, "step_seconds") == pytest.approx(96)
 
 
+@pytest.mark.fresh_python
+@pytest.mark.torch
 @pytest.mark.skipif(not TRANSFORMERS4.is_dir(), reason="transformers 4 is not installed")
 def test_transformers_4_works_from_a_config_file_with_interleaved_repeats(trainmark):
     config = json.loads((ROOT / "data/models.json").read_text())["tiny-llama"]
@@ -109,6 +108,7 @@ def test_transformers_4_works_from_a_config_file_with_interleaved_repeats(trainm
     assert (rate["over"], rate["n"]) == ("attempts", 2)
 
 
+@pytest.mark.torch
 def test_running_out_of_memory_is_an_answer_and_the_grid_goes_on(trainmark):
     trials = trainmark.json(
         "model", "tiny-llama", "--batch", "20000,1", "--memory-limit", "2GiB", *QUICK
@@ -118,6 +118,8 @@ def test_running_out_of_memory_is_an_answer_and_the_grid_goes_on(trainmark):
     assert 0 < value(trials[1], "memory_headroom_bytes") < 2**31
 
 
+@pytest.mark.fresh_python
+@pytest.mark.torch
 def test_a_killed_parent_is_restarted_and_ctrl_c_leaves_nothing(trainmark):
     process = trainmark.start(
         "model", "tiny-llama", "--batch", "1,2", "--seq", 32, "--steps", 10**6
@@ -151,6 +153,7 @@ def test_a_killed_parent_is_restarted_and_ctrl_c_leaves_nothing(trainmark):
     assert outcomes == ["cancelled", "planned"]
 
 
+@pytest.mark.torch
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -159,12 +162,13 @@ def test_a_killed_parent_is_restarted_and_ctrl_c_leaves_nothing(trainmark):
     ],
 )
 def test_bad_input_gets_one_message_and_stores_nothing(trainmark, words, message):
-    done = trainmark("model", *words, status=2, env={"HF_HUB_OFFLINE": "1"})
+    done = trainmark("model", *words, status=2)
     assert message in done.stderr
     assert "Traceback" not in done.stderr
     assert not (trainmark.folder / ".trainmark").exists()
 
 
+@pytest.mark.sanitized
 def test_a_python_without_torch_is_told_what_to_install(trainmark):
     bare = trainmark.folder / "python"
     bare.write_text(f'#!/bin/sh\nexec "{sys.executable}" -S "$@"\n')
@@ -173,6 +177,7 @@ def test_a_python_without_torch_is_told_what_to_install(trainmark):
     assert "pip install" in done.stderr and "Traceback" not in done.stderr
 
 
+@pytest.mark.sanitized
 def test_a_worker_that_speaks_garbage_is_named(trainmark):
     babbler = trainmark.folder / "python"
     babbler.write_text("#!/bin/sh\necho 'not json' >&3\nexec sleep 600\n")

@@ -3,14 +3,12 @@
 import json
 import os
 import statistics
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from driver import value
 
-QUIET = {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"}
+OFFLINE = {"HF_HUB_OFFLINE": "1"}
 
 FILES = {
     "_common_.yaml": """
@@ -49,7 +47,7 @@ def run(trainmark, tmp_path):
         (tmp_path / name).write_text(text)
 
     def trials(*words, env=None, **options):
-        return trainmark.json("run", *words, env=QUIET | (env or {}), **options)["trials"]
+        return trainmark.json("run", *words, env=OFFLINE | (env or {}), **options)["trials"]
 
     return trials
 
@@ -110,6 +108,7 @@ def test_each_current_entry_point_expands_without_python(run, shared, name):
             assert axes(trial, "batch", "seq", "precision") == "2 16 fp32"
 
 
+@pytest.mark.sanitized
 def test_the_sweep_applies_under_multirun_and_overrides_join_it(run):
     assert [trial["name"] for trial in run("train.yaml", *WITHOUT_PYTHON)] == ["on-cpu"]
     trials = run("train.yaml", "--multirun", "backend.peft_type=null,LORA", *WITHOUT_PYTHON)
@@ -141,6 +140,7 @@ def test_a_slip_is_refused_with_its_cure(run, trainmark, words, message):
     assert message in trainmark("run", *words, *WITHOUT_PYTHON, status=2).stderr
 
 
+@pytest.mark.sanitized
 def test_a_key_that_cannot_be_honoured_is_named_and_nothing_is_measured(run):
     [trial] = run("train.yaml", "+scenario.training_arguments.neftune_noise_alpha=5", status=1)
     assert trial["outcome"] == "unsupported"
@@ -171,13 +171,14 @@ def test_the_report_has_the_true_throughput_of_all_ranks(run, tmp_path):
 
 
 @pytest.mark.torch
-def test_inference_runs_on_real_weights(run, tmp_path):
+def test_inference_runs_on_real_weights(run, trainmark, tmp_path):
     # The same config without its weights shows that they are read.
     save = (
         "import transformers as t; t.LlamaForCausalLM(t.LlamaConfig(vocab_size=64, hidden_size=16,"
         "intermediate_size=32, num_hidden_layers=1, num_attention_heads=2)).save_pretrained('net')"
     )
-    subprocess.run([sys.executable, "-c", save], cwd=tmp_path, check=True)
+    (tmp_path / "save.py").write_text(save)
+    trainmark.python("save.py")
     (tmp_path / "bare").mkdir()
     (tmp_path / "bare/config.json").write_text((tmp_path / "net/config.json").read_text())
     real, bare = run(

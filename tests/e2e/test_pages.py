@@ -110,6 +110,7 @@ def test_plots_are_whole_svg_files(page):
     assert "ideal" in files["scaling"].getroot().itertext()
 
 
+@pytest.mark.sanitized
 def test_csv_and_junit_give_their_readers_the_text_back(trainmark, page):
     rows = list(csv.DictReader(trainmark("report", "last", "--format", "csv").stdout.splitlines()))
     assert rows[4]["cause"] == "'" + HOSTILE

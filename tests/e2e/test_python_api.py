@@ -52,6 +52,7 @@ def test_errors_carry_the_programs_message():
         api.model("gpt2", bacth=1)
 
 
+@pytest.mark.fresh_python
 @pytest.mark.torch
 def test_keywords_become_axes_and_trials_run_in_this_python():
     result = api.fit("tiny-llama", gpu="h100", seq=64, batch=[1, 2], checkpointing=False)

@@ -99,6 +99,7 @@ def test_an_unset_variable_stops_the_run_and_only_warns_a_dry_one(trainmark, spe
     trainmark("run", "--benchmark", "first")
 
 
+@pytest.mark.sanitized
 def test_names_choose_and_order_entries_and_a_later_file_wins(trainmark, spec):
     first = spec("a: {cmd: one}\nb_conv: {cmd: two}\nc: {cmd: three}\nd_options: {cmd: four}")
     second = spec("a: {cmd: five}", "more.yml")
@@ -133,7 +134,8 @@ def test_mpirun_multiplies_the_throughput_by_its_processes(trainmark, spec):
             latency: {regexp: 'latency (\d+)'}
         """
     )
-    [trial] = run(trainmark)
+    # Open MPI removes its folder in /tmp, even while another mpirun is starting in it.
+    [trial] = run(trainmark, env={"TMPDIR": str(trainmark.folder)})
     assert (value(trial, "throughput"), value(trial, "latency")) == (100, 3)
     assert trial["metrics"]["throughput"]["n"] == 2
 
@@ -149,6 +151,7 @@ def test_stop_on_error_skips_the_rest(trainmark, spec):
     assert outcomes(run(trainmark, "--stop-on-error", status=1)) == {"a": "failed", "b": "skipped"}
 
 
+@pytest.mark.sanitized
 def test_reductions_units_repeats_and_exclusions(trainmark, spec):
     spec(
         r"""
@@ -173,6 +176,7 @@ def test_reductions_units_repeats_and_exclusions(trainmark, spec):
     assert "Middle step" in trainmark("report", "last").stdout
 
 
+@pytest.mark.sanitized
 def test_a_missed_bound_fails_its_run_and_skips_what_needs_it(trainmark, spec):
     spec(
         r"""
@@ -220,6 +224,7 @@ def test_a_notebook_is_unsupported_and_the_rest_runs(trainmark, spec):
     assert outcomes(run(trainmark)) == {"a": "unsupported", "b": "ok"}
 
 
+@pytest.mark.sanitized
 def test_nothing_is_set_up_unless_asked(trainmark, spec, tmp_path):
     spec(
         """
@@ -249,6 +254,7 @@ def test_setup_names_its_installs_and_refuses_a_wrong_list(trainmark, spec, tmp_
     assert "--purge" in trainmark("run", "--setup", "--dry-run", status=2).stderr
 
 
+@pytest.mark.sanitized
 def test_the_log_dir_has_the_old_tools_files(trainmark, spec, tmp_path):
     spec(
         r"""
@@ -331,8 +337,7 @@ def test_a_fault_is_shown_in_its_place_before_anything_runs(
 
 @pytest.mark.torch
 def test_the_example_study_runs_scripts_and_a_model(trainmark):
-    quiet = {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"}
-    trials = run(trainmark, ROOT / "examples/benchmarks.yml", "--steps", 3, env=quiet)
+    trials = run(trainmark, ROOT / "examples/benchmarks.yml", "--steps", 3)
     assert [trial["outcome"] for trial in trials] == ["ok"] * 5
     long, full, lora = trials[2:]
     assert value(long, "tokens_per_second") == pytest.approx(128 * value(long, "throughput"))

@@ -27,6 +27,7 @@ def table(path):
         return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
+@pytest.mark.sanitized
 def test_a_log_needs_no_flags_and_nothing_is_stored(trainmark, tmp_path):
     (tmp_path / "my run.log").write_text(LOG)
     trial = scan(trainmark, "my run.log")
@@ -35,6 +36,7 @@ def test_a_log_needs_no_flags_and_nothing_is_stored(trainmark, tmp_path):
     assert not (tmp_path / ".trainmark").exists()
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize(
     "content",
     [
@@ -50,6 +52,7 @@ def test_a_log_reads_the_same_however_it_was_saved(trainmark, tmp_path, content)
     assert metric["values"] == [0.9] + [0.25] * 8
 
 
+@pytest.mark.sanitized
 def test_the_first_metric_is_compared_in_the_direction_asked_for(trainmark, tmp_path):
     (tmp_path / "a").write_text("ppl 7\nppl 1\nppl 8\n")
     words = ["scan", "a", "-", "--metric", r"ppl=ppl (\d+)", "--better", "ppl=Lower"]
@@ -92,6 +95,7 @@ def test_samples_that_the_disk_cannot_take_are_a_failure(trainmark):
     assert "temporary folder" in trial["cause"]
 
 
+@pytest.mark.sanitized
 def test_users_add_presets_and_signatures(trainmark, tmp_path):
     speed = {"pattern": "did (?P<rate>{number}) fps", "unit": "frames/s"}
     (tmp_path / "presets.json").write_text(json.dumps([{"name": "ours", "speed": [speed]}]))
@@ -109,6 +113,7 @@ def test_users_add_presets_and_signatures(trainmark, tmp_path):
     assert 'did you mean "pattern"' in error
 
 
+@pytest.mark.sanitized
 def test_a_spec_gives_its_data_and_derived_blocks(trainmark, tmp_path):
     (tmp_path / "b.yml").write_text(
         "bert:\n  cmd: train {batch}\n  parameters: {batch: 8}\n"
@@ -160,6 +165,8 @@ def test_every_reference_log_gives_its_steady_speed_and_loss(trainmark, shared):
 
 
 def test_every_reference_failure_is_named(trainmark, shared):
+    # With no /proc/stat to read, it cannot warn that this machine is busy.
+    trainmark.variables["TRAINMARK_SYSTEM_ROOT"] = str(trainmark.folder)
     folder = shared / "logs/failures"
     for row in table(folder / "expected.tsv"):
         trial = replay(trainmark, "/dev/null", folder / row["file"], row["exit_code"])

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import pytest
 import slurm_cluster
-from driver import ROOT, Trainmark, value, wait_until
+from driver import Trainmark, plain_variables, release_binary, value, wait_until
 
 METRIC = ("--metric", "speed=speed ([0-9.]+)")
 
@@ -78,9 +78,8 @@ def speeds(trials):
 @pytest.fixture(scope="module")
 def overtime(cluster, tmp_path_factory):
     """A job that will reach its limit of one minute while the other tests run."""
-    binary = os.path.abspath(os.environ.get("TRAINMARK_BINARY", ROOT / "build/trainmark"))
-    variables = {k: v for k, v in os.environ.items() if k != "TRAINMARK_STORE"}
-    program = Trainmark(binary, tmp_path_factory.mktemp("overtime"), variables | cluster.variables)
+    variables = plain_variables() | cluster.variables
+    program = Trainmark(release_binary(), tmp_path_factory.mktemp("overtime"), variables)
     program(*sweep("600", "--yes", "--detach", "--time", "1", command="sleep"))
     return program
 
@@ -327,6 +326,7 @@ def test_a_controller_that_is_down_means_unknown_and_never_gone(login, cluster):
     assert [variation for variation, _ in began(login)] == ["1", "2"]
 
 
+@pytest.mark.sanitized
 def test_a_command_runs_once_on_each_node_with_the_rendezvous_variables(login):
     (login.folder / "rank").write_text(
         'echo "$1 $NODE_RANK $NNODES $SLURMD_NODENAME $MASTER_PORT" >> ranks; echo speed 1; sleep 3'
@@ -350,6 +350,7 @@ def test_an_mpirun_line_spreads_over_the_allocation(login):
     assert trial["outcome"] == "ok" and len(began(login)) == 4
 
 
+@pytest.mark.fresh_python
 @pytest.mark.torch
 def test_a_model_trains_across_two_nodes_from_a_login_node_without_torch(login):
     # Only the prologue brings a Python that has torch.
@@ -374,6 +375,7 @@ def test_a_job_that_reaches_its_time_limit_is_a_timeout_and_is_not_tried_again(o
     assert "submitted" not in done.stderr
 
 
+@pytest.mark.sanitized
 def test_slurms_options_need_slurm_and_a_dry_run_needs_no_cluster(trainmark):
     plain = ("sweep", "--base-cmd", "/bin/true", *METRIC)
     assert "add --slurm" in trainmark(*plain, "--qos", "low", status=2).stderr
@@ -382,6 +384,7 @@ def test_slurms_options_need_slurm_and_a_dry_run_needs_no_cluster(trainmark):
     assert "#!/bin/bash" in trainmark(*plain, "--slurm", "--dry-run", env=nothing).stderr
 
 
+@pytest.mark.sanitized
 def test_cancel_stops_a_local_run_too(trainmark):
     (trainmark.folder / "wait").write_text("touch began; sleep 100")
     with trainmark.start("sweep", "--base-cmd", "sh wait", *METRIC) as process:

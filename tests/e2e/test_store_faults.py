@@ -86,6 +86,7 @@ def test_a_store_from_a_newer_version_is_refused_untouched(trainmark):
     assert {f: f.stat().st_mtime_ns for f in store.rglob("*")} == before
 
 
+@pytest.mark.sanitized
 def test_remove_deletes_only_what_is_ours(trainmark):
     (trainmark.folder / "data").mkdir()
     (trainmark.folder / "data/precious").touch()
@@ -97,6 +98,7 @@ def test_remove_deletes_only_what_is_ours(trainmark):
     assert trainmark.json("list")["runs"] == []
 
 
+@pytest.mark.sanitized
 def test_a_store_can_be_moved(trainmark):
     trainmark(*SWEEP)
     shutil.move(trainmark.folder / ".trainmark", trainmark.folder / "moved")

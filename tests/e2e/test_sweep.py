@@ -68,6 +68,7 @@ def test_a_pasted_command_keeps_its_quotes_and_loses_its_line_breaks(trainmark, 
     ]
 
 
+@pytest.mark.sanitized
 def test_differences_are_against_the_lowest_or_the_base_variation(trainmark, script):
     job = script(TRAINER, "train.py")
     published = rates(272.59, 581.61, 643.07, 635.24, 616.23, 612.59)
@@ -99,6 +100,7 @@ def test_a_missing_key_lists_those_that_exist(trainmark, script):
     assert "train_loss" in done.stdout
 
 
+@pytest.mark.sanitized
 def test_the_old_tools_flags_give_a_table_for_github(trainmark, script, tmp_path):
     done = trainmark(
         *("sweep", "--base-cmd", script(TRAINER, "train.py"), *TARGET),
@@ -146,6 +148,7 @@ def test_batch_fills_the_command(trainmark):
     assert [(t["name"], value(t, "speed")) for t in trials] == [("batch=2", 2), ("batch=8", 8)]
 
 
+@pytest.mark.sanitized
 def test_a_batch_search_stops_at_memory(trainmark, script):
     job = script('[ $1 -le 8 ] || { echo "CUDA out of memory." >&2; exit 1; }; echo speed $1')
     trials = sweep(trainmark, job + " {batch}", "--batch", "auto", *SPEED)
@@ -210,6 +213,7 @@ def test_repeats_interleave_and_failed_ones_stay_out_of_the_value(trainmark, scr
     assert first["metrics"]["speed"]["n"] == 2
 
 
+@pytest.mark.sanitized
 def test_an_interrupted_sweep_goes_on_where_it_was(trainmark, script, tmp_path):
     job = script("printf $1 >> order; [ $1 != b -o -e go ] || sleep 600; echo speed 1")
     order = tmp_path / "order"
@@ -231,7 +235,6 @@ def test_a_real_trainer_is_swept(trainmark, tmp_path):
         command,
         *("--variations", "--per_device_train_batch_size 2|--per_device_train_batch_size 8"),
         *(*TARGET, "--report-metric-keys", "train_loss train_steps_per_second"),
-        env={"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"},
     )
     for trial, batch in zip(trials, (2, 8), strict=True):
         steps = value(trial, "train_steps_per_second")

@@ -19,6 +19,7 @@ def test_every_command_has_help_with_examples(trainmark):
         assert f"trainmark {command}" in trainmark(command, "--help").stdout.split("Examples:")[1]
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -63,12 +64,14 @@ def on_terminal(trainmark, **variables):
     return shown
 
 
+@pytest.mark.sanitized
 def test_a_terminal_shows_the_time_left_and_no_color_is_respected(trainmark):
     coloured = on_terminal(trainmark, NO_COLOR="")
     assert " left]" in coloured and "\x1b[0m" in coloured
     assert "\x1b[0m" not in on_terminal(trainmark, NO_COLOR="1")
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("shell", ["bash", "zsh"])
 def test_completion_loads_in_the_shell(trainmark, shell):
     if not shutil.which(shell):
