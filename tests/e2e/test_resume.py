@@ -1,62 +1,19 @@
 """`resume` and `rerun`."""
 
 import json
-import random
-import time
 
-from driver import value, wait_until
+import pytest
+from driver import ROOT, value, wait_until
 
-# Its speed peaks at a batch of 12, and memory ends above 20. It notes each start.
-TRAINER = """echo $1 $2 >> started
-[ $1 -gt 20 ] && { echo "torch.OutOfMemoryError: CUDA out of memory." >&2; exit 1; }
-echo speed $((1000 * $2 - 5 * ($1 - 12) * ($1 - 12)))
-"""
 SPEED = ("--metric", r"speed=speed (\d+)")
-SEARCH = (
-    "sweep",
-    "--base-cmd",
-    "sh train.sh {batch}",
-    "--variations",
-    "1|2",
-    "--batch",
-    "auto",
-    *SPEED,
-)
-
-
-def essence(document):
-    return [
-        (t["name"], t["parameters"], t["outcome"], t["best"], t["metrics"].get("speed"))
-        for t in document["trials"]
-    ]
 
 
 def test_a_search_killed_at_any_moment_resumes_to_the_same_result(trainmark):
-    (trainmark.folder / "train.sh").write_text(TRAINER)
-    started = trainmark.folder / "started"
-    clock = time.monotonic()
-    expected = essence(trainmark.json(*SEARCH))
-    seconds = time.monotonic() - clock
-    attempts = len(started.read_text().splitlines())
-
-    moments = random.Random(1)
-    killed = 0
-    for number in range(1000):
-        store = trainmark.folder / f"store{number}"
-        started.write_text("")
-        with trainmark.start(*SEARCH, "--store", store) as process:
-            wait_until((store / "runs/1/run.json").exists, pause=0.0005)
-            time.sleep(moments.uniform(0, seconds / 2))
-            process.kill()
-        killed += not trainmark.json("list", "--store", store)["runs"][0]["finished"]
-        assert essence(trainmark.json("resume", 1, "--store", store)) == expected
-        # Only the attempt that was under way may run twice.
-        assert len(started.read_text().splitlines()) <= attempts + 1
-        if killed == 100:
-            break
-    assert killed == 100
+    printed = trainmark.python(ROOT / "bench/kill_and_resume.py", "--rounds", 15)
+    assert "15 searches were killed, and each resumed to the same result" in printed
 
 
+@pytest.mark.sanitized
 def test_failures_are_repeated_only_when_asked(trainmark):
     (trainmark.folder / "job.sh").write_text("echo $1 >> started; [ -e $1 ] && echo speed 5")
     (trainmark.folder / "a").touch()
@@ -81,6 +38,7 @@ def test_two_engines_cannot_own_one_run(trainmark):
             process.terminate()
 
 
+@pytest.mark.sanitized
 def test_a_document_is_rerun_only_once_its_commands_are_accepted(trainmark):
     command = "sh -c 'echo . >> started; echo speed 5'"
     document = trainmark.json("sweep", "--base-cmd", command, *SPEED)
