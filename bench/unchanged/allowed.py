@@ -1,0 +1,39 @@
+"""The differences from the release that are wanted. Any other fails the comparison."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Added:
+    """Text that is cut from the new side before comparing."""
+
+    parts: str  # Searched for in a part's name: "stdout of ...", "file requests.jsonl", ...
+    text: str  # A regular expression, in which ^ and $ match at each line.
+    reason: str
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """Cases that are meant to differ."""
+
+    cases: str  # Searched for in "group: name of the case".
+    reason: str
+    lines: str = ""  # If given, only changed lines in which this is found are excused.
+
+
+def json_field(name: str) -> str:
+    """Matches a field with its comma. Its value may hold lists and objects, three deep."""
+    string = r'"(?:[^"\\]|\\.)*"'
+    plain = rf'{string}|[^"{{}}\[\]]'
+    nested = rf"[{{\[](?:{plain})*[}}\]]"
+    for _ in range(2):
+        nested = rf"[{{\[](?:{plain}|{nested})*[}}\]]"
+    field = rf'"{name}": ?(?:{string}|{nested}|[-+.\w]+)'
+    return rf",\s*{field}|{field},\s*"
+
+
+# For example: Added("requests.jsonl", json_field("layout"), "the worker is told the degrees")
+ADDED: list[Added] = []
+
+# For example: Fixed("^fit: .*v100", "a V100 has no bf16, so it is not advised", lines="precision")
+FIXED: list[Fixed] = []
