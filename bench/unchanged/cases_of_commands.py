@@ -73,7 +73,8 @@ SWEEPS = rf"""
     {TRAIN} --variations '1|2|3|4' error {SPEED}
     {TRAIN} --variations '1|2' --metric 'absent=absent (\d+)'
     {TRAIN} --variations '1|2' --metric 'step_ms=step_ms (\d+)'
-    {TRAIN} --variations '1|2' {SPEED} --better speed=lower --verbose
+    {TRAIN} --variations '1|2' {SPEED} --better speed=lower
+    {TRAIN} --variations 1 {SPEED} --verbose
     {TRAIN} --variations '1 --token=hunter2|2 日本語<&>' {SPEED} --output-dir out
     --base-cmd 'sh train.sh {{batch}}' --batch 2,4 --variations 'a|b' {SPEED}
     --base-cmd 'sh trainer.sh' --variations '|--fp16' --target-metric-key train_samples_per_second
@@ -91,7 +92,7 @@ RUNS = """
     benchmarks.yml --log-dir logs
     benchmarks.yml --benchmark first --log-dir logs --csv-metrics doubled --repeat 2
     benchmarks.yml --benchmark broken first --stop-on-error
-    benchmarks.yml --benchmark long_conv --include-convergence --allow-wandb --compile-only
+    benchmarks.yml --benchmark long_conv --include-convergence --allow-wandb
     config.yaml --log-dir logs
     config.yaml --multirun model=tiny-llama,tiny-gpt2 --log-dir logs
 """
@@ -138,6 +139,7 @@ def runs() -> Iterator[Case]:
     for entry in lines(ENTRIES):
         steps = in_formats("run --dry-run", ("table", "json"))
         yield case(*steps, name=entry, files={"benchmarks.yml": f"entry: {entry}\n"})
+    yield case("run --compile-only --dry-run", files=FILES)
     yield case("run --benchmark steps --global-batch 16 --dry-run --format json", files=FILES)
 
 
@@ -146,7 +148,9 @@ def specs() -> Iterator[Case]:
         yield plan(f"run ../in/examples/{name}", gpus=2)
     for kind in ("benchmarks", "optimum"):
         for file in sorted((ROOT / "tests/fuzz/corpus" / kind).iterdir()):
-            yield plan(f"run ../in/corpus/{kind}/{file.name}")
+            files = {"spec.yaml": file.read_text().split("\n%%\n")[0]}
+            steps = in_formats("run spec.yaml --dry-run", ("table", "json"))
+            yield case(*steps, name=f"{kind}/{file.name}", files=files)
     for file in sorted(SHARED.glob("graphcore/specs/*.yml")):
         spec = plan(f"run ../in/shared/graphcore/specs/{file.name} --include-convergence")
         yield replace(spec, variables={"DATASETS_DIR": "/data"})

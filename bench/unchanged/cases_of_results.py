@@ -88,7 +88,7 @@ def scans() -> Iterator[Case]:
 
 
 def imports() -> Iterator[Case]:
-    paths = [f"corpus/{file.relative_to(CORPUS)}" for file in sorted(CORPUS.glob("results/*"))]
+    paths = [f"corpus/results/{name}" for name in ("graphcore", "optimum-summary", "vectorlm")]
     paths += [f"corpus/documents/{file.name}" for file in sorted(CORPUS.glob("documents/*"))]
     paths += ["fixtures/format-1/model.json", "corpus/results/vectorlm --skip 0"]
     if SHARED.is_dir():
@@ -96,6 +96,8 @@ def imports() -> Iterator[Case]:
     for path in paths:
         step = f"import ../in/{path}"
         yield case(step, *every_report(), f"{step} --name again", "resume last", "rerun last")
+    for name in ("csv", "json-lines", "optimum-row"):
+        yield case(f"import ../in/corpus/results/{name}")
     for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"):
         files = {
             "results": (CORPUS / "results/optimum-summary").read_text().encode(encoding),

@@ -6,7 +6,7 @@ import time
 
 # A moment is replaced only if it fell within the step, so the dates of old runs are compared.
 EPOCH_SECONDS = re.compile(r"(?<![\d.])\d{10}\.\d+")
-DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)([ T_-])(\d\d)([:-])(\d\d)(?:\6\d\d)?")
+DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)([ T_-])(\d\d)([:-])(\d\d)(?:\6\d\d(?:\.\d+)?)?")
 FIRST_MOMENT = 1_750_000_000
 
 NUMBER = r"[-+.\de]+"
@@ -15,7 +15,8 @@ DURATIONS = [
     (re.compile(pattern, re.MULTILINE), rf"\g<1>{replacement}")
     for pattern, replacement in (
         (r"^(\[\d+/\d+\] .*\()[\d.]+ [nµum]?s\)$", "1 s)"),
-        (rf'("(?:seconds|wall_seconds|test_duration)": ?)(?!0\.0\b){NUMBER}', "1.5"),
+        (rf'("(?:seconds|wall_seconds)": ?)(?!0\.0\b){NUMBER}', "1.5"),
+        (rf'("test_duration": "|"wall_seconds": \{{\n *"value": ){NUMBER}', "1.5"),
         (rf'("name": ?"wall_seconds",[^}}]*?"value": ?){NUMBER}', "1.5"),
         (r'("wall_seconds": ?\{)"value".*?(?="n")', ""),
         (rf'(<test\w+ [^>]*time="){NUMBER}', "1.5"),

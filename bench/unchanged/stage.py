@@ -61,6 +61,8 @@ def programs() -> dict[str, str]:
     return {
         "python": f'[ "$1" = -c ] && exec echo "{versions}"\n'
         f'exec "{Path(sys.executable).resolve()}" -I -S -c "{start}" "$@"',
+        "python3": 'exec python "$@"',
+        "sleep": "exit 0",  # A command of the fixtures would last long enough to be sampled.
         "sinfo": f"echo '{PARTITIONS}'",
         "scontrol": "echo 'MaxArraySize = 1001'",
     } | dict.fromkeys(("sbatch", "squeue", "scancel", "srun", "sacct"), "exit 1")

@@ -41,11 +41,12 @@ def stamps(folder: Path) -> dict[str, tuple[int, int, int]]:
 
 
 def rows_of(index: Path) -> str:
+    """Without the column `stamp`, which holds the times at which folders were changed."""
     with closing(sqlite3.connect(index)) as database:
         tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
         database.row_factory = sqlite3.Row
         return "".join(
-            table + "".join(f' "{key}": {value}' for key, value in dict(row).items()) + "\n"
+            f"{table} { {key: value for key, value in dict(row).items() if key != 'stamp'} }\n"
             for (table,) in tables
             for row in database.execute(f"SELECT * FROM {table}")
         )
