@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from allowed import ADDED, FIXED, Fixed
-from transcript import Transcript
+from transcript import BROKEN, Transcript
 
 WIDTH = 160
 
@@ -59,6 +59,8 @@ def without_additions(part: str, text: str) -> str:
 
 
 def changes_between(released: Transcript, new: Transcript) -> list[Change]:
+    if BROKEN in released or BROKEN in new:
+        return [Change(BROKEN, 1, "", [released.get(BROKEN, "")], [new.get(BROKEN, "")])]
     changes = []
     for part in released | new:
         if part not in released or part not in new:

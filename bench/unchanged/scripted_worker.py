@@ -141,7 +141,8 @@ class Subject:
         self.infers = trial["mode"] == "infer"
         self.tensor = int(trial["parallel"].partition("tp")[2] or 1)
         self.replicas = trial["devices"] // self.tensor
-        faulty = trial["batch"] >= int(SCRIPT["faults_from"])
+        self.batch = trial["batch"] or 1  # `fit` names none.
+        faulty = self.batch >= int(SCRIPT["faults_from"])
         self.faults = SCRIPT["faults"].split(",") if faulty else []
 
     def live_bytes(self, batch: int) -> list[int]:
@@ -177,7 +178,7 @@ class Subject:
         if "warnings" not in self.faults:
             return []
         return [
-            f"{self.trial['batch'] + 2} of 40 weights got no gradient",
+            f"{self.batch + 2} of 40 weights got no gradient",
             f"the optimizer is not fused with {self.trial['method']}",
         ]
 

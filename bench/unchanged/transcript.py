@@ -17,6 +17,8 @@ from clock import without_durations, without_moments
 # The name of each part, such as "stdout of list", and its text.
 Transcript = dict[str, str]
 
+BROKEN = "the case is broken"  # A part that fails the comparison even if both sides have it.
+
 RUNS_TRIALS = ("model", "fit", "sweep", "run", "resume", "rerun")
 MOST_TRIES = 4
 PATIENCE_SECONDS = 300
@@ -111,6 +113,8 @@ class Recording:
                 path.unlink()  # It holds real times. The next step builds it from the folders.
                 continue
             text = self.parts[f"file {name} after {label}"] = steady(decode(path.read_bytes()))
+            if 'scripted_worker.py", line' in text:
+                self.parts[BROKEN] = f"the scripted worker crashed: {text.splitlines()[-1]}"
             if path.suffix == ".json":
                 path.write_bytes(encode(text))  # Later steps report fixed times, and need no mask.
             self.disturbed |= runs_trials and path.name == "attempt.json" and was_sampled(text)
@@ -123,7 +127,7 @@ def record(case: Case) -> Transcript:
             for number, step in enumerate(case.steps, 1):
                 recording.play(number, step)
         except subprocess.SubprocessError as fault:
-            recording.parts["the case stopped"] = f"{fault}\n"
+            recording.parts[BROKEN] = str(fault)
         finally:
             shutil.rmtree(recording.folder)
         if not recording.disturbed:
