@@ -32,8 +32,11 @@ def json_field(name: str) -> str:
     return rf",\s*{field}|{field},\s*"
 
 
-# For example: Added("requests.jsonl", json_field("layout"), "the worker is told the degrees")
-ADDED: list[Added] = []
+ADDED = [
+    Added("requests.jsonl", json_field("layout"), "the worker is told the layout's degrees"),
+    Added("", json_field("cause_code"), "a cause has a code"),
+    Added("", json_field("warning_codes"), "so has a warning"),
+    Added("", r',"kind":"(?:command|model)"(?=})', "a trial says what kind of workload it runs"),
+]
 
-# For example: Fixed("^fit: .*v100", "a V100 has no bf16, so it is not advised", lines="precision")
 FIXED: list[Fixed] = []

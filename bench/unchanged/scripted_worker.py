@@ -66,6 +66,8 @@ HUB_CONFIG = {
 class RefusalError(Exception):
     """Its arguments are the kind, the message and the hint of an `error` event."""
 
+    model: str | None = None
+
 
 class Channel:
     def __init__(self, descriptor: int) -> None:
@@ -174,13 +176,17 @@ class Subject:
         length = (1 + (trial["seq"] or 0) / 1024) * (trial["accumulate"] or 1)
         return work / knee * factor * length * float(SCRIPT["slowdown"])
 
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[object]:
         if "warnings" not in self.faults:
             return []
-        return [
-            f"{self.batch + 2} of 40 weights got no gradient",
-            f"the optimizer is not fused with {self.trial['method']}",
-        ]
+        texts = {
+            "missing-weights": f"the checkpoint lacks layer {self.batch + 2}; these start random",
+            "ranks-share-cores": f"{self.batch + 2} ranks take turns on 2 CPU threads",
+            "model-differs": f"the optimizer is not fused with {self.trial['method']}",
+        }
+        if "layout" not in self.trial:  # The release takes them without their codes.
+            return list(texts.values())
+        return [{"code": code, "text": text} for code, text in texts.items()]
 
 
 def describe(channel: Channel, request: Message) -> None:
@@ -191,7 +197,11 @@ def describe(channel: Channel, request: Message) -> None:
     bf16 = bool(gpus) and SCRIPT["bf16"] == "yes"
     channel.send("machine", versions=versions(), gpus=gpus, bf16=bf16, threads=2)
     for model in request["models"]:
-        channel.send("model", **facts_of(model))
+        try:
+            channel.send("model", **facts_of(model))
+        except RefusalError as refusal:
+            refusal.model = model["id"]
+            raise
 
 
 def trace(channel: Channel, request: Message) -> None:
@@ -282,12 +292,11 @@ def measure(channel: Channel, request: Message, number: int) -> None:
 
 
 def attempt(channel: Channel) -> int:
-    line = channel.line()
+    request = json.loads(channel.line())
     with open(os.environ["SCRIPTED_REQUESTS"], "a+b") as log:
-        log.write(line + b"\n")
+        log.write(json.dumps(request, sort_keys=True).encode() + b"\n")
         log.seek(0)
         number = len(log.readlines())
-    request = json.loads(line)
     try:
         if request["op"] == "measure":
             measure(channel, request, number)
@@ -295,7 +304,7 @@ def attempt(channel: Channel) -> int:
             {"describe": describe, "trace": trace}[request["op"]](channel, request)
     except RefusalError as refusal:
         kind, message, hint = refusal.args
-        channel.send("error", kind=kind, message=message, hint=hint)
+        channel.send("error", kind=kind, message=message, hint=hint, model=refusal.model)
         return 1
     channel.send("done")
     return 0
