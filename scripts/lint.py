@@ -10,6 +10,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import worker_rooms
+
 # A folder of src/ includes only from itself and from rows above its own.
 ROOMS = [
     ["base"],
@@ -134,6 +136,7 @@ def main(arguments: list[str]) -> int:
         results += [passes(*ruff, "format", "-q", *python)]
     elif python:
         results += [passes(*ruff, "check", *python), passes(*ruff, "format", "--check", *python)]
+        results += [worker_rooms.imports_point_one_way(python)]
         results += [passes(sys.executable, "-m", "mypy")]
     return 0 if all(results) else 1
 

@@ -1,5 +1,6 @@
 """A function for each command. Keywords are its flags, so there is nothing here to fall behind."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -10,8 +11,10 @@ Word = str | os.PathLike[str]
 Scalar = Word | int | float | bool
 Option = Scalar | Iterable[Scalar] | Mapping[str, Scalar] | None
 
-# Their booleans are the values "on" and "off"; any other boolean is a switch.
-_ON_OR_OFF = ("checkpointing", "compile")
+
+def _is_axis(name: str) -> bool:
+    """A boolean is the value "on" or "off" of an axis, and any other boolean is a switch."""
+    return name.replace("_", "-") in json.loads(call(["reference", "--format=json"]).text)["axes"]
 
 
 def _text(value: Scalar) -> str:
@@ -27,7 +30,7 @@ def _flags(options: Mapping[str, Option]) -> list[str]:
     words = []
     for name, value in options.items():
         flag = "--" + name.replace("_", "-")
-        if isinstance(value, bool) and name not in _ON_OR_OFF:
+        if isinstance(value, bool) and not _is_axis(name):
             words += [flag] if value else []
         elif isinstance(value, Mapping):
             words += [f"{flag}={key}={_text(each)}" for key, each in value.items()]

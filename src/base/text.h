@@ -30,6 +30,10 @@ void add_once(std::vector<std::string>& list, std::string text);
 /// "1 trial", "2 trials".
 [[nodiscard]] std::string plural(size_t count, std::string_view noun);
 
+/// The length of the terminal's escape sequence that `text` starts with. It never takes in a line's
+/// end.
+[[nodiscard]] size_t escape_length(std::string_view text);
+
 /// Valid UTF-8 on one line, with no escape sequence or control character: safe for a terminal.
 [[nodiscard]] std::string printable(std::string_view text);
 
@@ -38,9 +42,6 @@ void add_once(std::vector<std::string>& list, std::string text);
 
 /// The text cut to `width` columns, ending in an ellipsis where it was cut.
 [[nodiscard]] std::string shorten(std::string_view text, size_t width);
-
-/// A file's bytes as UTF-8 with "\n" line ends, whether it was saved with a BOM, CRLF or UTF-16.
-[[nodiscard]] std::string decode_text(std::string_view bytes);
 
 /// The choice that `word` is most likely a slip for.
 [[nodiscard]] std::optional<std::string> closest(std::string_view word,

@@ -1,11 +1,8 @@
 #include "cli/run_benchmarks.h"
 
-#include <algorithm>
-
 #include "base/text.h"
-#include "cli/execute.h"
 #include "cli/slurm_flags.h"
-#include "extract/extractor.h"
+#include "cli/trial_flags.h"
 #include "frontend/benchmarks_yml/benchmark_suite.h"
 #include "frontend/benchmarks_yml/setup.h"
 #include "frontend/model/shared_describe.h"
@@ -15,40 +12,6 @@
 #include "os/terminal.h"
 
 namespace trainmark {
-namespace {
-
-void report_problems(const BenchmarkSuite& made, bool dry_run) {
-  if (!dry_run && !made.obstacles.empty()) {
-    std::vector<std::string> causes;
-    for (const InputError& obstacle : made.obstacles) causes.emplace_back(obstacle.what());
-    const InputError& first = made.obstacles.front();
-    throw InputError(shorten(join(causes, "; "), 1000), first.hint(), first.place());
-  }
-  for (const std::string& warning : made.warnings) warn(warning);
-  for (const InputError& obstacle : made.obstacles) {
-    warn(fmt::format("{}:{}: {}", obstacle.place().file, obstacle.place().line, obstacle.what()));
-  }
-}
-
-void set_up(const Arguments& arguments, const std::vector<BenchmarkEntry>& entries,
-            const Suite& suite, const std::string& python) {
-  if (!arguments.has("setup")) {
-    if (std::any_of(entries.begin(), entries.end(), has_setup)) {
-      say("note: requirements, apt packages and pre_run_commands are acted on only with --setup");
-    }
-    return;
-  }
-  // A broken pattern should not wait for minutes of installing to show.
-  for (const Workload& workload : suite.workloads) {
-    if (workload.command() != nullptr) const Extractor check(workload.command()->metrics);
-  }
-  for (const Program& step : plan_setup(entries, python)) {
-    say(fmt::format("set-up in {}: {}", step.directory, shell_join(step.words)));
-    if (!arguments.has("dry-run")) run_setup_step(step);
-  }
-}
-
-}  // namespace
 
 Flags benchmark_flags() {
   const std::string group = "benchmarks.yml";
@@ -81,20 +44,24 @@ int run_benchmarks(const Arguments& arguments, const std::vector<Path>& files) {
       read_entries(files), arguments.list("benchmark"), arguments.has("include-convergence"));
   const CommandEdits edits{arguments.has("allow-wandb"), arguments.has("compile-only"),
                            set_in_slurm_jobs(arguments)};
-  Execution execution(arguments, read_settings(arguments));
+  Execution execution = prepare_execution(arguments, read_settings(arguments));
 
   // All is checked before anything is installed, or Python is asked about a model.
   BenchmarkSuite made = make_benchmark_suite(entries, edits, nullptr);
   report_problems(made, dry_run);
   if (folder && !dry_run) prepare_log_folder("--log-dir", *folder);
-  set_up(arguments, entries, made.suite, execution.settings().python);
+  if (arguments.has("setup")) {
+    set_up(entries, made.suite, execution.settings().python, dry_run);
+  } else {
+    mention_setup(entries);
+  }
   if (const std::vector<ModelStudy> studies = studies_of(entries); !studies.empty()) {
     const auto describe = [&](const auto& models) { return execution.describe(models); };
     made = make_benchmark_suite(entries, edits, describe_together(studies, describe));
   }
 
   const Result result = execution.run(std::move(made.suite));
-  const int status = execution.conclude(result);
+  const int status = conclude(arguments, execution, result);
   if (folder && !dry_run) {
     write_graphcore_folder(result, columns, *folder);
     say("results and logs are in " + *folder);

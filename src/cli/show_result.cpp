@@ -2,13 +2,11 @@
 
 #include <unistd.h>
 
-#include "analysis/document/document.h"
 #include "base/error.h"
 #include "cli/output.h"
 #include "os/terminal.h"
 #include "report/charts/plots.h"
 #include "report/report.h"
-#include "store/store.h"
 
 namespace trainmark {
 namespace {
@@ -56,25 +54,6 @@ void show_result(const Arguments& arguments, const Result& result) {
   check_report_flags(arguments, result.suite);
   deliver(arguments, render_report(result, read_style(arguments), pivot_axes(arguments)));
   if (const auto folder = arguments.value("plots")) write_plots(*folder, result);
-}
-
-std::optional<RunFolder> find_stored_run(const Arguments& arguments, const std::string& reference) {
-  std::error_code ignored;
-  const Path path = reference;
-  const bool exists = std::filesystem::exists(path, ignored);
-  if (exists && reference.ends_with(".json")) return std::nullopt;
-  try {
-    return Store(store_path(arguments)).find(reference);
-  } catch (const InputError&) {
-    const bool is_file = exists && !std::filesystem::is_directory(path, ignored);
-    if (is_file || path.extension() == ".json") return std::nullopt;
-    throw;
-  }
-}
-
-Result load_result(const Arguments& arguments, const std::string& reference) {
-  if (const auto folder = find_stored_run(arguments, reference)) return summarise(folder->read());
-  return read_document(read_text_file(reference, gibibytes(1)), reference);
 }
 
 }  // namespace trainmark

@@ -4,70 +4,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "launch/slurm/options.h"
+#include "launch/slurm/defaults.h"
 #include "os/files.h"
 #include "os/process.h"
 
 namespace trainmark {
-namespace {
-
-/// The files of defaults that exist, weakest first.
-std::vector<Path> config_files() {
-  if (const auto named = variable("TRAINMARK_SLURM_CONFIG")) {
-    return named->empty() ? std::vector<Path>() : std::vector<Path>{*named};
-  }
-  Path own = variable("XDG_CONFIG_HOME").value_or("");
-  if (own.empty()) own = Path(variable("HOME").value_or("")) / ".config";
-  std::vector<Path> files{"/etc/trainmark/slurm.conf", own / "trainmark/slurm.conf"};
-  std::erase_if(files, [](const Path& file) {
-    std::error_code ignored;
-    return !std::filesystem::exists(file, ignored);
-  });
-  return files;
-}
-
-/// Raw options add up, with the later winning in sbatch; any other replaces the earlier.
-void lay_over(Properties& options, const std::string& name, const std::string& value) {
-  const bool adds = name == "sbatch" && options.has(name);
-  options.set(name, adds ? options.get(name) + " " + value : value);
-  if (value.empty() && !adds) options.erase(name);
-}
-
-/// Lines of "name = value", with the names of the flags.
-void read_config(const Path& file, Properties& options) {
-  std::vector<std::string> names;
-  for (const Flag& flag : slurm_flags()) {
-    if (flag.takes != Takes::nothing) names.push_back(flag.name);
-  }
-  int number = 0;
-  for (const std::string& line : split(read_text_file(file, mebibytes(1)), '\n')) {
-    ++number;
-    if (trim(line).empty() || trim(line).starts_with('#')) continue;
-    try {
-      const size_t equals = line.find('=');
-      if (equals == std::string::npos)
-        throw InputError("this line has no \"=\"", "write qos = high");
-      const std::string name =
-          choose("option", replace_all(std::string(trim(line.substr(0, equals))), "_", "-"), names);
-      const std::string rest = line.substr(equals + 1);
-      std::string value(trim(rest.substr(0, rest.find(" #"))));
-      if (name != "sbatch" && value.size() > 1 && value.front() == value.back() &&
-          contains("\"'", value.substr(0, 1))) {
-        value = value.substr(1, value.size() - 2);
-      }
-      if (name == "prologue" && value.starts_with("~/")) {
-        value.replace(0, 1, variable("HOME").value_or("~"));
-      }
-      if (name == "prologue" && !value.empty()) value = file.parent_path() / value;
-      if (!value.empty()) static_cast<void>(slurm::read_options({{name, value}}));
-      lay_over(options, name, value);
-    } catch (const InputError& fault) {
-      throw InputError(fault.what(), fault.hint(), {file, number, 1, line});
-    }
-  }
-}
-
-}  // namespace
 
 Flags slurm_resume_flags() {
   const std::string group = "Slurm";
@@ -119,10 +60,11 @@ Properties read_slurm_options(const Arguments& arguments) {
   Properties options;
   if (arguments.has("slurm")) {
     options.set("slurm", "on");
-    for (const Path& file : config_files()) read_config(file, options);
-    if (const auto partition = variable("SBATCH_PARTITION")) {
-      lay_over(options, "partitions", *partition);
+    std::vector<std::string> names;
+    for (const Flag& flag : slurm_flags()) {
+      if (flag.takes != Takes::nothing) names.push_back(flag.name);
     }
+    options.merge(slurm::default_options(names));
     if (const auto jobs = arguments.value("jobs")) options.set("max-jobs", *jobs);
   }
   for (const Flag& flag : slurm_flags()) {
@@ -131,8 +73,8 @@ Properties read_slurm_options(const Arguments& arguments) {
       throw InputError(fmt::format("--{} is an option of --slurm", flag.name), "add --slurm");
     }
     if (flag.takes == Takes::nothing) continue;
-    lay_over(options, flag.name,
-             join(arguments.values(flag.name), flag.name == "sbatch" ? " " : ","));
+    slurm::lay_over(options, flag.name,
+                    join(arguments.values(flag.name), flag.name == "sbatch" ? " " : ","));
   }
   if (const auto prologue = options.find("prologue")) {
     static_cast<void>(read_text_file(*prologue));

@@ -1,6 +1,6 @@
-// The flags of cli/execute.h, and the settings that they give.
+#include "cli/trial_flags.h"
 #include "base/text.h"
-#include "cli/execute.h"
+#include "cli/output.h"
 #include "cli/show_result.h"
 #include "cli/slurm_flags.h"
 #include "os/process.h"
@@ -92,6 +92,33 @@ Settings read_settings(const Arguments& arguments) {
   const bool named = arguments.has("python") || !variable("TRAINMARK_PYTHON").value_or("").empty();
   if (settings.launcher.options.has("prologue") && !named) settings.python = "python3";
   return settings;
+}
+
+std::optional<std::string> read_name(const Arguments& arguments) {
+  auto name = arguments.value("name");
+  if (name && (trim(*name).empty() || *name == "last" || parse_integer(*name))) {
+    throw InputError(fmt::format("--name \"{}\" could not be told from an id or \"last\"", *name));
+  }
+  return name;
+}
+
+Execution prepare_execution(const Arguments& arguments, Settings settings) {
+  // This fails at once, and not after the seconds that importing takes.
+  static_cast<void>(read_style(arguments));
+  return {
+      RunRequest{.argv = arguments.argv,
+                 .name = read_name(arguments),
+                 .store = store_path(arguments),
+                 .names_store = arguments.has("store"),
+                 .dry_run = arguments.has("dry-run"),
+                 .launch = LaunchOptions{arguments.has("verbose"), typed_slurm_options(arguments)},
+                 .check = [&](const Suite& suite) { check_report_flags(arguments, suite); }},
+      std::move(settings)};
+}
+
+int conclude(const Arguments& arguments, const Execution& execution, const Result& result) {
+  show_result(arguments, result);
+  return execution.exit_status_of(result);
 }
 
 }  // namespace trainmark

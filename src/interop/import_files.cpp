@@ -4,6 +4,7 @@
 #include <fstream>
 #include <set>
 
+#include "base/decoder.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/yaml.h"

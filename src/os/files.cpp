@@ -11,6 +11,7 @@
 #include <cstring>
 #include <limits>
 
+#include "base/decoder.h"
 #include "base/error.h"
 #include "base/text.h"
 

@@ -30,4 +30,11 @@ struct PythonState {
 [[nodiscard]] std::vector<Check> diagnose(const Properties& environment, const GpuDriver& driver,
                                           const PythonState& python);
 
+/// All that `doctor` found.
+struct Diagnosis {
+  Properties environment;
+  std::vector<Gpu> gpus;  ///< The visible ones.
+  std::vector<Check> checks;
+};
+
 }  // namespace trainmark

@@ -29,7 +29,7 @@ struct AxisContext {
 /// A setting of `model` and `fit` that takes a list of values, and makes a trial for each.
 ///
 /// Its flag, its key in a benchmarks.yml, its keyword in Python, its field in the worker's request,
-/// how older results are matched and its row of docs/axes.md all come from this.
+/// how older results are matched and its row of docs/reference.md all come from this.
 struct Axis {
   std::string name;
   AxisType type = AxisType::count;

@@ -17,11 +17,14 @@ using testing::HasSubstr;
 
 /// Builds a result of `model` from the values of its attempts.
 struct Study {
-  Study() { run.suite.workloads.push_back({.model = ModelWorkload{}}); }
+  Study() { run.suite.workloads.push_back({.what = ModelWorkload{}}); }
 
   Study& trial(const std::string& model, const std::vector<double>& rates, double memory = 1e9,
                const Properties& axes = {}) {
-    Trial planned{.name = model, .parameters = {{"model", model}}, .cell = model};
+    Trial planned{.name = model,
+                  .parameters = {{"model", model}},
+                  .cell = model,
+                  .kind = WorkloadKind::model};
     planned.parameters.merge(axes);
     run.suite.add(planned);
     return attempts(run.suite.trials.back(), rates, memory);
@@ -29,13 +32,16 @@ struct Study {
 
   Study& failure(const std::string& model, Outcome outcome) {
     trial(model, {});
-    run.attempts.push_back({.trial = run.suite.trials.back(), .outcome = outcome, .cause = "why"});
+    run.attempts.push_back(
+        {.trial = run.suite.trials.back(), .outcome = outcome, .reason = {.cause = "why"}});
     return *this;
   }
 
   Study& search(const std::map<int64_t, std::vector<double>>& sizes,
                 std::optional<int64_t> chosen) {
-    run.suite.add({.name = "b={batch}", .parameters = {{"model", "m"}, {"batch", "auto"}}});
+    run.suite.add({.name = "b={batch}",
+                   .parameters = {{"model", "m"}, {"batch", "auto"}},
+                   .kind = WorkloadKind::model});
     for (const auto& [batch, rates] : sizes) {
       attempts(with_batch(run.suite.trials.back(), batch), rates, 1e9 * static_cast<double>(batch));
     }
@@ -76,8 +82,9 @@ Result simulated(std::mt19937& random, double slowed) {
   std::normal_distribution noise(1.0, 0.02);
   Result result;
   for (int i = 0; i < 20; ++i) {
-    TrialResult row{.trial = {.parameters = {{"model", std::to_string(i)}}},
-                    .outcome = Outcome::ok};
+    TrialResult row{
+        .trial = {.parameters = {{"model", std::to_string(i)}}, .kind = WorkloadKind::model},
+        .outcome = Outcome::ok};
     row.attempts.resize(5, {.outcome = Outcome::ok});
     for (const char* name : {"tokens_per_second", "peak_memory_bytes"}) {
       const double level = i == 0 && row.metrics.empty() ? 1e9 * slowed : 1e9;

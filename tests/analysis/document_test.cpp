@@ -45,7 +45,7 @@ Result random_result(unsigned seed) {
       attempt.warmup_steps = random() % 2;
       attempt.cut_short = random() % 5 == 0;
       attempt.settings.set(text(), text());
-      attempt.warnings = {text()};
+      attempt.warnings = {{NoticeCode::stalled, text()}};
     }
   }
   return runs.result();

@@ -6,6 +6,7 @@
 #include "analysis/runs.h"
 #include "base/error.h"
 #include "core/metric_table.h"
+#include "notices.h"
 
 namespace trainmark {
 namespace {
@@ -37,7 +38,8 @@ TEST(Summary, SeveralAttemptsGiveAnIntervalOverThoseThatWereOk) {
   EXPECT_NEAR(metric.high.value_or(0), 100 + 4.303 / std::sqrt(3), 1e-3);
   EXPECT_EQ(metric.n, 3);
   EXPECT_EQ(metric.over, Over::attempts);
-  EXPECT_THAT(result.trials[0].warnings, ElementsAre(HasSubstr("1 of 4 attempts")));
+  EXPECT_THAT(result.trials[0].warnings,
+              ElementsAre(says(NoticeCode::attempts_left_out, "1 of 4 attempts")));
   EXPECT_EQ(exit_status(result), 1);
 }
 
@@ -148,7 +150,8 @@ TEST(Ranking, UnlikeUnitsAreNeverCompared) {
   const Result result = runs.result();
   EXPECT_THAT(best_of(result), ElementsAre(2));
   EXPECT_FALSE(result.trials[0].diff_percent);
-  EXPECT_THAT(result.trials[0].warnings, ElementsAre(HasSubstr("not compared")));
+  EXPECT_THAT(result.trials[0].warnings,
+              ElementsAre(says(NoticeCode::not_comparable, "not compared")));
 }
 
 TEST(Ranking, InFitTheLargestBatchThatFitsIsBest) {

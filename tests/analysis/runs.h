@@ -16,7 +16,8 @@ class RunBuilder {
     run.info = {.id = "7", .argv = {"model", "tiny"}};
     run.suite.kind = kind;
     Workload& workload = run.suite.workloads.emplace_back(Workload{.name = "tiny"});
-    if (kind == SuiteKind::model || kind == SuiteKind::fit) workload.model = {.id = "tiny"};
+    if (kind == SuiteKind::model || kind == SuiteKind::fit)
+      workload.what = ModelWorkload{.id = "tiny"};
   }
 
   /// Plans a trial of the model. `axes` are laid over the usual ones.
@@ -27,6 +28,7 @@ class RunBuilder {
                                {"devices", "1"},
                                {"parallel", "none"},
                                {"batch", "1"}}};
+    trial.kind = WorkloadKind::model;
     trial.parameters.merge(axes);
     for (const auto& [name, value] : trial.parameters) {
       trial.name += fmt::format("{}={} ", name, value == "auto" ? "{batch}" : value);
@@ -59,7 +61,8 @@ class RunBuilder {
   }
 
   Attempt& fail(const Trial& trial, Outcome outcome, const std::string& cause = "it broke") {
-    return run.attempts.emplace_back(Attempt{.trial = trial, .outcome = outcome, .cause = cause});
+    return run.attempts.emplace_back(
+        Attempt{.trial = trial, .outcome = outcome, .reason = {.cause = cause}});
   }
 
   [[nodiscard]] Result result() const { return summarise(run); }

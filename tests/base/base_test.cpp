@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "base/decoder.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"

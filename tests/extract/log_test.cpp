@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "notices.h"
 #include "reader.h"
 
 namespace trainmark {
@@ -84,7 +85,7 @@ TEST(Failures, TheCauseIsTheLastExceptionOfAChainUnderAnyPrefix) {
   for (const char* prefix : {"", "[rank4]: ", " 4: ", "node7: ", "[1,4]<stderr>:"}) {
     EXPECT_THAT(
         crash(traceback("KeyError: 1", prefix) + traceback("lib.Halt: no data", prefix) + "bye\n")
-            .cause,
+            .reason.cause,
         testing::EndsWith("lib.Halt: no data"));
   }
 }
@@ -133,7 +134,7 @@ TEST(Failures, AnErrorThatTrainingSurvivedIsAWarning) {
     const Attempt attempt =
         read(kSpeed, {.out = traceback("MemoryError") + steps, .exit_code = code});
     EXPECT_EQ(attempt.outcome, Outcome::ok);
-    EXPECT_THAT(attempt.warnings, Contains(HasSubstr("MemoryError")));
+    EXPECT_THAT(attempt.warnings, Contains(says(NoticeCode::survived_error, "MemoryError")));
   }
   EXPECT_EQ(read(kSpeed, {.out = steps + traceback("KeyError: 1"), .exit_code = {}}).outcome,
             Outcome::failed);
@@ -251,7 +252,7 @@ TEST(Presets, UseAWholeRunRateAndSayThatWarmupIsInside) {
        "{'train_samples_per_second': 12.5, 'train_steps_per_second': 3.1, 'train_loss': 2.7}"});
   EXPECT_EQ(value(attempt, "throughput"), 12.5);
   EXPECT_EQ(value(attempt, "loss"), 2);
-  EXPECT_THAT(attempt.warnings, Contains(HasSubstr("warm-up is inside")));
+  EXPECT_THAT(attempt.warnings, Contains(says(NoticeCode::covers_warmup, "warm-up is inside")));
 }
 
 TEST(Presets, UndoLightningsAverageWhileItsBarFlipsItsUnit) {
@@ -286,9 +287,9 @@ TEST(Presets, WarnOfStallsAndOfASeriesThatNeverSettles) {
   EXPECT_THAT(nanogpt(40, [](int) { return 100; }).warnings, IsEmpty());
   const Attempt saves = nanogpt(40, [](int i) { return i % 10 == 0 ? 5000 : 100; });
   EXPECT_EQ(value(saves, "step_seconds"), 0.1);
-  EXPECT_THAT(saves.warnings, Contains(HasSubstr("4 stalls")));
+  EXPECT_THAT(saves.warnings, Contains(says(NoticeCode::stalls_in_log, "4 stalls")));
   EXPECT_THAT(nanogpt(60, [](int i) { return 100 + 10 * i; }).warnings,
-              Contains(HasSubstr("never settled")));
+              Contains(says(NoticeCode::drifting, "never settled")));
 }
 
 TEST(Presets, SeeThatTheLastLossIsNaN) {

@@ -8,6 +8,7 @@
 #include "extract/lines/line_finder.h"
 #include "extract/patterns/pattern.h"
 #include "extract/samples.h"
+#include "notices.h"
 #include "os/files.h"
 #include "reader.h"
 
@@ -43,7 +44,8 @@ TEST(Patterns, ReadTheWholeNumberThatACaptureCutsInto) {
 TEST(Patterns, PassOverCapturesThatAreNoNumbers) {
   EXPECT_THAT(samples("rate (.*?) /s", "rate ? /s\nrate  8 /s"), ElementsAre(8));
   const Attempt attempt = read({.rules = {{.name = "x", .text = "r (.+)"}}}, {"r 900\nr 1.2k\n"});
-  EXPECT_THAT(attempt.warnings, Contains(HasSubstr("1 capture with more than a number")));
+  EXPECT_THAT(attempt.warnings,
+              Contains(says(NoticeCode::captures_left_out, "1 capture with more than a number")));
 }
 
 TEST(Patterns, NeverGuessAtADecimalComma) {
@@ -246,7 +248,7 @@ TEST(Chunks, ALineWithoutEndIsReadInPiecesThatKeepNumbersWhole) {
       read({.rules = {{.name = "x", .text = "rate=(\\d+)", .reduction = Reduction::min}}}, {log});
   EXPECT_EQ(value(attempt, "x"), 123456);
   EXPECT_EQ(attempt.metrics[0].n, log.size() / 12);
-  EXPECT_THAT(attempt.warnings, Contains(HasSubstr("in pieces")));
+  EXPECT_THAT(attempt.warnings, Contains(says(NoticeCode::line_split, "in pieces")));
 }
 
 TEST(Literals, NeverHideALineThatThePatternMatches) {
@@ -322,7 +324,7 @@ TEST(ResultsFiles, WarnOfAMissingKeyThatIsOnlyReported) {
   const MetricRule rule{.name = "w", .source = Source::result_key, .text = "w", .required = false};
   const Attempt attempt = read({.rules = {rule}}, {.results_file = folder.path() / "r.json"});
   EXPECT_EQ(attempt.outcome, Outcome::ok);
-  EXPECT_THAT(attempt.warnings, Contains(HasSubstr("it has v")));
+  EXPECT_THAT(attempt.warnings, Contains(says(NoticeCode::metric_missing, "it has v")));
 }
 
 TEST(ResultsFiles, WithANaNLossDivergeWhicheverKeyIsAskedFor) {

@@ -6,6 +6,7 @@
 #include "analysis/document/document.h"
 #include "analysis/document/secrets.h"
 #include "analysis/merge.h"
+#include "base/decoder.h"
 #include "base/text.h"
 #include "core/command_line.h"
 #include "extract/extractor.h"
@@ -20,6 +21,7 @@
 #include "launch/slurm/client.h"
 #include "launch/slurm/options.h"
 #include "report/report.h"
+#include "training/axes.h"
 
 namespace trainmark {
 namespace {
@@ -77,7 +79,7 @@ void optimum(std::string_view bytes) {
   std::erase_if(overrides, [](const std::string& word) { return !is_override(word); });
   may_refuse([&] {
     return OptimumStudy(saved("config.yaml", parts.first), overrides, true)
-        .make_suite(describe_blindly);
+        .make_suite({}, describe_blindly);
   });
 }
 
@@ -122,7 +124,7 @@ void words(std::string_view bytes) {
   may_refuse([&] { return read_duration("flag", text); });
   may_refuse([&] { return read_size("flag", text); });
   may_refuse([&] { return read_fraction("flag", text); });
-  may_refuse([&] { return read_axis_value("parallel", text); });
+  for (const Axis& axis : axis_table()) may_refuse([&] { return axis.read(text); });
   static_cast<void>(find_secrets(text));
   static_cast<void>(read_log_number(text));
   static_cast<void>(slurm::parse_minutes(text));

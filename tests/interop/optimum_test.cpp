@@ -28,7 +28,8 @@ class Optimum : public testing::Test {
   Suite expand(Words overrides) {
     for (std::string& word : overrides)
       word = replace_all(word, "T.", "scenario.training_arguments.");
-    return OptimumStudy(folder_.path() / "base.yaml", overrides, true).make_suite(describe_blindly);
+    return OptimumStudy(folder_.path() / "base.yaml", overrides, true)
+        .make_suite({}, describe_blindly);
   }
 
   /// The axis's value, or else why the trial cannot run.
@@ -143,7 +144,7 @@ TEST_F(Optimum, ASweptKeyThatIsNoAxisStillTellsTrialsApart) {
 TEST_F(Optimum, AContextThatOneJobCannotHaveLeavesTheOthers) {
   const OptimumStudy study(write("main.yaml", "defaults: [base]"),
                            {"scenario.dataset_shapes.sequence_length=8,64"}, true);
-  const Suite suite = study.make_suite([](const std::vector<ModelWorkload>& models) {
+  const Suite suite = study.make_suite({}, [](const std::vector<ModelWorkload>& models) {
     Inventory inventory = describe_blindly(models);
     inventory.models.at(0).max_context = 32;
     return inventory;

@@ -7,7 +7,7 @@
 #include "launch/slurm/division.h"
 #include "launch/slurm/job_state.h"
 #include "launch/slurm/script.h"
-#include "workload/placement.h"
+#include "launch/slurm/slurm_placement.h"
 
 namespace trainmark::slurm {
 namespace {
@@ -26,9 +26,11 @@ Site two_partitions() {
 }
 
 Suite model_on(std::initializer_list<const char*> device_counts) {
-  Suite suite{.workloads = {{.model = ModelWorkload{}}}};
+  Suite suite{.workloads = {{.what = ModelWorkload{}}}};
   for (const char* devices : device_counts) {
-    suite.add({.parameters = {{"device", "cuda"}, {"devices", devices}}, .cell = devices});
+    suite.add({.parameters = {{"device", "cuda"}, {"devices", devices}},
+               .cell = devices,
+               .kind = WorkloadKind::model});
   }
   return suite;
 }
@@ -180,7 +182,8 @@ TEST_F(SlurmVariables, GiveANodesOneTaskTheCpusOfAllTheJobsTasksThere) {
   set("SLURM_CPUS_PER_TASK", "4");
   set("SLURM_TASKS_PER_NODE", "8(x2),6");
   Program program{.words = {"./train"}};
-  place_command({.launcher = {{"nodes", "3"}}}, {.trial = {.command = "./train"}}, program);
+  SlurmPlacement({LauncherKind::slurm, {{"nodes", "3"}}})
+      .place_command({.trial = {.command = "./train"}}, program);
   EXPECT_THAT(program.words, Contains("--cpus-per-task=24"));
 }
 
@@ -190,7 +193,7 @@ TEST_F(SlurmVariables, TellACommandItsGpusAndItsOwnSrunTheJobsCpus) {
   set("SLURM_JOB_GPUS", "0,2,3");
   set("SLURM_CPUS_PER_TASK", "4");
   const auto given = [](const char* command) {
-    return placement_variables({.launcher = {{"slurm", "on"}}}, {.command = command});
+    return SlurmPlacement({LauncherKind::slurm}).variables({.command = command});
   };
   EXPECT_EQ(given("./train").get("NPROC_PER_NODE"), "3");
   EXPECT_EQ(given("srun -n 2 ./train").get("SRUN_CPUS_PER_TASK"), "4");

@@ -15,7 +15,7 @@ Suite suite_of(std::string_view letters, Settings settings = {}) {
   Suite suite{.kind = SuiteKind::run, .settings = std::move(settings)};
   for (const char letter : letters) {
     const std::string name(1, letter);
-    suite.workloads.push_back({.name = name, .command = CommandWorkload{}});
+    suite.workloads.push_back({.name = name, .what = CommandWorkload{}});
     suite.add({.name = name, .parameters = {{"benchmark", name}}});
   }
   return suite;

@@ -22,14 +22,15 @@ constexpr int64_t kNoWall = 1'000'000'000;
 
 Suite command_search(Settings settings = {}) {
   Suite suite{.kind = SuiteKind::sweep, .settings = std::move(settings)};
-  suite.workloads.push_back({.command = CommandWorkload{}});
+  suite.workloads.push_back({.what = CommandWorkload{}});
   suite.add({.name = "{batch}", .parameters = {{"batch", "auto"}}, .cell = "cell"});
   return suite;
 }
 
 Suite model_search(const std::string& device, Settings settings = {}) {
   Suite suite = command_search(std::move(settings));
-  suite.workloads[0] = {.model = ModelWorkload{}};
+  suite.workloads[0] = {.what = ModelWorkload{}};
+  suite.trials[0].kind = WorkloadKind::model;
   suite.trials[0].parameters.merge({{"model", "m"}, {"device", device}});
   return suite;
 }
@@ -284,7 +285,7 @@ TEST(Search, AFailureAtTheSmallestSizeEndsItUnlessOneSampleIsTooFew) {
       base(attempt, proposal);
       if (batch_of(attempt) > 1) return;
       attempt.outcome = Outcome::failed;
-      attempt.reason.cause = cause;
+      attempt.reason = {recognise(cause), cause};
     };
     const Finding finding = rehearse(command_search(), failing).findings.at(0);
     EXPECT_EQ(finding.batch.value_or(0), cause == "typo" ? 0 : 8);

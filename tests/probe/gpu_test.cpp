@@ -1,6 +1,7 @@
 #include "probe/gpu.h"
 
 #include "base/error.h"
+#include "notices.h"
 #include "probe/environment.h"
 #include "probe/gpu_watch.h"
 #include "probe/recorded_machine.h"
@@ -195,16 +196,18 @@ TEST_F(Nvidia, WarnsOfHeatAtOnceButOfThePowerCapOnlyIfItLasts) {
   tell("1", "reasons", 0x1);
   watch.sample({kOurs});
   watch.sample({kOurs});
-  EXPECT_THAT(finish(watch).warnings,
-              ElementsAre("GPU 0 (GPU-0abc-def) was throttled by heat",
-                          "GPU 2 (GPU-2abc-def) was throttled by its power cap"));
+  EXPECT_THAT(
+      finish(watch).warnings,
+      ElementsAre(
+          says(NoticeCode::gpu_throttled, "GPU 0 (GPU-0abc-def) was throttled by heat"),
+          says(NoticeCode::gpu_throttled, "GPU 2 (GPU-2abc-def) was throttled by its power cap")));
 }
 
 TEST_F(Nvidia, NamesAProcessThatIsOnOurDeviceAlready) {
   runs("1", kOurs + 9, kGiB);
   EXPECT_EQ(GpuWatch(driver(), model_on(1), false).occupant(), std::nullopt);
   EXPECT_EQ(GpuWatch(driver(), {}, false).occupant(), std::nullopt);
-  EXPECT_EQ(GpuWatch(driver(), model_on(2), false).occupant(),
+  EXPECT_EQ(GpuWatch(driver(), model_on(2), false).occupant().value_or(Notice()).cause,
             "another process (pid 5000010) used GPU 1 (GPU-1abc-def)");
 }
 
@@ -217,7 +220,7 @@ TEST_F(Nvidia, AProcessThatComesLaterIsNamedAndItsMemoryLeftOut) {
   watch.sample({kOurs});
   const Telemetry telemetry = finish(watch);
   EXPECT_EQ(telemetry.peak_memory, gibibytes(2));
-  EXPECT_THAT(telemetry.intruder, Optional(HasSubstr("pid 5000002")));
+  EXPECT_THAT(telemetry.intruder, Optional(says(NoticeCode::gpu_shared, "pid 5000002")));
 }
 
 TEST_F(Nvidia, InAContainerItFallsBackToTheWholeDeviceAndSaysSo) {
@@ -229,7 +232,8 @@ TEST_F(Nvidia, InAContainerItFallsBackToTheWholeDeviceAndSaysSo) {
   const Telemetry telemetry = finish(watch);
   EXPECT_THAT(telemetry.uuids, ElementsAre("GPU-1abc-def"));
   EXPECT_EQ(telemetry.peak_memory, gibibytes(6));
-  EXPECT_THAT(telemetry.warnings, ElementsAre(HasSubstr("whole device")));
+  EXPECT_THAT(telemetry.warnings,
+              ElementsAre(says(NoticeCode::whole_device_memory, "whole device")));
   EXPECT_EQ(telemetry.intruder, std::nullopt);
 }
 
@@ -237,7 +241,7 @@ TEST_F(Nvidia, InAContainerMoreProcessesThanOursMeanAnIntruder) {
   GpuWatch watch(driver(), model_on(1), true);
   tell("0", "processes", "777 1000\n778 1000");
   watch.sample({kOurs});
-  EXPECT_THAT(finish(watch).intruder, Optional(HasSubstr("more processes")));
+  EXPECT_THAT(finish(watch).intruder, Optional(says(NoticeCode::gpu_shared, "more processes")));
 }
 
 TEST_F(Nvidia, AProcessWithoutAFigureFallsBackToTheWholeDevice) {
@@ -390,7 +394,8 @@ TEST_F(Amd, AProcessThatOnlyOpenedTheDriverIsNoIntruder) {
   put("sys/class/kfd/kfd/proc/5000042/vram_100", 0);
   EXPECT_EQ(GpuWatch(*driver, model_on(1), false).occupant(), std::nullopt);
   put("sys/class/kfd/kfd/proc/5000042/vram_100", 4096);
-  EXPECT_THAT(GpuWatch(*driver, model_on(1), false).occupant(), Optional(HasSubstr("5000042")));
+  EXPECT_THAT(GpuWatch(*driver, model_on(1), false).occupant(),
+              Optional(says(NoticeCode::gpu_shared, "5000042")));
 }
 
 TEST_F(Amd, ReadsThrottlingFromTheMetricsTableAndTheSensor) {
@@ -401,7 +406,8 @@ TEST_F(Amd, ReadsThrottlingFromTheMetricsTableAndTheSensor) {
   put(device(0) + "gpu_metrics", table);
   put(device(1) + "hwmon/hwmon3/temp2_input", 101'000);
   put(device(1) + "hwmon/hwmon3/temp2_crit", 100'000);
-  EXPECT_THAT(measure(4).warnings, ElementsAre(HasSubstr("power cap"), HasSubstr("heat")));
+  EXPECT_THAT(measure(4).warnings, ElementsAre(says(NoticeCode::gpu_throttled, "power cap"),
+                                               says(NoticeCode::gpu_throttled, "heat")));
 }
 
 TEST_F(Amd, DevicesThatCannotBeOpenedAreLeftOutWithTheReason) {

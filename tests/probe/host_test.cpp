@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "notices.h"
 #include "probe/cpu_watch.h"
 #include "probe/environment.h"
 #include "probe/recorded_machine.h"
@@ -80,7 +81,7 @@ TEST_F(Host, OtherWorkOnFullCoresIsAnIntruder) {
     busy(ticks);
     watch.close_window(Seconds(10), {});
     const Telemetry telemetry = watch.finish({});
-    EXPECT_EQ(telemetry.intruder.value_or(""),
+    EXPECT_EQ(telemetry.intruder.value_or(Notice()).cause,
               expected ? "other processes took 95% of the CPU" : "");
     EXPECT_EQ(telemetry.capacity, gibibytes(16));
     EXPECT_FALSE(telemetry.peak_memory || telemetry.joules || telemetry.peak_flops);
@@ -95,7 +96,8 @@ TEST_F(Host, AQuotaThatHoldsTheAttemptBackIsAWarning) {
   watch.begin({}, {});
   put("sys/fs/cgroup/cpu.stat", "throttled_usec 9000000");
   watch.close_window(Seconds(10), {});
-  EXPECT_THAT(watch.finish({}).warnings, ElementsAre(HasSubstr("quota of 0.5 cores")));
+  EXPECT_THAT(watch.finish({}).warnings,
+              ElementsAre(says(NoticeCode::cpu_quota, "quota of 0.5 cores")));
 }
 
 TEST_F(Host, SlotsShareOutTheCoresEquallyAndDisjointly) {

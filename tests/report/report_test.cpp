@@ -163,7 +163,7 @@ TEST(Report, NoLineIsWiderThanTheTerminal) {
       const Trial trial = round % 2 == 0 ? runs.model({{"model", text()}, {"attention", text()}})
                                          : runs.variation(text());
       (left > 1 ? runs.ok(trial, 1e6) : runs.fail(trial, Outcome::failed, text())).warnings = {
-          text()};
+          {.cause = text()}};
     }
     const size_t width = 60 + random() % 41;
     const PivotAxes axes = round % 4 == 0 ? PivotAxes{{"method"}, {}} : PivotAxes{};
@@ -192,7 +192,8 @@ TEST(Report, NamesAndLogLinesStayText) {
   RunBuilder runs(SuiteKind::sweep);
   runs.run.info = {.id = "1", .name = hostile, .environment = {{hostile, hostile}}};
   runs.ok(runs.variation(hostile), {{.name = hostile, .unit = hostile, .value = 1}}).steps = {1};
-  runs.fail(runs.variation(hostile + "2"), Outcome::failed, hostile).warnings = {hostile};
+  runs.fail(runs.variation(hostile + "2"), Outcome::failed, hostile).warnings = {
+      {.cause = hostile}};
   for (const Format format :
        {Format::table, Format::md, Format::csv, Format::junit, Format::html}) {
     const std::string report = render_report(runs.result(), {format});

@@ -15,7 +15,7 @@ namespace {
 
 trainmark::Run run_with(size_t attempts, std::mt19937& random) {
   trainmark::Run run{.info = {.name = "it's; DROP TABLE runs", .argv = {"sweep", "é \"x\""}}};
-  run.suite.workloads.push_back({.name = "w", .command = CommandWorkload{"/"}});
+  run.suite.workloads.push_back({.name = "w", .what = CommandWorkload{"/"}});
   run.suite.add({.name = "../../t", .parameters = {{"variation", "--a 'b'"}}, .command = "true"});
   std::uniform_real_distribution<double> any(1e-9, 1e9);
   for (size_t i = 0; i < attempts; ++i) {

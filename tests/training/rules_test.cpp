@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "base/error.h"
+#include "training/axes.h"
 
 namespace trainmark {
 namespace {
@@ -23,7 +24,19 @@ Inventory machine(size_t gpus = 0) {
 
 std::string why(const Properties& parameters, const ModelFacts& model = llama(),
                 const Inventory& inventory = machine()) {
-  return why_unsupported(parameters, model, inventory).value_or("it works");
+  const auto objection = why_unsupported(TrainingPoint(parameters), target_of(model, inventory));
+  return objection ? objection->line() : "it works";
+}
+
+std::string read_layout(std::string_view text) { return find_axis("parallel")->read(text); }
+
+std::vector<std::string> auto_layouts(int devices, const ModelFacts& model, Properties parameters,
+                                      const Inventory& inventory) {
+  parameters.set("devices", std::to_string(devices));
+  std::vector<std::string> names;
+  for (const Layout& layout : valid_layouts(TrainingPoint(parameters), target_of(model, inventory)))
+    names.push_back(layout.name());
+  return names;
 }
 
 TEST(Layouts, HaveOneSpelling) {
@@ -50,25 +63,25 @@ TEST(Layouts, ThatAreMisspeltGetASuggestion) {
 }
 
 TEST(AutoLayouts, AreEveryWayToDivideDevicesAndHeads) {
-  EXPECT_THAT(valid_layouts(1, llama(), {}, machine()), ElementsAre("none"));
-  EXPECT_THAT(valid_layouts(2, llama(), {}, machine()), ElementsAre("ddp", "fsdp", "tp2"));
-  EXPECT_THAT(valid_layouts(3, llama(), {}, machine()), ElementsAre("ddp", "fsdp"));
-  EXPECT_THAT(valid_layouts(8, llama(), {}, machine()),
+  EXPECT_THAT(auto_layouts(1, llama(), {}, machine()), ElementsAre("none"));
+  EXPECT_THAT(auto_layouts(2, llama(), {}, machine()), ElementsAre("ddp", "fsdp", "tp2"));
+  EXPECT_THAT(auto_layouts(3, llama(), {}, machine()), ElementsAre("ddp", "fsdp"));
+  EXPECT_THAT(auto_layouts(8, llama(), {}, machine()),
               ElementsAre("ddp", "fsdp", "ddp+tp2", "fsdp+tp2", "ddp+tp4", "fsdp+tp4", "tp8"));
-  EXPECT_THAT(valid_layouts(4, llama(2), {}, machine()),
+  EXPECT_THAT(auto_layouts(4, llama(2), {}, machine()),
               ElementsAre("ddp", "fsdp", "ddp+tp2", "fsdp+tp2"));
 }
 
 TEST(AutoLayouts, SuitTheModelAndTheMethod) {
-  EXPECT_THAT(valid_layouts(2, {}, {}, machine()), ElementsAre("ddp", "fsdp"));
-  EXPECT_THAT(valid_layouts(2, llama(), {{"method", "qlora"}}, machine()),
+  EXPECT_THAT(auto_layouts(2, {}, {}, machine()), ElementsAre("ddp", "fsdp"));
+  EXPECT_THAT(auto_layouts(2, llama(), {{"method", "qlora"}}, machine()),
               ElementsAre("ddp", "fsdp"));
-  EXPECT_THAT(valid_layouts(2, llama(), {{"optimizer", "adafactor"}}, machine()),
+  EXPECT_THAT(auto_layouts(2, llama(), {{"optimizer", "adafactor"}}, machine()),
               ElementsAre("ddp"));
 }
 
 TEST(AutoLayouts, LeaveOneRowToSayWhyNoneCanRun) {
-  EXPECT_THAT(valid_layouts(4, llama(), {}, machine(2)), ElementsAre("ddp"));
+  EXPECT_THAT(auto_layouts(4, llama(), {}, machine(2)), ElementsAre("ddp"));
   EXPECT_EQ(why({{"devices", "4"}}, llama(), machine(2)), "it needs 4 GPUs, and PyTorch sees 2");
 }
 

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "base/json.h"
+#include "core/metric_table.h"
+#include "notices.h"
 #include "workload/log_writer.h"
 #include "workload/step_metrics.h"
 
@@ -34,14 +36,17 @@ struct ScriptedWorker : WorkerClient {
 };
 
 Attempt measure(ScriptedWorker& worker, const Properties& parameters) {
-  Suite suite{.workloads = {{.model = ModelWorkload{"m"}}}, .settings = {.steps = 10, .warmup = 2}};
+  Suite suite{.workloads = {{.what = ModelWorkload{"m"}}}, .settings = {.steps = 10, .warmup = 2}};
   suite.add({.parameters = parameters});
   const Proposal proposal{.attempt = {.trial = suite.trials[0]}};
   Attempt attempt = proposal.attempt;
   Sampler sampler;
   sampler.begin({}, {});
-  measure_model(
-      worker, sampler, suite, proposal, [](const std::string&) {}, attempt);
+  const TemporaryFolder logs;
+  const Extractor extractor({});
+  Watch watch(logs.path(), extractor, sampler, {});
+  const Voice voice{.status = [](const std::string&) {}};
+  measure_model(worker, {suite, proposal, Placement(), watch, sampler, voice}, attempt);
   return attempt;
 }
 
@@ -56,7 +61,7 @@ TEST(ModelAttempt, TokensCountOncePerReplicaWithAccumulationOverTheSlowestRank) 
   EXPECT_EQ(value_of(attempt.metrics, "peak_memory_bytes"), 30);
   EXPECT_DOUBLE_EQ(*value_of(attempt.metrics, "tflops_per_device"), 6.46 * 15 / 4);
   EXPECT_EQ(value_of(attempt.metrics, "mfu"), std::nullopt);
-  EXPECT_THAT(attempt.warnings, Contains(HasSubstr("rank 2 is a straggler")));
+  EXPECT_THAT(attempt.warnings, Contains(says(NoticeCode::straggler, "rank 2 is a straggler")));
 }
 
 TEST(ModelAttempt, StepsWhoseUpdateWasSkippedAreNoSamples) {
@@ -84,7 +89,7 @@ TEST(ModelMetrics, MfuEnergyAndHeadroomFollowFromTheDevices) {
                          .flops_per_sample = 78e12,
                          .peak_device_bytes = 60};
   const Telemetry telemetry{.capacity = Bytes{80}, .watts = 300, .peak_flops = 312e12};
-  const Metrics metrics = step_metrics({}, report, {9, 2, 2}, {1, {2, 1.6, 2.5, 2}}, telemetry, {});
+  const Metrics metrics = step_metrics(report, {9, 2, 2}, {1, {2, 1.6, 2.5, 2}}, telemetry, {});
   EXPECT_EQ(value_of(metrics, "mfu"), 0.5);
   EXPECT_EQ(value_of(metrics, "joules_per_token"), 0.3);
   EXPECT_EQ(value_of(metrics, "memory_headroom_bytes"), 20);

@@ -1,6 +1,7 @@
 #include "analysis/compare/comparison.h"
 #include "cli/output.h"
 #include "cli/show_result.h"
+#include "engine/stored_runs.h"
 #include "os/terminal.h"
 #include "report/views/comparison_view.h"
 
@@ -13,8 +14,8 @@ int compare_command(const Arguments& arguments) {
   if (const auto threshold = arguments.value("threshold")) {
     rules.threshold = read_fraction("--threshold", *threshold);
   }
-  const Result base = load_result(arguments, arguments.operands[0]);
-  const Result next = load_result(arguments, arguments.operands[1]);
+  const Result base = load_result(store_path(arguments), arguments.operands[0]);
+  const Result next = load_result(store_path(arguments), arguments.operands[1]);
   const Comparison comparison = compare(base, next, std::move(rules));
   for (const std::string& warning : comparison.warnings) warn(warning);
   deliver(arguments,

@@ -1,7 +1,5 @@
-#include "base/error.h"
-#include "cli/execute.h"
 #include "cli/model_flags.h"
-#include "training/device_table.h"
+#include "cli/trial_flags.h"
 
 namespace trainmark {
 namespace {
@@ -10,19 +8,11 @@ int fit_command(const Arguments& arguments) {
   ModelStudy study = read_study(arguments);
   study.hypothetical = true;
   Settings settings = read_settings(arguments);
-  if (const auto name = arguments.value("gpu")) {
-    if (study.device == "cpu") {
-      throw InputError("--gpu and --device cpu name different targets", "leave one of them out");
-    }
-    const DeviceModel gpu = target_gpu(*name);
-    settings.gpu = gpu.name;
-    study.device = "cuda";
-    study.target_has_bf16 = gpu.has_bf16;
-  }
-  Execution execution(arguments, std::move(settings));
+  if (const auto name = arguments.value("gpu")) aim_at_gpu(*name, study, settings);
+  Execution execution = prepare_execution(arguments, std::move(settings));
   Suite suite{.kind = SuiteKind::fit};
   add_models(suite, study, [&](const auto& models) { return execution.describe(models); });
-  return execution.conclude(execution.run(std::move(suite)));
+  return conclude(arguments, execution, execution.run(std::move(suite)));
 }
 
 Command describe() {

@@ -1,24 +1,13 @@
 #include "analysis/compare/history.h"
 
 #include "cli/output.h"
+#include "engine/stored_runs.h"
 #include "os/terminal.h"
 #include "report/views/history_view.h"
 #include "store/store.h"
 
 namespace trainmark {
 namespace {
-
-/// Reads no more runs than it shows, unless some lack the trials asked for.
-History gather(Store& store, HistoryQuery query, int64_t wanted) {
-  HistoryBuilder builder(std::move(query));
-  std::vector<RunSummary> runs = store.list();
-  for (; wanted > 0 && !runs.empty(); runs.pop_back()) {
-    if (builder.add(summarise(store.find(runs.back().info.id).read()))) --wanted;
-  }
-  History history = std::move(builder).finish();
-  history.unread_runs = runs.size();
-  return history;
-}
 
 int history_command(const Arguments& arguments) {
   const Style style =
@@ -29,7 +18,7 @@ int history_command(const Arguments& arguments) {
   }
   const int64_t wanted = read_count("--last", arguments.value("last").value_or("30"));
   Store store(store_path(arguments));
-  const History history = gather(store, std::move(query), wanted);
+  const History history = read_history(store, std::move(query), wanted);
   if (history.timelines.empty() && style.format == Format::table) {
     say("no measurements yet in " + store.root().string());
   } else {

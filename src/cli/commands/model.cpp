@@ -1,15 +1,15 @@
-#include "cli/execute.h"
 #include "cli/model_flags.h"
+#include "cli/trial_flags.h"
 
 namespace trainmark {
 namespace {
 
 int model_command(const Arguments& arguments) {
-  Execution execution(arguments, read_settings(arguments));
+  Execution execution = prepare_execution(arguments, read_settings(arguments));
   Suite suite{.kind = SuiteKind::model};
   add_models(suite, read_study(arguments),
              [&](const auto& models) { return execution.describe(models); });
-  return execution.conclude(execution.run(std::move(suite)));
+  return conclude(arguments, execution, execution.run(std::move(suite)));
 }
 
 const Registration kModel([] {

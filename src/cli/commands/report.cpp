@@ -1,5 +1,7 @@
 #include "analysis/merge.h"
+#include "cli/output.h"
 #include "cli/show_result.h"
+#include "engine/stored_runs.h"
 
 namespace trainmark {
 namespace {
@@ -8,7 +10,7 @@ int report_command(const Arguments& arguments) {
   std::vector<Result> results;
   results.reserve(arguments.operands.size());
   for (const std::string& reference : arguments.operands) {
-    results.push_back(load_result(arguments, reference));
+    results.push_back(load_result(store_path(arguments), reference));
   }
   show_result(arguments, results.size() == 1 ? std::move(results[0]) : merge(std::move(results)));
   return 0;

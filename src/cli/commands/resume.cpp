@@ -1,19 +1,16 @@
-#include "cli/execute.h"
 #include "cli/output.h"
 #include "cli/show_result.h"
 #include "cli/slurm_flags.h"
+#include "cli/trial_flags.h"
+#include "engine/stored_runs.h"
 
 namespace trainmark {
 namespace {
 
 int resume_command(const Arguments& arguments) {
   const RunFolder folder = Store(store_path(arguments)).find(arguments.operands[0]);
-  const RunPlan plan = folder.read_plan();
-  if (!plan.info.fingerprint.empty()) {
-    throw InputError("run " + folder.id() + " was imported, so there is nothing to go on with");
-  }
-  Execution execution(arguments, plan.suite.settings);
-  return execution.conclude(execution.resume(folder, arguments.has("retry-failed")));
+  Execution execution = prepare_execution(arguments, settings_to_resume(folder));
+  return conclude(arguments, execution, execution.resume(folder, arguments.has("retry-failed")));
 }
 
 const Registration kResume([] {

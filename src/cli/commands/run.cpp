@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "cli/execute.h"
 #include "cli/model_flags.h"
 #include "cli/run_benchmarks.h"
 #include "cli/run_optimum.h"
+#include "cli/trial_flags.h"
 #include "interop/optimum/optimum_suite.h"
 
 namespace trainmark {

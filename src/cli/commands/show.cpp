@@ -1,35 +1,24 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/show_result.h"
-#include "launch/slurm/slurm_launcher.h"
+#include "engine/stored_runs.h"
 #include "report/views/trial_view.h"
 
 namespace trainmark {
 namespace {
 
-/// Empty but for a stored run that has unfinished Slurm jobs.
-std::string queue_states(const Arguments& arguments, const Result& result, const Style& style) {
-  if (!result.suite.settings.launcher.is_remote()) return {};
-  const std::optional<RunFolder> stored = find_stored_run(arguments, arguments.operands[0]);
-  if (!stored) return {};
-  const Table table = slurm_queue_states(*stored);
-  return table.rows.empty() ? "" : "\nUnfinished Slurm jobs\n\n" + render_table(table, style);
-}
-
 int show_command(const Arguments& arguments) {
   const Style style = read_style(arguments);
   const bool for_people = style.format == Format::table || style.format == Format::md;
-  Result result = load_result(arguments, arguments.operands[0]);
+  Result result = load_result(store_path(arguments), arguments.operands[0]);
   if (arguments.operands.size() == 2) result.trials = {find_trial(result, arguments.operands[1])};
   if (!for_people) {
     show_result(arguments, result);
   } else if (arguments.operands.size() == 2) {
     deliver(arguments, render_trial(result.trials[0], style));
   } else {
-    const std::string heading = fmt::format("Run {}, started {}\n", printable(result.run.id),
-                                            format_time(result.run.created));
-    deliver(arguments,
-            heading + render_run_details(result, style) + queue_states(arguments, result, style));
+    const Table queue = queue_states(store_path(arguments), arguments.operands[0], result);
+    deliver(arguments, render_run_details(result, queue, style));
   }
   return 0;
 }

@@ -1,7 +1,7 @@
 #include "base/text.h"
-#include "cli/execute.h"
 #include "cli/metric_flags.h"
 #include "cli/slurm_flags.h"
+#include "cli/trial_flags.h"
 #include "frontend/sweep/sweep_suite.h"
 #include "interop/log_folder.h"
 #include "interop/trainer_benchmark/sweep_folder.h"
@@ -64,13 +64,13 @@ int sweep_command(const Arguments& typed) {
   Sweep sweep = read_sweep(arguments);
   sweep.set_later = set_in_slurm_jobs(arguments);
   Suite suite = make_sweep_suite(sweep, warnings);
-  Execution execution(arguments, read_settings(arguments));
+  Execution execution = prepare_execution(arguments, read_settings(arguments));
   const auto folder = arguments.has("dry-run") ? std::nullopt : arguments.value("output-dir");
   if (folder) prepare_log_folder("--output_dir", *folder);
   for (const std::string& warning : warnings) warn(warning);
 
   const Result result = execution.run(std::move(suite));
-  const int status = execution.conclude(result);
+  const int status = conclude(arguments, execution, result);
   if (folder) write_sweep_folder(result, *folder);
   return status;
 }

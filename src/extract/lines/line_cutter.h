@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/decoder.h"
+
 namespace trainmark {
 
 /// A longer line is read in pieces, cut at a space.
@@ -22,15 +24,10 @@ class LineCutter {
   [[nodiscard]] bool cut_a_line() const { return cut_a_line_; }
 
  private:
-  enum class Encoding { unknown, utf8, utf16_little, utf16_big };
-
-  void detect_encoding();
-  void decode_waiting(const Sink& sink);
   void cut(std::string_view text, const Sink& sink);
   void pass_on(std::string_view lines, const Sink& sink);
 
-  Encoding encoding_ = Encoding::unknown;
-  std::string waiting_;  ///< Bytes that cannot be decoded yet.
+  Decoder decoder_;
   std::string partial_;  ///< The line that has begun.
   std::string cleaned_;
   bool cut_a_line_ = false;

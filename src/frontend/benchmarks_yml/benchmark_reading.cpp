@@ -1,7 +1,6 @@
 #include "frontend/benchmarks_yml/benchmark_reading.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/text.h"
 #include "frontend/benchmarks_yml/entry_command.h"
@@ -55,19 +54,6 @@ BenchmarkReading read_benchmark(const Path& file, const std::string& name) {
   throw InputError(name.empty() ? "the file has several benchmarks; name one with --benchmark"
                                 : fmt::format("unknown benchmark \"{}\"", name),
                    suggest(name, names), {file.string()});
-}
-
-Suite make_scan_suite(const std::vector<std::string>& logs, const BenchmarkReading& reading) {
-  Suite suite{.kind = SuiteKind::scan};
-  suite.workloads.push_back({.name = "scan", .what = CommandWorkload{.metrics = reading.metrics}});
-  std::set<std::string> seen;
-  for (const std::string& log : logs) {
-    if (!seen.insert(log).second) continue;
-    Trial trial{.name = log, .parameters = reading.parameters, .replicas = reading.replicas};
-    trial.parameters.set("log", log);
-    suite.add(std::move(trial));
-  }
-  return suite;
 }
 
 }  // namespace trainmark

@@ -20,8 +20,4 @@ struct BenchmarkReading {
 /// `name` is an entry's or a variant's; it may be empty for a file of one entry. Throws InputError.
 [[nodiscard]] BenchmarkReading read_benchmark(const Path& file, const std::string& name);
 
-/// A trial for each distinct log, named by its path.
-[[nodiscard]] Suite make_scan_suite(const std::vector<std::string>& logs,
-                                    const BenchmarkReading& reading);
-
 }  // namespace trainmark

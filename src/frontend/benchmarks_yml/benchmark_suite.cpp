@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "frontend/benchmarks_yml/entry_model.h"
 #include "frontend/product.h"
+#include "os/terminal.h"
 
 namespace trainmark {
 
@@ -40,6 +41,19 @@ std::vector<ModelStudy> studies_of(const std::vector<BenchmarkEntry>& entries) {
     for (ModelStudy& study : read_studies(entry)) studies.push_back(std::move(study));
   }
   return studies;
+}
+
+void report_problems(const BenchmarkSuite& made, bool dry_run) {
+  if (!dry_run && !made.obstacles.empty()) {
+    std::vector<std::string> causes;
+    for (const InputError& obstacle : made.obstacles) causes.emplace_back(obstacle.what());
+    const InputError& first = made.obstacles.front();
+    throw InputError(shorten(join(causes, "; "), 1000), first.hint(), first.place());
+  }
+  for (const std::string& warning : made.warnings) warn(warning);
+  for (const InputError& obstacle : made.obstacles) {
+    warn(fmt::format("{}:{}: {}", obstacle.place().file, obstacle.place().line, obstacle.what()));
+  }
 }
 
 }  // namespace trainmark

@@ -24,4 +24,7 @@ struct BenchmarkSuite {
 /// Those of the entries that have a model, for `describe_together`.
 [[nodiscard]] std::vector<ModelStudy> studies_of(const std::vector<BenchmarkEntry>& entries);
 
+/// Prints the warnings. Throws InputError for the obstacles, or in a dry run prints them too.
+void report_problems(const BenchmarkSuite& made, bool dry_run);
+
 }  // namespace trainmark

@@ -7,7 +7,10 @@
 #include <set>
 
 #include "base/text.h"
+#include "extract/extractor.h"
+#include "os/process.h"
 #include "os/signals.h"
+#include "os/terminal.h"
 
 namespace trainmark {
 namespace {
@@ -81,14 +84,13 @@ std::vector<Program> steps_of(const BenchmarkEntry& entry, const std::string& py
   return steps;
 }
 
-}  // namespace
-
 bool has_setup(const BenchmarkEntry& entry) {
   const auto given = [&](const char* key) { return !entry.fields[key].is_null(); };
   return std::any_of(kAptKeys.begin(), kAptKeys.end(), given) ||
          std::any_of(kPipKeys.begin(), kPipKeys.end(), given) || given("pre_run_commands");
 }
 
+/// Each step once: apt, then pip in `python`, then the commands.
 std::vector<Program> plan_setup(const std::vector<BenchmarkEntry>& entries,
                                 const std::string& python) {
   std::vector<Program> steps;
@@ -113,6 +115,25 @@ void run_setup_step(Program step) {
     throw Error(
         fmt::format("the set-up ended with {}: {}", exit->describe(), shell_join(step.words)),
         "its output is above; no benchmark was run");
+  }
+}
+
+}  // namespace
+
+void mention_setup(const std::vector<BenchmarkEntry>& entries) {
+  if (std::ranges::none_of(entries, has_setup)) return;
+  say("note: requirements, apt packages and pre_run_commands are acted on only with --setup");
+}
+
+void set_up(const std::vector<BenchmarkEntry>& entries, const Suite& suite,
+            const std::string& python, bool dry_run) {
+  // A broken pattern should not wait for minutes of installing to show.
+  for (const Workload& workload : suite.workloads) {
+    if (workload.command() != nullptr) const Extractor check(workload.command()->metrics);
+  }
+  for (const Program& step : plan_setup(entries, python)) {
+    say(fmt::format("set-up in {}: {}", step.directory, shell_join(step.words)));
+    if (!dry_run) run_setup_step(step);
   }
 }
 

@@ -1,22 +1,16 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "frontend/benchmarks_yml/benchmark_entry.h"
-#include "os/process.h"
 
 namespace trainmark {
 
-/// Whether the entry names requirements, apt packages or `pre_run_commands`.
-[[nodiscard]] bool has_setup(const BenchmarkEntry& entry);
+/// Says that --setup would have something to do for these entries, if it would.
+void mention_setup(const std::vector<BenchmarkEntry>& entries);
 
-/// What --setup runs for these entries, each step once: apt, then pip in `python`, then the
-/// commands. Throws InputError for a list that is missing or wrong.
-[[nodiscard]] std::vector<Program> plan_setup(const std::vector<BenchmarkEntry>& entries,
-                                              const std::string& python);
-
-/// Runs one step with its output on standard error. Throws Error if it fails.
-void run_setup_step(Program step);
+/// Installs the entries' apt packages, then their requirements into `python`, and runs their
+/// `pre_run_commands`, with the output on standard error. A dry run only lists the steps. Throws
+/// InputError for a list that is missing or wrong, and Error for a step that fails.
+void set_up(const std::vector<BenchmarkEntry>& entries, const Suite& suite,
+            const std::string& python, bool dry_run);
 
 }  // namespace trainmark

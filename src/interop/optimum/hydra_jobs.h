@@ -6,6 +6,7 @@
 
 #include "frontend/product.h"
 #include "interop/optimum/hydra_config.h"
+#include "os/files.h"
 
 namespace trainmark {
 

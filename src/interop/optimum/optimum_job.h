@@ -5,6 +5,7 @@
 
 #include "frontend/model/model_suite.h"
 #include "interop/optimum/optimum_keys.h"
+#include "os/files.h"
 
 namespace trainmark {
 

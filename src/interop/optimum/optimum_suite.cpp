@@ -1,9 +1,12 @@
 #include "interop/optimum/optimum_suite.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/text.h"
 #include "frontend/model/shared_describe.h"
+#include "os/process.h"
+#include "os/terminal.h"
 #include "os/yaml_file.h"
 
 namespace trainmark {
@@ -56,7 +59,7 @@ OptimumStudy::OptimumStudy(const Path& file, const std::vector<std::string>& ove
   if (hydra_.skips_sweep()) warnings_.insert("the config's sweep applies only with --multirun");
 }
 
-Suite OptimumStudy::make_suite(const Describe& describe) const {
+Suite OptimumStudy::make_suite(const Settings& typed, const Describe& describe) const {
   std::vector<ModelStudy> studies;
   for (const OptimumJob& job : jobs_) {
     if (job.refusal.empty()) studies.push_back(job.study);
@@ -75,7 +78,10 @@ Suite OptimumStudy::make_suite(const Describe& describe) const {
       if (++faults >= studies.size()) throw;
       made = expand(job, known, fault.what());
     }
-    suite.workloads.emplace_back(job.workload).what = made.workloads.front().what;
+    Workload& workload = suite.workloads.emplace_back(job.workload);
+    workload.what = made.workloads.front().what;
+    if (typed.steps) workload.steps = typed.steps;
+    if (typed.warmup) workload.warmup = typed.warmup;
     Trial& trial = made.trials.front();
     trial.name = name_of(job.workload.name, hydra_.overrides(at));
     suite.add(std::move(trial));
@@ -122,6 +128,25 @@ OptimumRecord OptimumStudy::record(size_t job) {
   }
   std::sort(swept.begin(), swept.end());
   return {join(swept, ","), OptimumKeys(hydra_.config(job)).to_json()};
+}
+
+void OptimumStudy::export_variables(const LauncherChoice& launcher) const {
+  const std::string& token = jobs_.front().token;
+  if (!token.empty()) setenv("HF_TOKEN", token.c_str(), 1);
+  const std::string ids = device_ids();
+  if (ids.empty() || launcher.is_remote()) return;
+  const auto visible = variable("CUDA_VISIBLE_DEVICES");
+  if (visible && *visible != ids) {
+    warn(fmt::format("CUDA_VISIBLE_DEVICES={} is used in place of the config's GPUs, {}", *visible,
+                     ids));
+  } else if (!visible) {
+    setenv("CUDA_VISIBLE_DEVICES", ids.c_str(), 1);
+    setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 0);
+  }
+}
+
+bool OptimumStudy::refuses_shared_devices() const {
+  return std::ranges::any_of(jobs_, &OptimumJob::refuse_shared_devices);
 }
 
 }  // namespace trainmark

@@ -24,8 +24,15 @@ class OptimumStudy {
   /// Reads and checks every job, without Python. Throws InputError.
   OptimumStudy(const Path& file, const std::vector<std::string>& overrides, bool multirun);
 
-  /// `describe` is asked once, about the models of the jobs that can run. Throws InputError.
-  [[nodiscard]] Suite make_suite(const Describe& describe) const;
+  /// `describe` is asked once, about the models of the jobs that can run. Steps that were `typed`
+  /// beat the config's. Throws InputError.
+  [[nodiscard]] Suite make_suite(const Settings& typed, const Describe& describe) const;
+
+  /// Sets the config's GPUs for this whole process, so that the probes watch the ones that the
+  /// trials use, and its token, so that it is never stored.
+  void export_variables(const LauncherChoice& launcher) const;
+
+  [[nodiscard]] bool refuses_shared_devices() const;
 
   [[nodiscard]] const std::vector<OptimumJob>& jobs() const { return jobs_; }
   [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }

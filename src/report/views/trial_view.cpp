@@ -70,7 +70,7 @@ std::string attempt_text(const Attempt& attempt, size_t number, const Style& sty
 
 }  // namespace
 
-std::string render_run_details(const Result& result, const Style& style) {
+std::string render_run_details(const Result& result, const Table& queue, const Style& style) {
   Table trials{.columns = {{"trial", true}, {"name"}, {"outcome"}, {"attempts", true}}};
   for (const TrialResult& trial : result.trials) {
     trials.rows.push_back(
@@ -80,7 +80,10 @@ std::string render_run_details(const Result& result, const Style& style) {
   Table environment{.columns = {{"environment"}, {"value"}}};
   for (const auto& [name, value] : result.run.environment)
     environment.rows.push_back({{name, value}});
-  return "\n" + render_table(trials, style) + "\n" + render_table(environment, style);
+  return fmt::format(
+      "Run {}, started {}\n\n{}\n{}{}", printable(result.run.id), format_time(result.run.created),
+      render_table(trials, style), render_table(environment, style),
+      queue.rows.empty() ? "" : "\nUnfinished Slurm jobs\n\n" + render_table(queue, style));
 }
 
 std::string render_trial(const TrialResult& trial, const Style& style) {

@@ -100,9 +100,10 @@ std::vector<Statement> warnings_of(const Result& result, const Labels& labels, b
   for (const TrialResult& trial : result.trials) {
     for (const Notice& warning : trial.warnings) {
       const std::string line = warning.line();
-      const bool by_code = !whole && repeats_in_other_figures(warning.code);
-      const auto [place, is_new] = places.try_emplace(
-          by_code ? '\0' + std::string(name_of(warning.code)) : line, all.size());
+      const std::string key = !whole && repeats_in_other_figures(warning.code)
+                                  ? std::string(name_of(warning.code))
+                                  : line;
+      const auto [place, is_new] = places.try_emplace(key, all.size());
       Warned& warned = is_new ? all.emplace_back(Warned{line}) : all[place->second];
       if (!is_new && warned.trials.back() == &trial) continue;
       warned.trials.push_back(&trial);

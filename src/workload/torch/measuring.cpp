@@ -24,7 +24,8 @@ std::optional<double> fullest(const Json& event, const char* key) {
 
 StepFacts facts_of_built(const Json& event, const TrainingPoint& point) {
   StepFacts facts{.devices = point.devices, .infers = point.infers};
-  facts.samples_per_step = static_cast<double>(point.batch.value_or(1) * point.accumulate) *
+  const int64_t micro_batches = point.infers ? 1 : point.accumulate;
+  facts.samples_per_step = static_cast<double>(point.batch.value_or(1) * micro_batches) *
                            event.at("replicas").get<double>();
   read_field(event, "parameter_count", facts.parameter_count);
   read_field(event, "trainable_parameter_count", facts.trainable_parameter_count);

@@ -1,32 +1,31 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "analysis/result.h"
-#include "cli/command.h"
-#include "launch/launcher.h"
+#include "launch/launchers.h"
 #include "store/store.h"
 
 namespace trainmark {
 
-/// The flags of every command that runs trials: --dry-run, --name, --repeat, --timeout, --python,
-/// --jobs and so on, those of searches and launchers, and the report flags.
-[[nodiscard]] Flags trial_flags();
-
-/// --python, else $TRAINMARK_PYTHON, else the active environment's, else python3.
-[[nodiscard]] std::string read_python(const Arguments& arguments);
-
-/// The settings that those flags and `measuring_flags` give. Throws InputError.
-[[nodiscard]] Settings read_settings(const Arguments& arguments);
-
-/// --name. Throws InputError for one that could be taken for an id.
-[[nodiscard]] std::optional<std::string> read_name(const Arguments& arguments);
+/// What one invocation asks of a run, besides the settings that are stored with it.
+struct RunRequest {
+  std::vector<std::string> argv;
+  std::optional<std::string> name;
+  Path store;
+  bool names_store = false;  ///< So a command that goes on with the run must name it too.
+  bool dry_run = false;
+  LaunchOptions launch;
+  /// Sees the whole suite before anything runs, and may refuse it by throwing InputError.
+  std::function<void(const Suite&)> check = [](const Suite&) {};
+};
 
 /// Takes a suite from a front end to its result.
 class Execution {
  public:
-  /// Starts nothing yet. The arguments must outlive it.
-  Execution(const Arguments& arguments, Settings settings);
+  /// Starts nothing yet.
+  Execution(RunRequest request, Settings settings);
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
@@ -40,14 +39,14 @@ class Execution {
   /// Goes on with a stored run.
   [[nodiscard]] Result resume(const RunFolder& folder, bool retry_failed);
 
-  /// Shows the result, and returns the command's exit status.
-  [[nodiscard]] int conclude(const Result& result) const;
+  /// The command's exit status.
+  [[nodiscard]] int exit_status_of(const Result& result) const;
 
  private:
   [[nodiscard]] RunInfo describe_run(const Suite& suite) const;
   [[nodiscard]] Result drive(Store& store, const RunFolder& folder, const RunPlan& plan);
 
-  const Arguments& arguments_;
+  RunRequest request_;
   Settings settings_;
   std::unique_ptr<Launcher> launcher_;
   Properties versions_;

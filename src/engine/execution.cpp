@@ -1,16 +1,11 @@
-#include "cli/execute.h"
+#include "engine/execution.h"
 
 #include <algorithm>
 
 #include "analysis/compare/circumstances.h"
 #include "base/text.h"
-#include "cli/output.h"
-#include "cli/show_result.h"
-#include "cli/slurm_flags.h"
 #include "engine/engine.h"
 #include "extract/extractor.h"
-#include "launch/local/local_launcher.h"
-#include "launch/slurm/slurm_launcher.h"
 #include "os/signals.h"
 #include "os/terminal.h"
 #include "probe/environment.h"
@@ -18,12 +13,6 @@
 
 namespace trainmark {
 namespace {
-
-std::unique_ptr<Launcher> make_launcher(const Arguments& arguments, const Settings& settings) {
-  if (settings.launcher.is_remote())
-    return make_slurm_launcher(settings, typed_slurm_options(arguments));
-  return make_local_launcher(settings, arguments.has("verbose"));
-}
 
 /// A broken pattern or expression must show before any trial runs.
 void check_metrics(const Suite& suite) {
@@ -40,22 +29,10 @@ void check_metrics(const Suite& suite) {
 
 }  // namespace
 
-std::optional<std::string> read_name(const Arguments& arguments) {
-  auto name = arguments.value("name");
-  if (name && (trim(*name).empty() || *name == "last" || parse_integer(*name))) {
-    throw InputError(fmt::format("--name \"{}\" could not be told from an id or \"last\"", *name));
-  }
-  return name;
-}
-
-Execution::Execution(const Arguments& arguments, Settings settings)
-    : arguments_(arguments),
+Execution::Execution(RunRequest request, Settings settings)
+    : request_(std::move(request)),
       settings_(std::move(settings)),
-      launcher_(make_launcher(arguments_, settings_)) {
-  // These fail at once, and not after the seconds that importing takes.
-  static_cast<void>(read_style(arguments_));
-  static_cast<void>(read_name(arguments_));
-}
+      launcher_(make_launcher(settings_, request_.launch)) {}
 
 Inventory Execution::describe(const std::vector<ModelWorkload>& models) {
   Inventory inventory = launcher_->describe(models);
@@ -64,13 +41,12 @@ Inventory Execution::describe(const std::vector<ModelWorkload>& models) {
 }
 
 RunInfo Execution::describe_run(const Suite& suite) const {
-  RunInfo info{.name = read_name(arguments_),
-               .argv = arguments_.argv,
+  RunInfo info{.name = request_.name,
+               .argv = request_.argv,
                .directory = std::filesystem::current_path(),
                .created = unix_now()};
   info.environment = capture_environment(info.directory);
-  const bool ask =
-      versions_.empty() && !arguments_.has("dry-run") && !suite.settings.launcher.is_remote();
+  const bool ask = versions_.empty() && !request_.dry_run && !suite.settings.launcher.is_remote();
   info.environment.merge(ask ? python_versions(settings_.python) : versions_);
   return info;
 }
@@ -81,14 +57,14 @@ Result Execution::run(Suite suite) {
   check_metrics(suite);
   RunPlan plan{.suite = std::move(suite)};
   plan.jobs = launcher_->divide(plan.suite);
-  check_report_flags(arguments_, plan.suite);
+  request_.check(plan.suite);
   plan.info = describe_run(plan.suite);
-  if (arguments_.has("dry-run")) {
+  if (request_.dry_run) {
     launcher_->review(plan, true);
     return summarise({plan.info, plan.suite});
   }
 
-  Store store(store_path(arguments_));
+  Store store(request_.store);
   launcher_->review(plan, false);
   watch_signals();
   std::optional<RunFolder> folder;
@@ -102,10 +78,10 @@ Result Execution::run(Suite suite) {
 }
 
 Result Execution::resume(const RunFolder& folder, bool retry_failed) {
-  Store store(store_path(arguments_));
+  Store store(request_.store);
   const Descriptor lock = folder.own();
   const RunPlan plan = folder.read_plan();
-  check_report_flags(arguments_, plan.suite);
+  request_.check(plan.suite);
   if (!plan.suite.settings.launcher.is_remote()) {
     Properties now = capture_environment(plan.info.directory);
     now.merge(python_versions(settings_.python));
@@ -113,28 +89,28 @@ Result Execution::resume(const RunFolder& folder, bool retry_failed) {
     for (const std::string& change : changes) warn("the environment has changed: " + change);
     record_drift(folder, changes);
   }
-  if (retry_failed || arguments_.has("time")) launcher_->review(plan, false);  // It costs more.
+  if (retry_failed || request_.launch.typed.has("time"))
+    launcher_->review(plan, false);  // It costs more.
   if (retry_failed) say(plural(reopen_failures(folder, plan), "attempt") + " to be tried again");
   return drive(store, folder, plan);
 }
 
 Result Execution::drive(Store& store, const RunFolder& folder, const RunPlan& plan) {
-  Progress progress(!arguments_.has("verbose"));
+  Progress progress(!request_.launch.echo);
   failed_ = !run_jobs(store, folder, plan, *launcher_, progress);
   if (failed_ || interruption() != 0) {
-    const auto named = arguments_.value("store");
-    say(fmt::format("{}; what is finished is stored, and `trainmark resume {}{}` goes on",
-                    interruption() != 0 ? "interrupted" : "the run is incomplete", folder.id(),
-                    named ? " --store " + shell_quote(*named) : ""));
+    say(fmt::format(
+        "{}; what is finished is stored, and `trainmark resume {}{}` goes on",
+        interruption() != 0 ? "interrupted" : "the run is incomplete", folder.id(),
+        request_.names_store ? " --store " + shell_quote(request_.store.string()) : ""));
   }
   return summarise(folder.read());
 }
 
-int Execution::conclude(const Result& result) const {
-  show_result(arguments_, result);
+int Execution::exit_status_of(const Result& result) const {
   if (interruption() != 0) return 128 + interruption();
-  if (arguments_.has("dry-run")) return 0;
-  const bool detached = arguments_.has("detach") && settings_.launcher.is_remote();
+  if (request_.dry_run) return 0;
+  const bool detached = request_.launch.typed.has("detach") && settings_.launcher.is_remote();
   if (detached && !failed_) return 0;
   return failed_ ? 1 : exit_status(result);
 }

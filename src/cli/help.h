@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cli/command.h"
+
+namespace trainmark {
+
+/// What `trainmark --help` prints.
+[[nodiscard]] std::string overview(const std::vector<Command>& commands);
+
+/// What `trainmark COMMAND --help` prints: its flags in their groups, and its examples.
+[[nodiscard]] std::string help_of(const Command& command);
+
+}  // namespace trainmark
