@@ -1,18 +1,12 @@
 #include "plan/early_stop.h"
 
 #include "base/text.h"
+#include "core/failure.h"
 
 namespace trainmark {
 namespace {
 
 constexpr size_t kFailuresAlike = 3;
-
-/// Running out of memory is an answer for a model and in a search.
-bool is_error(const Suite& suite, const Attempt& attempt) {
-  if (!is_out_of_memory(attempt.outcome)) return attempt.outcome != Outcome::ok;
-  const Trial& planned = suite.trials[attempt.trial.origin];
-  return !planned.is_model() && !searches_batch(planned);
-}
 
 }  // namespace
 
@@ -20,7 +14,7 @@ void EarlyStop::observe(const Attempt& attempt) {
   if (reason_ || attempt.action != Action::measure || attempt.outcome == Outcome::unsupported) {
     return;
   }
-  if (suite_.settings.stop_on_error && is_error(suite_, attempt)) {
+  if (suite_.settings.stop_on_error && is_failure(suite_, attempt.trial, attempt.outcome)) {
     reason_ = {
         NoticeCode::stopped_early,
         fmt::format("stopped after \"{}\" ended {}", attempt.trial.name, name_of(attempt.outcome)),

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "plan/early_stop.h"
 #include "plan/rehearsal.h"
 
 namespace trainmark {
@@ -102,6 +103,18 @@ TEST(Jobs, FineJobsKeepNeedsAndSearchedCellsTogether) {
   EXPECT_EQ(jobs[1].devices, 4);
   EXPECT_EQ(jobs[2].id, 2U);
   EXPECT_EQ(make_jobs(suite, Grain::whole).size(), 1U);
+}
+
+TEST(EarlyStop, StopsOnErrorExactlyWhereTheExitStatusWouldBeOne) {
+  for (const SuiteKind kind : {SuiteKind::model, SuiteKind::run}) {
+    Suite suite{.kind = kind,
+                .workloads = {{.what = ModelWorkload{"m"}}},
+                .settings = {.stop_on_error = true}};
+    suite.add({.parameters = {{"batch", "8"}}, .kind = WorkloadKind::model});
+    EarlyStop early_stop(suite);
+    early_stop.observe({.trial = suite.trials[0], .outcome = Outcome::out_of_memory});
+    EXPECT_EQ(early_stop.reason().has_value(), kind == SuiteKind::run);
+  }
 }
 
 }  // namespace
