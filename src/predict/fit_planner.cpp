@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "core/metric_table.h"
 #include "predict/remedy.h"
+#include "training/device_table.h"
 
 namespace trainmark {
 namespace {
@@ -37,6 +38,12 @@ Metrics metrics_at(const Forecast& forecast, int64_t batch) {
       standard_metric("trainable_parameter_count",
                       static_cast<double>(forecast.trainable_parameter_count)),
   };
+}
+
+/// A GPU that is here needs no more: the worker refuses to trace what that one cannot run.
+Target target_of_fit(const Settings& settings) {
+  if (settings.gpu.empty()) return {};
+  return {.gpu_has_bf16 = target_gpu(settings.gpu).has_bf16};
 }
 
 class FitPlanner final : public Planner {
@@ -122,8 +129,8 @@ class FitPlanner final : public Planner {
       verdict.reason.hint = fmt::format("it fits with --batch {}", forecast.largest_batch());
       return verdict;
     }
-    const Remedy remedy =
-        find_remedy(trial, forecast, [this](const Trial& other) { return prediction_of(other); });
+    const Remedy remedy = find_remedy(trial, target_of_fit(suite_->settings), forecast,
+                                      [this](const Trial& other) { return prediction_of(other); });
     if (remedy.to_predict) return {.trial = *remedy.to_predict, .action = Action::predict};
     verdict.reason.hint = remedy.advice;
     return verdict;

@@ -11,101 +11,106 @@ namespace {
 constexpr int64_t kShortestContext = 128;
 constexpr int64_t kMostDevices = 1024;
 
-bool has_fp32_weights(const Properties& parameters) {
-  const std::string precision = parameters.get("precision");
-  return precision != "bf16" && precision != "fp16";
-}
-
-bool trains(const Properties& parameters) { return parameters.get("mode") != "infer"; }
-
-bool is_sharded(const Properties& parameters) {
-  return count_of(parameters, "devices") > 1 && parameters.get("parallel") != "ddp";
-}
-
-bool can_add_checkpointing(const Properties& parameters) {
-  return trains(parameters) && parameters.get("checkpointing") != "on";
+bool has_fp32_weights(const TrainingPoint& point) {
+  return !is_among(point.precision, {"bf16", "fp16"});
 }
 
 /// A floor under the weights, gradients and optimizer state on one device.
-double least_state_bytes(const Properties& parameters, int64_t parameter_count) {
-  const double width = has_fp32_weights(parameters) ? 4 : 2;
-  const std::string method = parameters.get("method", "full");
-  const std::string optimizer = parameters.get("optimizer", "adamw");
-  double each = method == "full" || method == "lora" ? width : 0.5;
-  if (method == "full" && trains(parameters)) {
+double least_state_bytes(const TrainingPoint& point, int64_t parameter_count) {
+  const double width = has_fp32_weights(point) ? 4 : 2;
+  double each = point.is_quantised() ? 0.5 : width;
+  if (point.method == "full" && !point.infers) {
     each = 2 * width;
-    if (optimizer == "adamw") each += 2 * width;
-    if (optimizer == "adamw-8bit") each += 2;
+    if (point.optimizer == "adamw") each += 2 * width;
+    if (point.optimizer == "adamw-8bit") each += 2;
   }
-  const int64_t shards = is_sharded(parameters) ? count_of(parameters, "devices") : 1;
-  return each * static_cast<double>(parameter_count) / static_cast<double>(shards);
+  const bool keeps_all =
+      point.layout && !point.layout->shards_weights() && !point.layout->is_deepspeed();
+  return each * static_cast<double>(parameter_count) /
+         static_cast<double>(keeps_all ? 1 : point.devices);
 }
 
-/// The changes that leave the method as it is, mildest first; the last has them all.
-std::vector<Properties> economies(const Properties& parameters, bool trains_all) {
-  std::vector<Properties::Entry> options;
-  if (can_add_checkpointing(parameters)) options.emplace_back("checkpointing", "on");
-  if (trains_all && !is_sharded(parameters) && parameters.get("optimizer") == "adamw") {
-    options.emplace_back("optimizer", "adamw-8bit");
-  }
-  if (has_fp32_weights(parameters)) {
-    options.emplace_back("precision",
-                         parameters.get("precision") == "fp16-mixed" ? "fp16" : "bf16");
-  }
-  std::vector<Properties> subsets(1);
-  for (const auto& [name, value] : options) {
-    for (size_t i = 0, count = subsets.size(); i < count; ++i) {
-      subsets.push_back(Properties(subsets[i]));
-      subsets.back().set(name, value);
-    }
-  }
-  std::stable_sort(subsets.begin(), subsets.end(),
-                   [](const Properties& a, const Properties& b) { return a.size() < b.size(); });
-  return subsets;
-}
+/// The changes of a trial that save memory, and that its target can run. A change is the axes that
+/// it sets.
+class Changes {
+ public:
+  /// Both must outlive it.
+  Changes(const Properties& parameters, const Target& target)
+      : parameters_(parameters), point_(parameters), target_(target) {}
 
-/// Economies, then a cheaper method, then a shorter context.
-std::vector<Properties> changes_by_size(const Properties& parameters) {
-  const std::string own = parameters.get("method", "full");
-  std::vector<std::string> methods{own};
-  if (own == "full" && trains(parameters)) methods.emplace_back("lora");
-  const bool splits_layers = contains(parameters.get("parallel"), "tp");
-  if ((own == "full" || own == "lora") && !splits_layers) methods.emplace_back("qlora");
-
-  std::vector<Properties> changes;
-  std::vector<Properties> strongest;
-  for (const std::string& method : methods) {
-    for (const Properties& economy :
-         economies(parameters, method == "full" && trains(parameters))) {
-      changes.push_back(method == own ? Properties{} : Properties{{"method", method}});
-      changes.back().merge(economy);
+  /// Mildest first: economies, then a cheaper method with them, then a shorter context.
+  [[nodiscard]] std::vector<Properties> on_the_same_devices() const {
+    std::vector<Properties> methods(1);
+    if (point_.method == "full" && !point_.infers) methods.push_back({{"method", "lora"}});
+    if (!point_.is_quantised()) methods.push_back({{"method", "qlora"}});
+    std::vector<Properties> changes;
+    std::vector<Properties> strongest;
+    for (const Properties& method : methods) {
+      if (!can_run(method)) continue;
+      for (Properties& change : economies_with(method)) changes.push_back(std::move(change));
+      strongest.push_back(changes.back());
     }
-    strongest.push_back(changes.back());
+    for (Properties& change : strongest) {
+      for (int64_t seq = point_.seq / 2; seq >= kShortestContext; seq /= 2) {
+        change.set("seq", std::to_string(seq));
+        changes.push_back(change);
+      }
+    }
+    return changes;
   }
-  for (Properties& change : strongest) {
-    for (int64_t seq = count_of(parameters, "seq", 0) / 2; seq >= kShortestContext; seq /= 2) {
-      change.set("seq", std::to_string(seq));
+
+  /// Fewest devices first; with each count, without checkpointing and then with it.
+  [[nodiscard]] std::vector<Properties> on_more_devices() const {
+    std::vector<Properties> changes;
+    for (int64_t devices = 2; point_.on_gpu() && devices <= kMostDevices; devices *= 2) {
+      Properties change{{"devices", std::to_string(devices)}, {"parallel", "fsdp"}};
+      if (devices < point_.devices || !can_run(change)) continue;
       changes.push_back(change);
+      change.set("checkpointing", "on");
+      if (can_add_checkpointing()) changes.push_back(change);
     }
+    return changes;
   }
-  return changes;
-}
 
-/// Fewest devices first; with each count, without checkpointing and then with it.
-std::vector<Properties> shardings(const Properties& parameters) {
-  std::vector<Properties> changes;
-  const bool can_shard = parameters.get("optimizer") != "adamw-8bit";
-  if (parameters.get("device") != "cuda" || !can_shard) return changes;
-  for (int64_t devices = 2; devices <= kMostDevices; devices *= 2) {
-    if (devices < count_of(parameters, "devices")) continue;
-    changes.push_back({{"devices", std::to_string(devices)}, {"parallel", "fsdp"}});
-    if (can_add_checkpointing(parameters)) {
-      changes.push_back(Properties(changes.back()));
-      changes.back().set("checkpointing", "on");
-    }
+ private:
+  [[nodiscard]] bool can_run(const Properties& change) const {
+    Properties changed = parameters_;
+    changed.merge(change);
+    return !why_unsupported(TrainingPoint(changed), target_);
   }
-  return changes;
-}
+
+  [[nodiscard]] bool can_add_checkpointing() const {
+    return !point_.infers && !point_.checkpointing;
+  }
+
+  /// `method` with each set of the changes that leave a method as it is; the last has them all.
+  [[nodiscard]] std::vector<Properties> economies_with(const Properties& method) const {
+    std::vector<Properties> subsets{method};
+    const auto offer = [&](const std::string& axis, const std::string& value) {
+      Properties alone = method;
+      alone.set(axis, value);
+      if (!can_run(alone)) return false;
+      for (size_t i = 0, count = subsets.size(); i < count; ++i) {
+        subsets.push_back(Properties(subsets[i]));
+        subsets.back().set(axis, value);
+      }
+      return true;
+    };
+    if (can_add_checkpointing()) offer("checkpointing", "on");
+    const bool trains_all = method.get("method", point_.method) == "full" && !point_.infers;
+    if (trains_all && point_.optimizer == "adamw") offer("optimizer", "adamw-8bit");
+    if (has_fp32_weights(point_) &&
+        (point_.precision == "fp16-mixed" || !offer("precision", "bf16"))) {
+      offer("precision", "fp16");
+    }
+    std::ranges::stable_sort(subsets, {}, &Properties::size);
+    return subsets;
+  }
+
+  const Properties& parameters_;
+  TrainingPoint point_;
+  const Target& target_;
+};
 
 std::string as_flags(const Properties& change) {
   std::vector<std::string> flags;
@@ -113,9 +118,9 @@ std::string as_flags(const Properties& change) {
   return join(flags, " ");
 }
 
-class Search {
+class RemedySearch {
  public:
-  Search(const Trial& trial, const Forecast& forecast, const PredictionOf& prediction_of)
+  RemedySearch(const Trial& trial, const Forecast& forecast, const PredictionOf& prediction_of)
       : trial_(&trial), forecast_(&forecast), prediction_of_(&prediction_of) {}
 
   /// The advice names the first change that fits, and is empty if none does.
@@ -148,7 +153,7 @@ class Search {
 
   [[nodiscard]] bool is_hopeless(const Properties& parameters,
                                  const std::vector<Miss>& misses) const {
-    const double state = least_state_bytes(parameters, forecast_->parameter_count);
+    const double state = least_state_bytes(TrainingPoint(parameters), forecast_->parameter_count);
     double activations = 0;
     for (const Miss& miss : misses) {
       activations = std::max(activations, least_activation_bytes(parameters, miss));
@@ -176,11 +181,12 @@ class Search {
 
 }  // namespace
 
-Remedy find_remedy(const Trial& trial, const Forecast& forecast,
+Remedy find_remedy(const Trial& trial, const Target& target, const Forecast& forecast,
                    const PredictionOf& prediction_of) {
-  const Search search(trial, forecast, prediction_of);
+  const RemedySearch search(trial, forecast, prediction_of);
   std::vector<std::string> ways;
-  for (const auto& changes : {changes_by_size(trial.parameters), shardings(trial.parameters)}) {
+  const Changes possible(trial.parameters, target);
+  for (const auto& changes : {possible.on_the_same_devices(), possible.on_more_devices()}) {
     Remedy remedy = search.first_that_fits(changes);
     if (remedy.to_predict) return remedy;
     if (!remedy.advice.empty()) ways.push_back(remedy.advice);

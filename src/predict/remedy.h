@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/attempt.h"
+#include "training/rules.h"
 
 namespace trainmark {
 
@@ -19,7 +20,7 @@ struct Remedy {
 
 /// For a trial that does not fit even at a batch of 1: the smallest change that makes it fit, and
 /// the fewest GPUs that would hold it. Each has been traced; estimates only rule changes out.
-[[nodiscard]] Remedy find_remedy(const Trial& trial, const Forecast& forecast,
+[[nodiscard]] Remedy find_remedy(const Trial& trial, const Target& target, const Forecast& forecast,
                                  const PredictionOf& prediction_of);
 
 }  // namespace trainmark

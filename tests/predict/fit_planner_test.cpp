@@ -15,6 +15,7 @@ Forecast forecast_of(const Properties& parameters, uint64_t capacity) {
   double state = parameters.get("optimizer") == "adamw" ? 800 : 600;
   if (parameters.get("method") == "lora") state = 200;
   if (parameters.get("method") == "qlora") state = 50;
+  if (parameters.get("precision") == "fp32") state *= 2;
   state /= static_cast<double>(count_of(parameters, "devices"));
   const double sample = parameters.get("checkpointing") == "on" ? 10 : 50;
   return {.phases = {{"backward", state, sample, state}},
@@ -124,6 +125,23 @@ TEST(FitPlanner, ResumingAnywhereRepeatsNothing) {
     EXPECT_EQ(resumed.run(640).attempts.size(), whole.attempts.size());
     EXPECT_EQ(resumed.attempts.back().reason.hint, whole.attempts.back().reason.hint);
   }
+}
+
+TEST(FitPlanner, NoRemedyIsOneThatTheTargetRefuses) {
+  const auto hint = [](const char* gpu, const Properties& axes, uint64_t capacity) {
+    Fit fit;
+    fit.suite.settings.gpu = gpu;
+    fit.add("auto").suite.trials[0].parameters.merge(axes);
+    return fit.run(capacity).verdicts.at(0).reason.hint;
+  };
+  const Properties fp32{{"precision", "fp32"}, {"method", "lora"}};
+  EXPECT_THAT(hint("a100-40gb", fp32, 300), HasSubstr("fits with --precision bf16 ("));
+  EXPECT_THAT(hint("v100-32gb", fp32, 300), HasSubstr("fits with --precision fp16 ("));
+  // fsdp cannot run with adafactor, and tensor parallelism cannot with qlora.
+  EXPECT_EQ(hint("", {{"optimizer", "adafactor"}}, 300),
+            "it fits with --method lora (batch up to 1)");
+  EXPECT_THAT(hint("", {{"devices", "2"}, {"parallel", "tp2"}}, 60),
+              testing::Not(HasSubstr("qlora")));
 }
 
 }  // namespace

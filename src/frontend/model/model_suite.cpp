@@ -212,6 +212,8 @@ void add_models(Suite& suite, const ModelStudy& study, const Describe& describe)
 
   Inventory inventory = describe_or_suggest(models, describe);
   inventory.models.resize(models.size());
+  std::optional<bool> has_bf16 = study.target_has_bf16;
+  if (!has_bf16 && inventory.is_local && !inventory.gpus.empty()) has_bf16 = inventory.bf16;
   if (study.hypothetical) inventory.is_local = false;
   const std::string device = device_of(study, inventory);
   if (!inventory.is_local && inventory.gpus.empty()) inventory.bf16 = true;
@@ -224,8 +226,9 @@ void add_models(Suite& suite, const ModelStudy& study, const Describe& describe)
     if (!facts.config.empty()) models[i].config = facts.config;
     models[i].task = facts.task;
     suite.workloads.push_back({.name = names[i], .what = models[i]});
-    const Expansion expansion{study, asked, target_of(facts, inventory),
-                              study.hypothetical ? study.target_has_bf16 : inventory.bf16};
+    Expansion expansion{study, asked, target_of(facts, inventory),
+                        has_bf16.value_or(inventory.bf16)};
+    expansion.target.gpu_has_bf16 = has_bf16;
     const size_t first = suite.trials.size();
     expansion.expand(suite, {{"model", names[i]}, {"device", device}});
     for (size_t t = first; t < suite.trials.size(); ++t) {

@@ -24,8 +24,8 @@ struct ModelStudy {
   Properties options;  ///< See ModelWorkload::options.
   /// The trials are only predicted, so the devices need not be here.
   bool hypothetical = false;
-  /// Of a hypothetical GPU: whether it has bf16.
-  bool target_has_bf16 = true;
+  /// Of the GPU that --gpu names: whether it has bf16.
+  std::optional<bool> target_has_bf16;
 };
 
 using Describe = std::function<Inventory(const std::vector<ModelWorkload>&)>;
