@@ -58,6 +58,11 @@ ModelStudy read_study(const Arguments& arguments) {
   if (study.global_batch && arguments.has("accumulate")) {
     throw InputError("--global-batch chooses the accumulation itself", "leave out --accumulate");
   }
+  for (const std::string& mode : arguments.list("mode")) {
+    if (study.global_batch && find_axis("mode")->read(mode) == "infer") {
+      throw InputError("--global-batch accumulates gradients, and inference has none");
+    }
+  }
   return study;
 }
 

@@ -47,7 +47,7 @@ int run_benchmarks(const Arguments& arguments, const std::vector<Path>& files) {
   Execution execution = prepare_execution(arguments, read_settings(arguments));
 
   // All is checked before anything is installed, or Python is asked about a model.
-  BenchmarkSuite made = make_benchmark_suite(entries, edits, nullptr);
+  BenchmarkSuite made = make_benchmark_suite(entries, edits, execution.settings(), nullptr);
   report_problems(made, dry_run);
   if (folder && !dry_run) prepare_log_folder("--log-dir", *folder);
   if (arguments.has("setup")) {
@@ -57,7 +57,8 @@ int run_benchmarks(const Arguments& arguments, const std::vector<Path>& files) {
   }
   if (const std::vector<ModelStudy> studies = studies_of(entries); !studies.empty()) {
     const auto describe = [&](const auto& models) { return execution.describe(models); };
-    made = make_benchmark_suite(entries, edits, describe_together(studies, describe));
+    made = make_benchmark_suite(entries, edits, execution.settings(),
+                                describe_together(studies, describe));
   }
 
   const Result result = execution.run(std::move(made.suite));

@@ -350,3 +350,18 @@ def test_the_llama_study_has_ten_recipes_of_sixteen_trials(trainmark):
     trials = run(trainmark, ROOT / "examples/training-llamas.yml", "--dry-run")
     assert len(trials) == 160
     assert len({(t["parameters"]["method"], t["parameters"]["parallel"]) for t in trials}) == 10
+
+
+@pytest.mark.torch
+def test_a_global_batch_sets_the_accumulation_of_model_entries_that_train(trainmark, spec):
+    spec("""
+        trains: {model: tiny-llama, seq: 8, batch: [2, 3, 8], accumulate: 5}
+        infers: {model: tiny-llama, seq: 8, batch: 2, mode: infer}
+        """)
+    trials = run(trainmark, "--global-batch", 16, "--dry-run")
+    assert [(t["parameters"]["accumulate"], t["outcome"]) for t in trials] == [
+        ("8", "planned"),
+        ("1", "unsupported"),
+        ("2", "planned"),
+        ("1", "planned"),
+    ]

@@ -10,7 +10,8 @@
 namespace trainmark {
 
 BenchmarkSuite make_benchmark_suite(const std::vector<BenchmarkEntry>& entries,
-                                    const CommandEdits& edits, const Describe& describe) {
+                                    const CommandEdits& edits, const Settings& settings,
+                                    const Describe& describe) {
   BenchmarkSuite made{.suite = Suite{.kind = SuiteKind::run}};
   std::set<std::string> causes;
   TrialQuota quota;
@@ -22,7 +23,7 @@ BenchmarkSuite make_benchmark_suite(const std::vector<BenchmarkEntry>& entries,
       throw entry.key.error("--compile-only is for commands, and this entry has a model",
                             "name the others with --benchmark");
     } else {
-      add_model_entry(made.suite, entry, describe);
+      add_model_entry(made.suite, entry, settings.global_batch, describe);
     }
     for (size_t at = first; at < made.suite.trials.size(); ++at) {
       entry.key.here([&] { quota.count(made.suite.trials[at]); });

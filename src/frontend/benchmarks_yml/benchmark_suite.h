@@ -19,6 +19,7 @@ struct BenchmarkSuite {
 /// good for checking the entry. Throws InputError.
 [[nodiscard]] BenchmarkSuite make_benchmark_suite(const std::vector<BenchmarkEntry>& entries,
                                                   const CommandEdits& edits,
+                                                  const Settings& settings,
                                                   const Describe& describe);
 
 /// Those of the entries that have a model, for `describe_together`.

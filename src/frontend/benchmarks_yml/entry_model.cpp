@@ -113,9 +113,11 @@ std::vector<ModelStudy> read_studies(const BenchmarkEntry& entry) {
   return studies;
 }
 
-void add_model_entry(Suite& suite, const BenchmarkEntry& entry, const Describe& describe) {
+void add_model_entry(Suite& suite, const BenchmarkEntry& entry, std::optional<int64_t> global_batch,
+                     const Describe& describe) {
   Suite made;
-  for (const ModelStudy& study : read_studies(entry)) {
+  for (ModelStudy& study : read_studies(entry)) {
+    study.global_batch = global_batch;
     entry.key.here([&] { add_models(made, study, describe ? describe : describe_blindly); });
   }
   std::vector<Properties> variants;

@@ -18,6 +18,7 @@ namespace trainmark {
 
 /// Appends the workloads and trials of those studies. Without `describe` nothing is known of the
 /// models, so `exclude` is not applied. Throws InputError.
-void add_model_entry(Suite& suite, const BenchmarkEntry& entry, const Describe& describe);
+void add_model_entry(Suite& suite, const BenchmarkEntry& entry, std::optional<int64_t> global_batch,
+                     const Describe& describe);
 
 }  // namespace trainmark

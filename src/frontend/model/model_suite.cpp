@@ -133,7 +133,7 @@ struct Expansion {
   /// Sets the accumulation, or says why none gives the global batch.
   std::optional<Notice> reach_global_batch(Properties& parameters) const {
     const TrainingPoint point(parameters);
-    if (!study.global_batch || !point.batch) return std::nullopt;
+    if (!study.global_batch || !point.batch || point.infers) return std::nullopt;
     const int64_t at_once = *point.batch * point.replicas();
     if (*study.global_batch % at_once != 0) {
       return Notice{NoticeCode::global_batch,
@@ -195,10 +195,8 @@ std::string device_of(const ModelStudy& study, const Inventory& inventory) {
 }  // namespace
 
 void add_models(Suite& suite, const ModelStudy& study, const Describe& describe) {
-  const Axes asked = read_axes(study);
-  if (study.global_batch && asked.contains("mode") && asked.at("mode") != Values{"train"}) {
-    throw InputError("--global-batch accumulates gradients, and inference has none");
-  }
+  Axes asked = read_axes(study);
+  if (study.global_batch) asked.erase("accumulate");  // The flag beats what a file says.
   if (!study.device.empty()) static_cast<void>(choose("--device", study.device, {"cpu", "cuda"}));
   Values names;
   for (const std::string& name : study.models) add_once(names, name);

@@ -21,9 +21,11 @@ std::string name_of(const std::string& run, const std::vector<Override>& overrid
   return name;
 }
 
-Suite expand(const OptimumJob& job, const Describe& describe, const std::string& refusal) {
+Suite expand(ModelStudy study, const Settings& typed, const Describe& describe,
+             const std::string& refusal) {
+  study.global_batch = typed.global_batch;
   Suite suite;
-  add_models(suite, job.study, refusal.empty() ? describe : describe_blindly);
+  add_models(suite, study, refusal.empty() ? describe : describe_blindly);
   if (!refusal.empty()) {
     suite.trials.front().verdict = Outcome::unsupported;
     suite.trials.front().reason = {NoticeCode::unsupported_config, refusal};
@@ -72,11 +74,11 @@ Suite OptimumStudy::make_suite(const Settings& typed, const Describe& describe) 
     const OptimumJob& job = jobs_[at];
     Suite made;
     try {
-      made = expand(job, known, job.refusal);
+      made = expand(job.study, typed, known, job.refusal);
     } catch (const InputError& fault) {
       // One context that is too long for one model must not stop a sweep.
       if (++faults >= studies.size()) throw;
-      made = expand(job, known, fault.what());
+      made = expand(job.study, typed, known, fault.what());
     }
     Workload& workload = suite.workloads.emplace_back(job.workload);
     workload.what = made.workloads.front().what;

@@ -34,7 +34,8 @@ BatchSizes::BatchSizes(const Trial& search, const Settings& settings) : search_(
   const int64_t fallback = runs_on_cpu(search) ? kDefaultBoundOnCpu : kDefaultBound;
   largest_ = std::clamp<int64_t>(settings.max_batch.value_or(fallback), 1, kLargestBound);
   bound_ = fmt::format("{}--max-batch {}", settings.max_batch ? "" : "the default ", largest_);
-  if (!settings.global_batch) return;
+  if (!settings.global_batch || (search.is_model() && TrainingPoint(search.parameters).infers))
+    return;
 
   const int64_t replicas = replicas_of(search);
   replica_batch_ = *settings.global_batch / replicas;
