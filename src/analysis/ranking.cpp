@@ -25,7 +25,7 @@ double memory_of(const TrialResult& trial) {
 double merit(const TrialResult& trial, const Metric& metric, double value, bool across_batches) {
   if (!across_batches) return metric.better == Better::higher ? value : -value;
   const Metric scored{metric.name, metric.unit, metric.scope, metric.better, value};
-  return batch_score({scored}, trial.trial.parameters).value_or(-HUGE_VAL);
+  return batch_score({scored}, trial.trial).value_or(-HUGE_VAL);
 }
 
 double merit(const Result& result, const TrialResult& trial, bool across_batches) {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/metric.h"
-#include "core/properties.h"
+#include "core/trial.h"
 
 namespace trainmark {
 
@@ -13,7 +13,6 @@ namespace trainmark {
 /// What ranks trials that differ in their batch; higher is better. It is samples a second for a
 /// model. For a command it is the first metric, where a step's time or a rate of steps is first
 /// turned into samples a second, since a larger batch makes every step slower.
-[[nodiscard]] std::optional<double> batch_score(const Metrics& metrics,
-                                                const Properties& parameters);
+[[nodiscard]] std::optional<double> batch_score(const Metrics& metrics, const Trial& trial);
 
 }  // namespace trainmark

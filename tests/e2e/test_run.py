@@ -365,3 +365,21 @@ def test_a_global_batch_sets_the_accumulation_of_model_entries_that_train(trainm
         ("2", "planned"),
         ("1", "planned"),
     ]
+
+
+@pytest.mark.parametrize("parameter", ["model: x", "device: cpu", "accumulate: 3", "parallel: tp2"])
+def test_a_parameter_with_the_name_of_an_axis_changes_no_search(trainmark, spec, parameter):
+    spec(
+        "b=$1; echo good $((b <= 2048 ? b : 5)); echo rate $b",
+        "train.sh",
+    )
+    spec(rf"""
+        a:
+          parameters: {{{parameter}, batch: auto}}
+          cmd: sh train.sh {{batch}}
+          data:
+            goodput: {{regexp: 'good (\d+)'}}
+            samples_per_second: {{regexp: 'rate (\d+)'}}
+        """)
+    trials = run(trainmark, "--max-batch", 4096)
+    assert [t["parameters"]["batch"] for t in trials if t["best"]] == ["2048"]

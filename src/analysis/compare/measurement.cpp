@@ -33,7 +33,7 @@ std::optional<Measurement> measurement_of(const TrialResult& trial, const std::s
 
 Measurement across_batches(Measurement measurement, const TrialResult& trial) {
   if (!is_per_step(measurement.metric) || measurement.metric.value <= 0) return measurement;
-  const double rate = batch_score({measurement.metric}, trial.trial.parameters).value_or(0);
+  const double rate = batch_score({measurement.metric}, trial.trial).value_or(0);
   const double scale = rate / measurement.metric.value.value_or(1);
   Metric metric{.name = measurement.metric.name + " as throughput", .value = rate};
   // Only a time in seconds gives samples a second; the ratio holds in any unit.

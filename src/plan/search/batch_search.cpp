@@ -37,7 +37,7 @@ BatchSearch::BatchSearch(const Suite& suite, size_t origin, Budget& budget)
       budget_(budget),
       sizes_(search_, settings_),
       curve_(settings_.tolerance, settings_.max_latency),
-      limits_{sizes_.largest(), sizes_.largest(), is_model_ && runs_on_cpu(search_)} {}
+      limits_{sizes_.largest(), sizes_.largest(), runs_on_cpu(search_)} {}
 
 void BatchSearch::observe(const Attempt& attempt) {
   if (!begun_ && search_.verdict == Outcome::planned) {

@@ -28,7 +28,9 @@ std::vector<int64_t> divisors_of(int64_t number, int64_t most) {
 
 }  // namespace
 
-bool runs_on_cpu(const Trial& trial) { return trial.parameters.get("device") == "cpu"; }
+bool runs_on_cpu(const Trial& trial) {
+  return trial.is_model() && trial.parameters.get("device") == "cpu";
+}
 
 BatchSizes::BatchSizes(const Trial& search, const Settings& settings) : search_(search) {
   const int64_t fallback = runs_on_cpu(search) ? kDefaultBoundOnCpu : kDefaultBound;

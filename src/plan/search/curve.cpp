@@ -53,7 +53,7 @@ void BatchCurve::add(const Attempt& attempt) {
 }
 
 void BatchCurve::add_measured(BatchPoint& point, const Attempt& attempt) const {
-  const std::optional<double> score = batch_score(attempt.metrics, attempt.trial.parameters);
+  const std::optional<double> score = batch_score(attempt.metrics, attempt.trial);
   if (!score) {
     point.wall = Wall::failure;
     point.reason = {NoticeCode::metric_missing, "it gave no value to compare"};
