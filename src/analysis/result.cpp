@@ -81,10 +81,11 @@ void list_unmeasured_metrics(TrialResult& row, const Suite& suite) {
   } else if (workload.command()) {
     for (const MetricRule& rule : workload.command()->metrics.rules) {
       if (!lacks(rule.name)) continue;
-      row.metrics.push_back({.name = rule.name,
-                             .unit = rule.unit,
-                             .scope = rule.scope,
-                             .better = rule.better.value_or(usual_direction(rule.name))});
+      row.metrics.push_back(
+          {.name = rule.name,
+           .unit = rule.unit,
+           .scope = rule.scope,
+           .better = rule.better.value_or(usual_direction(rule.name, rule.unit))});
     }
   }
 }

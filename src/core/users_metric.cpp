@@ -8,13 +8,43 @@
 namespace trainmark {
 namespace {
 
-/// Whether a word of the metric's name or unit, split at anything but letters, is among these.
-bool mentions(const Metric& metric, std::initializer_list<std::string_view> words) {
-  std::string text = lowercase(metric.name + " " + metric.unit);
+/// In lower case, split at anything but letters, with "per" for a slash.
+std::vector<std::string> words_in(std::string_view name) {
+  std::string text = replace_all(lowercase(name), "/", " per ");
   std::replace_if(
       text.begin(), text.end(), [](unsigned char c) { return std::isalpha(c) == 0; }, ' ');
-  const std::vector<std::string> found = split_list(text, ' ');
-  return std::find_first_of(found.begin(), found.end(), words.begin(), words.end()) != found.end();
+  return split_list(text, ' ');
+}
+
+/// Whether a word of the metric's name or unit is among these.
+bool mentions(const Metric& metric, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words_in(metric.name + " " + metric.unit),
+                             [&](const std::string& word) { return is_among(word, words); });
+}
+
+bool is_part_of_a_second(std::string_view word) {
+  return is_among(word, {"ms", "msec", "msecs", "millis", "milliseconds", "us", "usec", "ns"});
+}
+
+bool is_unit_of_time(std::string_view word) {
+  return is_part_of_a_second(word) ||
+         is_among(word, {"s", "sec", "secs", "second", "seconds", "min", "minutes", "h", "hours"});
+}
+
+/// "ms" and "s/it" are times; "it/s" is not.
+bool is_time(std::string_view unit) {
+  const std::vector<std::string> words = words_in(replace_all(std::string(unit), "µ", "u"));
+  return !words.empty() && is_unit_of_time(words[0]) && (words.size() == 1 || words[1] == "per");
+}
+
+/// "step_ms" and "avg_sec_per_it" are times. "tokens_per_ms" is not, nor are "samples_sec" and
+/// "it_s", which people write for rates.
+bool names_a_time(std::string_view name) {
+  const std::vector<std::string> words = words_in(name);
+  const auto per = std::ranges::find(words, "per");
+  if (per == words.begin()) return false;
+  return per == words.end() ? is_part_of_a_second(words.back())
+                            : is_unit_of_time(per[-1]) && !is_among(per[-1], {"min", "h"});
 }
 
 bool is_rate_of_steps(const Metric& metric) {
@@ -24,18 +54,19 @@ bool is_rate_of_steps(const Metric& metric) {
 }
 
 bool is_time_of_step(const Metric& metric) {
-  return mentions(metric, {"time", "steptime", "seconds", "sec", "s", "ms", "latency"}) &&
+  return (mentions(metric, {"time", "steptime", "seconds", "sec", "s", "ms", "latency"}) ||
+          is_time(metric.unit) || names_a_time(metric.name)) &&
          !mentions(metric, {"wall", "total", "epoch", "runtime", "elapsed", "sample", "token"});
 }
 
 }  // namespace
 
-Better usual_direction(std::string_view name) {
+Better usual_direction(std::string_view name, std::string_view unit) {
   const std::string lower = lowercase(name);
   for (const std::string_view word : {"loss", "time", "seconds", "latency", "memory"}) {
     if (contains(lower, word)) return Better::lower;
   }
-  return Better::higher;
+  return is_time(unit) || names_a_time(name) ? Better::lower : Better::higher;
 }
 
 MetricKind kind_of(const Metric& metric) {

@@ -10,8 +10,9 @@ namespace trainmark {
 // and perhaps a unit. This is the one place that reads meaning from those.
 
 /// Which way a metric is better where the user does not say: higher, unless the name speaks of
-/// loss, time, seconds, latency or memory.
-[[nodiscard]] Better usual_direction(std::string_view name);
+/// loss, time, seconds, latency or memory, or the name or the unit is that of a time, as "step_ms"
+/// is.
+[[nodiscard]] Better usual_direction(std::string_view name, std::string_view unit = {});
 
 /// The table's kind for a metric of ours; for a user's, the kind that its name and unit suggest.
 [[nodiscard]] MetricKind kind_of(const Metric& metric);

@@ -11,7 +11,7 @@ Reading empty_reading(const MetricRule& rule) {
   return {.metric = Metric{.name = rule.name,
                            .unit = rule.unit,
                            .scope = rule.scope,
-                           .better = rule.better.value_or(usual_direction(rule.name))},
+                           .better = rule.better.value_or(usual_direction(rule.name, rule.unit))},
           .required = rule.required};
 }
 

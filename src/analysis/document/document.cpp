@@ -138,7 +138,7 @@ size_t read_count_field(const Json& json, const char* key) {
 }
 
 Metric read_metric(const std::string& name, const Json& json) {
-  Metric metric{.name = name, .better = usual_direction(name)};
+  Metric metric{.name = name};
   json.at("value").get_to(metric.value);
   read_field(json, "low", metric.low);
   read_field(json, "high", metric.high);
@@ -146,7 +146,7 @@ Metric read_metric(const std::string& name, const Json& json) {
   read_field(json, "over", metric.over);
   read_field(json, "unit", metric.unit);
   read_field(json, "scope", metric.scope);
-  read_field(json, "better", metric.better);
+  metric.better = field_or(json, "better", usual_direction(name, metric.unit));
   for (const Json& value : part_of<Json::array_t>(json, "values")) {
     metric.values.push_back(value.is_null() ? NAN : value.get<double>());
   }
