@@ -22,6 +22,7 @@ struct Flag {
   std::string help;
   std::string group = "Options";
   std::vector<std::string> aliases;  ///< With dashes: "-m", "--repeat-times".
+  bool is_listed = true;  ///< If not, it is accepted but has no place in the help or in completion.
 };
 
 using Flags = std::vector<Flag>;

@@ -60,8 +60,9 @@ std::string help_of(const Command& command) {
                           : fmt::format("{} [OPTIONS]\n\n  {}", operands.name, operands.help));
 
   Properties groups{{"Options", help_entry("-h,--help", "show this help")}};
-  for (const Flag& flag : command.flags)
-    groups.set(flag.group, groups.get(flag.group) + help_entry(flag));
+  for (const Flag& flag : command.flags) {
+    if (flag.is_listed) groups.set(flag.group, groups.get(flag.group) + help_entry(flag));
+  }
   std::vector<std::string> sections;
   for (const auto& [group, entries] : groups)
     sections.push_back(fmt::format("\n{}:\n{}", group, entries));

@@ -116,3 +116,15 @@ def test_a_gpu_without_bf16_is_neither_advised_nor_predicted_to_use_it(trainmark
     assert fp32["hint"].startswith("it fits with --checkpointing on --precision fp16 (")
     assert (bf16["outcome"], bf16["cause_code"]) == ("unsupported", "unsupported-mix")
     assert bf16["cause"] == "this GPU has no bf16; use --precision fp16-mixed"
+
+
+@pytest.mark.torch
+def test_flags_that_do_nothing_here_are_not_listed_but_are_accepted(trainmark):
+    idle = ["--repeat=2", "--keep-going", "--isolation=warn", "--price=2", "--budget=1m", "--yes"]
+    listed = trainmark("fit", "--help").stdout
+    assert "--max-batch" in listed and "--timeout" in listed and "Slurm" not in listed
+    assert [flag for flag in idle if flag.split("=")[0] in listed] == []
+    (trial,) = trainmark.json("fit", "tiny-llama", "--dry-run", *idle)["trials"]
+    assert trial["outcome"] == "planned"
+    refusal = trainmark("fit", "tiny-llama", "--slurm", "--qos", "high", status=2).stderr
+    assert "needs no --slurm" in refusal

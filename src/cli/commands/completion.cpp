@@ -12,7 +12,7 @@ std::string bash_script() {
     if (command.summary.empty()) continue;
     names.push_back(command.name);
     cases += fmt::format("    {}) offered='--help", command.name);
-    for (const Flag& flag : command.flags) cases += " --" + flag.name;
+    for (const Flag& flag : command.flags) cases += flag.is_listed ? " --" + flag.name : "";
     cases += "' ;;\n";
   }
   return fmt::format(R"(_trainmark() {{

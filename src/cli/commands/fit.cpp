@@ -1,4 +1,8 @@
+#include <algorithm>
+
+#include "base/text.h"
 #include "cli/model_flags.h"
+#include "cli/slurm_flags.h"
 #include "cli/trial_flags.h"
 
 namespace trainmark {
@@ -15,6 +19,18 @@ int fit_command(const Arguments& arguments) {
   return conclude(arguments, execution, execution.run(std::move(suite)));
 }
 
+/// `fit` measures nothing and submits nothing. It takes those flags all the same, so that a command
+/// line of `model` can be tried with it.
+Flags predicting_flags() {
+  Flags flags = trial_flags();
+  const Flags slurm = slurm_flags();
+  for (Flag& flag : flags) {
+    flag.is_listed = std::ranges::count(slurm, flag.name, &Flag::name) == 0 &&
+                     !is_among(flag.name, {"repeat", "keep-going", "isolation", "price", "budget"});
+  }
+  return flags;
+}
+
 Command describe() {
   const Flags target{{.name = "gpu",
                       .value = "NAME",
@@ -25,7 +41,7 @@ Command describe() {
       .name = "fit",
       .summary = "predict peak memory and the largest batch without running on the device",
       .operands = {"MODEL...", "a Hugging Face id, a config.json, or a built-in shape", 1, kAny},
-      .flags = target + model_flags() + trial_flags(),
+      .flags = target + model_flags() + predicting_flags(),
       .examples =
           "  trainmark fit llama-3-8b --gpu h100 --seq 2048,8192 --method full,lora\n"
           "  trainmark fit llama-3-70b --gpu h100 --devices 8,16 --parallel fsdp\n"
