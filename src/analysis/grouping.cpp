@@ -73,4 +73,8 @@ std::string cell_of(Properties parameters) {
   return parameters.key();
 }
 
+Properties essential_parameters(const Trial& trial) {
+  return trial.is_model() ? without_implied_axes(trial.parameters) : trial.parameters;
+}
+
 }  // namespace trainmark

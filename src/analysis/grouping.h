@@ -38,4 +38,8 @@ struct Axes {
 /// The parameters without those that a search chooses: equal for the trials of one cell.
 [[nodiscard]] std::string cell_of(Properties parameters);
 
+/// A trial's parameters without the axes that are at their default, which is what an older
+/// document means by lacking them.
+[[nodiscard]] Properties essential_parameters(const Trial& trial);
+
 }  // namespace trainmark

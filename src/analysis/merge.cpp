@@ -42,7 +42,7 @@ bool overlap(const std::vector<Result>& results) {
   for (const Result& each : results) {
     for (const TrialResult& row : each.trials) {
       const std::string name = is_model_trial(row) ? "" : row.trial.name;
-      const std::string key = row.trial.parameters.key() + name + '\0' + row.hardware;
+      const std::string key = essential_parameters(row.trial).key() + name + '\0' + row.hardware;
       if (holders.try_emplace(key, &each).first->second != &each) return true;
     }
   }
@@ -89,7 +89,7 @@ void append(Result& whole, Result part, const std::string& label) {
       trial.cell = label + '\0' + trial.cell;
       return;
     }
-    Properties axes = trial.parameters;
+    Properties axes = essential_parameters(trial);
     if (part.suite.settings.global_batch) {
       axes.set("accumulate", fmt::format("to {}", *part.suite.settings.global_batch));
     }

@@ -108,7 +108,7 @@ std::vector<std::map<int64_t, Trials>> scaling_groups(const Result& result) {
   std::vector<std::map<int64_t, Trials>> groups;
   if (!counts_differ) return groups;
   const auto way_of_training = [&](const TrialResult& trial) {
-    Properties parameters = trial.trial.parameters;
+    Properties parameters = essential_parameters(trial.trial);
     parameters.erase("devices");
     parameters.erase("parallel");
     if (is_searched(result, trial)) parameters.erase("batch");

@@ -202,5 +202,13 @@ TEST(Merging, PredictionsAreNotMixedWithMeasurements) {
                InputError);
 }
 
+TEST(Merging, ATrialThatLacksAnAxisIsARivalOfOneThatHasItsDefault) {
+  RunBuilder older;
+  older.ok(older.model({{"batch", "1"}}), 100);
+  RunBuilder newer;
+  newer.ok(newer.model({{"batch", "2"}, {"compile", "off"}}), 200);
+  EXPECT_THAT(best_of(merge({older.result(), newer.result()})), ElementsAre(1));
+}
+
 }  // namespace
 }  // namespace trainmark

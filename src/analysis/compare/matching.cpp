@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/grouping.h"
 #include "base/text.h"
 #include "training/axes.h"
 
@@ -125,10 +126,6 @@ Side::Entry* entry_at(const std::map<std::string, Side::Entry*>& map, const std:
 }
 
 }  // namespace
-
-Properties essential_parameters(const Trial& trial) {
-  return trial.is_model() ? without_implied_axes(trial.parameters) : trial.parameters;
-}
 
 std::string identifying_name(const Result& result, const Trial& trial) {
   const bool is_entry =

@@ -7,10 +7,6 @@
 
 namespace trainmark {
 
-/// A trial's parameters without the axes that are at their default, which is what an older
-/// document means by lacking them.
-[[nodiscard]] Properties essential_parameters(const Trial& trial);
-
 /// Its name where parameters do not identify it, as in a benchmarks.yml; otherwise empty.
 [[nodiscard]] std::string identifying_name(const Result& result, const Trial& trial);
 
