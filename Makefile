@@ -5,7 +5,7 @@ ROOM ?= unit
 TARGETS ?= $(notdir $(wildcard tests/fuzz/corpus/*))
 FUZZ_SECONDS ?= 600
 
-.PHONY: all dev quick sanitize fuzz demo test test-gpu setup setup-dev lint format clean
+.PHONY: all dev quick sanitize fuzz demo test test-gpu setup setup-dev lint format docs clean
 
 all:
 	@scripts/setup build
@@ -23,11 +23,11 @@ quick: build/dev/build.ninja
 	ctest --test-dir build/dev --output-on-failure -j $(JOBS) $(if $(filter unit,$(ROOM)),,-R '^$(ROOM)$$')
 
 sanitize: build/sanitize/build.ninja
-	cmake --build --preset sanitize -j $(JOBS) --target unit_tests
+	cmake --build --preset sanitize -j $(JOBS) --target unit_tests trainmark
 	ctest --test-dir build/sanitize --output-on-failure -j $(JOBS)
 
-fuzz: build/sanitize/build.ninja
-	cmake --build --preset sanitize -j $(JOBS) --target fuzzer
+fuzz: build/fuzz/build.ninja
+	cmake --build --preset fuzz -j $(JOBS) --target fuzzer
 	scripts/fuzz $(FUZZ_SECONDS) $(TARGETS)
 
 setup:
@@ -42,17 +42,20 @@ demo: setup
 
 test: setup-dev
 	@$(MAKE) --no-print-directory all sanitize
-	"$(PYTHON)" -m pytest
+	"$(PYTHON)" -m pytest -n 2
 
 test-gpu: setup
 	@$(MAKE) --no-print-directory all
 	"$(PYTHON)" scripts/check_gpu.py
 
-lint: build/dev/build.ninja
+lint: build/lint/build.ninja
 	scripts/lint
 
 format:
 	scripts/lint --format
+
+docs: dev
+	build/dev/trainmark reference --output docs/reference.md
 
 clean:
 	rm -rf build

@@ -25,7 +25,7 @@ ROOMS = [
     ["engine"],
     ["cli"],
 ]
-DATABASE = Path("build/dev")
+DATABASE = Path("build/lint")
 INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
 TYPE = re.compile(r"^(?:struct|class|enum class) (\w+) [:{]", re.MULTILINE)
 
@@ -87,21 +87,31 @@ def with_own_headers(file: Path, seen: set[Path]) -> set[Path]:
     return seen
 
 
+def own_files_in(unit: Path) -> list[Path]:
+    """The project's files that a unit is made of, without the unit if CMake wrote it."""
+    found = {file.resolve().relative_to(Path.cwd()) for file in with_own_headers(unit, set())}
+    return sorted(file for file in found if DATABASE not in file.parents)
+
+
 def tidy(files: list[Path]) -> bool:
-    """A file is checked again only when it, one of our headers, its flags or the checks change."""
+    """Checks the units that hold these files, as the build compiles them: a folder at a time.
+
+    A unit is checked again only when one of its files, its flags or the checks change.
+    """
     subprocess.run(["ninja", "-C", DATABASE, "build.ninja"], check=True, capture_output=True)
     commands = {
         Path(entry["file"]): entry["command"].replace(str(Path.cwd()), "")
         for entry in json.loads((DATABASE / "compile_commands.json").read_text())
     }
+    units = {unit: own_files_in(unit) for unit in commands if unit.is_file()}
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "trainmark" / "tidy"
     cache.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output(["clang-tidy", "--version"]).split(b"Host")[0]
     tool = version + Path(".clang-tidy").read_bytes()
 
     def check(file: Path) -> bool:
-        digest = hashlib.sha256(tool + commands[file.resolve()].encode())
-        for part in sorted(with_own_headers(file, set())):
+        digest = hashlib.sha256(tool + commands[file].encode())
+        for part in units[file]:
             digest.update(part.read_bytes())
         stamp = cache / digest.hexdigest()
         if stamp.exists():
@@ -115,7 +125,7 @@ def tidy(files: list[Path]) -> bool:
         return done.returncode == 0
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return all(list(pool.map(check, [file for file in files if file.resolve() in commands])))
+        return all(list(pool.map(check, [unit for unit in units if {*units[unit]} & {*files}])))
 
 
 def main(arguments: list[str]) -> int:

@@ -39,4 +39,11 @@ ADDED = [
     Added("", r',"kind":"(?:command|model)"(?=})', "a trial says what kind of workload it runs"),
 ]
 
-FIXED: list[Fixed] = []
+FIXED = [
+    Fixed("^help: fit --help", "fit lists only the flags that act there"),
+    Fixed("^help: completion", "and completes only those", lines=r"^ +fit\) "),
+    Fixed(r"^(plan|fit): fit .*(--gpu (v100|t4)|bf16=no)", "a GPU without bf16 is not given it"),
+    Fixed(r"^fit: .*(adafactor|70b --gpu a40 --method gptq)", "fsdp cannot run these"),
+    Fixed(r"^(sweep|cmd-search): .*--metric 'step_ms=", "a time is better when lower"),
+    Fixed("^run: run --benchmark steps --global-batch", "model entries obey --global-batch"),
+]

@@ -53,6 +53,10 @@ TEST(Text, FilesReadTheSameInAnyEncoding) {
     EXPECT_EQ(decode_text(bytes), "a é\n");
   }
   EXPECT_EQ(decode_text("\xFF\xFE\x3D\xD8\x00\xDE"s), "😀");
+  EXPECT_EQ(decode_text("\xFF\xFE\x3D\xD8x\0"s), "\uFFFDx");  // Half a pair.
+  EXPECT_EQ(decode_text("#\0\x2D\x4E\n\0"s),
+            "#中\n");  // No mark, and no zero in the second character.
+  EXPECT_EQ(decode_text("a\0 is no UTF-16"s), "a\0 is no UTF-16"s);
 }
 
 TEST(Text, SlipsGetASuggestionAndOtherWordsDoNot) {

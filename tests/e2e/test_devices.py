@@ -58,7 +58,8 @@ def test_a_commands_gpu_is_measured_and_recorded(nvidia):
     assert value(trial, "peak_device_memory_bytes") == 3 * GIB
     assert value(trial, "utilization") == pytest.approx(0.9)
     assert value(trial, "power_watts") == pytest.approx(350)
-    assert value(trial, "energy_joules") == pytest.approx(350 * value(trial, "wall_seconds"), 0.2)
+    # The devices are watched while the script sleeps, and no longer than the attempt lasts.
+    assert 350 <= value(trial, "energy_joules") <= 351 * trial["attempts"][0]["seconds"]
     environment = document["run"]["environment"]
     assert (environment["gpu_count"], environment["driver"]) == ("1", "550.54.15")
     assert environment["interconnect"] == "NVLink (12 links)"

@@ -126,3 +126,8 @@ def test_links_lead_to_files_and_headings(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_reference_page_is_what_the_tables_in_the_code_say(trainmark):
+    page = (ROOT / "docs/reference.md").read_text()
+    assert page == trainmark("reference").stdout, "run make docs"

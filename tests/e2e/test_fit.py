@@ -121,6 +121,7 @@ def test_a_gpu_without_bf16_is_neither_advised_nor_predicted_to_use_it(trainmark
 @pytest.mark.torch
 def test_flags_that_do_nothing_here_are_not_listed_but_are_accepted(trainmark):
     idle = ["--repeat=2", "--keep-going", "--isolation=warn", "--price=2", "--budget=1m", "--yes"]
+    idle.append("--weights")
     listed = trainmark("fit", "--help").stdout
     assert "--max-batch" in listed and "--timeout" in listed and "Slurm" not in listed
     assert [flag for flag in idle if flag.split("=")[0] in listed] == []

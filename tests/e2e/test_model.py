@@ -184,3 +184,16 @@ def test_a_worker_that_speaks_garbage_is_named(trainmark):
     babbler.chmod(0o755)
     done = trainmark("model", "tiny-llama", "--python", babbler, status=2, timeout=60)
     assert "broke the protocol" in done.stderr
+
+
+@pytest.mark.torch
+def test_a_login_node_without_torch_plans_what_transformers_would(trainmark):
+    shapes = ("tiny-llama", "llama-3-8b", "mixtral-8x7b", "gemma-2b", "gpt2")
+    words = ("model", *shapes, "--device", "cpu", "--devices", 4, "--dry-run", "--slurm")
+    no_slurm = {"PATH": "/nowhere"}
+    asked, read = (
+        [t["parameters"] for t in trainmark.json(*words, *python, env=no_slurm)["trials"]]
+        for python in ((), ("--python", "/bin/false"))
+    )
+    # It names the attention of only those families that have one default in every version.
+    assert [each | {"attention": "sdpa"} for each in read] == asked

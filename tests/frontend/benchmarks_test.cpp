@@ -23,7 +23,7 @@ class Benchmarks : public testing::Test {
   }
 
   Suite expand(const std::string& text, const CommandEdits& edits = {}) {
-    return make_benchmark_suite(read_entries({write(text)}), edits, describe_blindly).suite;
+    return make_benchmark_suite(read_entries({write(text)}), edits, {}, describe_blindly).suite;
   }
 
   std::vector<std::string> names(const std::string& text) {
@@ -139,7 +139,7 @@ TEST_F(Benchmarks, ModelEntriesShareOneDescription) {
     asked.push_back(models.size());
     return describe_blindly(models);
   });
-  const Suite suite = make_benchmark_suite(entries, {}, describe).suite;
+  const Suite suite = make_benchmark_suite(entries, {}, {}, describe).suite;
   EXPECT_THAT(asked, ElementsAre(2));
   ASSERT_EQ(suite.trials.size(), 4);
   EXPECT_EQ(suite.trials[2].name, "a tiny-gpt2 full seq=1024 batch=2");

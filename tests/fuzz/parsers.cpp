@@ -66,7 +66,8 @@ void show(const Result& result) {
 void benchmarks(std::string_view bytes) {
   may_refuse([&] {
     const auto entries = select_entries(read_entries({saved("benchmarks.yml", bytes)}), {}, true);
-    for (const Workload& workload : make_benchmark_suite(entries, {}, nullptr).suite.workloads) {
+    for (const Workload& workload :
+         make_benchmark_suite(entries, {}, {}, nullptr).suite.workloads) {
       if (workload.command()) const Extractor check(workload.command()->metrics);
     }
   });

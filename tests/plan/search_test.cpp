@@ -296,7 +296,7 @@ TEST(Search, AFailureAtTheSmallestSizeEndsItUnlessOneSampleIsTooFew) {
 TEST(Score, StepTimesAndRatesOfStepsBecomeThroughput) {
   const auto score = [](const std::string& name, const std::string& unit = "") {
     const Metric metric{.name = name, .unit = unit, .better = usual_direction(name), .value = 2};
-    return batch_score({metric}, {{"batch", "8"}});
+    return batch_score({metric}, {.parameters = {{"batch", "8"}}});
   };
   EXPECT_EQ(score("step_seconds", "s"), 4);
   EXPECT_EQ(score("latency"), 4);

@@ -22,11 +22,12 @@ int fit_command(const Arguments& arguments) {
 /// `fit` measures nothing and submits nothing. It takes those flags all the same, so that a command
 /// line of `model` can be tried with it.
 Flags predicting_flags() {
-  Flags flags = trial_flags();
+  Flags flags = model_flags() + trial_flags();
   const Flags slurm = slurm_flags();
   for (Flag& flag : flags) {
-    flag.is_listed = std::ranges::count(slurm, flag.name, &Flag::name) == 0 &&
-                     !is_among(flag.name, {"repeat", "keep-going", "isolation", "price", "budget"});
+    flag.is_listed =
+        std::ranges::count(slurm, flag.name, &Flag::name) == 0 &&
+        !is_among(flag.name, {"weights", "repeat", "keep-going", "isolation", "price", "budget"});
   }
   return flags;
 }
@@ -41,7 +42,7 @@ Command describe() {
       .name = "fit",
       .summary = "predict peak memory and the largest batch without running on the device",
       .operands = {"MODEL...", "a Hugging Face id, a config.json, or a built-in shape", 1, kAny},
-      .flags = target + model_flags() + predicting_flags(),
+      .flags = target + predicting_flags(),
       .examples =
           "  trainmark fit llama-3-8b --gpu h100 --seq 2048,8192 --method full,lora\n"
           "  trainmark fit llama-3-70b --gpu h100 --devices 8,16 --parallel fsdp\n"

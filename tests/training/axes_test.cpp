@@ -1,0 +1,67 @@
+#include <gmock/gmock.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "training/axes.h"
+#include "training/point.h"
+
+namespace trainmark {
+namespace {
+
+using testing::ElementsAre;
+
+TEST(AxisTable, EachDefaultIsAValueOfItsAxisAndIsWhatAbsenceMeans) {
+  const ModelFacts model{.attention = "sdpa"};
+  Properties defaults{{"device", "cuda"}};
+  for (const Axis& axis : axis_table()) {
+    const std::string value = axis.default_in({model, defaults});
+    EXPECT_EQ(axis.read(value), value) << axis.name;
+    EXPECT_FALSE(contains(axis.describe(), "{")) << axis.name;
+    defaults.set(axis.name, value == "auto" && axis.type == AxisType::layout ? "none" : value);
+  }
+  EXPECT_EQ(defaults.get("precision"), "bf16");
+  EXPECT_THAT(without_implied_axes(defaults), ElementsAre(Properties::Entry{"device", "cuda"}));
+}
+
+TEST(AxisTable, AValueThatIsNotImpliedStaysPartOfATrialsIdentity) {
+  const Properties parameters{
+      {"device", "cpu"}, {"precision", "bf16"}, {"compile", "on"}, {"seq", "8"}};
+  EXPECT_EQ(without_implied_axes(parameters), parameters);
+}
+
+TEST(AxisTable, TheWorkerIsSentEveryAxisInItsType) {
+  const Json sent = axes_for_worker({{"batch", "auto"},
+                                     {"lora-rank", "4"},
+                                     {"compile", "on"},
+                                     {"method", "lora"},
+                                     {"devices", "8"},
+                                     {"parallel", "fsdp+tp2"}});
+  EXPECT_EQ(sent.size(), axis_table().size() + 1);
+  EXPECT_EQ(
+      dump_json({sent["batch"], sent["lora_rank"], sent["compile"], sent["method"], sent["seq"]}),
+      R"([null,4,true,"lora",null])");
+  EXPECT_EQ(dump_json(sent["layout"]), R"({"replicate":0,"shard":4,"tensor":2,"zero_stage":0})");
+}
+
+TEST(Layout, LeavesTheRemainingDevicesToItsDataParallelPart) {
+  const auto degrees = [](const char* name, int64_t devices) {
+    const Layout layout = parse_layout(name).on(devices);
+    EXPECT_EQ(layout.name(), name);
+    return std::vector{layout.replicate, layout.shard, layout.tensor, layout.zero_stage};
+  };
+  EXPECT_THAT(degrees("none", 1), ElementsAre(0, 0, 0, 0));
+  EXPECT_THAT(degrees("ddp", 1), ElementsAre(1, 0, 0, 0));
+  EXPECT_THAT(degrees("zero2", 4), ElementsAre(4, 0, 0, 2));
+  EXPECT_THAT(degrees("tp4", 4), ElementsAre(0, 0, 4, 0));
+  EXPECT_THAT(degrees("ddp+tp2", 6), ElementsAre(3, 0, 2, 0));
+}
+
+TEST(TrainingPoint, CountsASampleOnceForEachReplica) {
+  const TrainingPoint point(
+      {{"batch", "3"}, {"accumulate", "5"}, {"devices", "8"}, {"parallel", "fsdp+tp4"}});
+  EXPECT_EQ(point.samples_per_step(), 3 * 5 * 2);
+}
+
+}  // namespace
+
+}  // namespace trainmark
