@@ -1,4 +1,4 @@
-# What trainmark knows of optimum-benchmark's configs. src/spec/optimum_job.cpp says which keys it
+# What trainmark knows of optimum-benchmark's configs. optimum_job.cpp says which keys it
 # honours. Any other key must be harmless or have the value given here, or its trial is unsupported.
 
 # The built-in schemas that a `defaults` list names, with their default values.

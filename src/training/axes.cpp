@@ -109,8 +109,14 @@ std::string read_whole_number(const Axis& axis, const std::string& word) {
   return std::to_string(read_count("--" + axis.name, word, axis.least));
 }
 
+std::string read_limit(const Axis& axis, const std::string& word) {
+  if (is_among(word, {"off", "false", "no"})) return "off";
+  return fmt::format("{}", read_positive("--" + axis.name, word));
+}
+
 Json value_for_worker(const Axis& axis, const std::string& value) {
   if (axis.type == AxisType::count) return parse_integer(value);
+  if (axis.type == AxisType::limit) return parse_number(value);
   return axis.type == AxisType::on_off ? Json(value == "on") : Json(value);
 }
 
@@ -121,6 +127,8 @@ std::string Axis::read(std::string_view value) const {
   switch (type) {
     case AxisType::count:
       return read_whole_number(*this, word);
+    case AxisType::limit:
+      return read_limit(*this, word);
     case AxisType::kernel:
       return read_kernel(*this, trim(value));
     case AxisType::layout:

@@ -13,6 +13,7 @@ namespace trainmark {
 /// How an axis's values are read, and what the worker is sent for them.
 enum class AxisType {
   count,   ///< A whole number, or one of the choices, which is sent as null.
+  limit,   ///< A positive number, or "off", which is sent as null.
   choice,  ///< One of the choices, sent as text.
   on_off,  ///< Sent as a boolean.
   kernel,  ///< One of the choices, or any name that is not a near miss of one.

@@ -20,7 +20,7 @@ TEST(AxisTable, EachDefaultIsAValueOfItsAxisAndIsWhatAbsenceMeans) {
     defaults.set(axis.name, value == "auto" && axis.type == AxisType::layout ? "none" : value);
   }
   EXPECT_EQ(defaults.get("precision"), "bf16");
-  EXPECT_THAT(without_implied_axes(defaults), ElementsAre(Properties::Entry{"device", "cuda"}));
+  EXPECT_EQ(without_implied_axes(defaults), (Properties{{"device", "cuda"}}));
 }
 
 TEST(AxisTable, AValueThatIsNotImpliedStaysPartOfATrialsIdentity) {
