@@ -58,6 +58,8 @@ std::vector<Axis> make_axis_table() {
       {.name = "optimizer", .type = choice, .choices = {"adamw", "adamw-8bit", "adafactor", "sgd"},
        .fallback = "adamw", .value_name = "NAME", .help = "{choices} (default {default})",
        .help_place = 11},
+      {.name = "clip", .type = limit, .fallback = "off", .applies = trains, .value_name = "NORM|off",
+       .help = "the limit of the gradients' norm (default {default})"},
       {.name = "attention", .type = kernel,
        .choices = {"sdpa", "eager", "flex_attention", "flash_attention_2", "flash_attention_3",
                    "flash_attention_4"},

@@ -9,6 +9,7 @@ import pytest
 from trainmark.worker.protocol.request import Trial
 
 LORA = {"method": "lora"}
+ZERO = {"layout": {"replicate": 1, "zero_stage": 2}}
 
 
 @dataclasses.dataclass
@@ -49,6 +50,20 @@ def forward_passes(step):
     return len(calls)
 
 
+def norm_at_update(step):
+    """Of the whole model's gradients, to three digits."""
+    squares = []
+
+    def add_up(*_):
+        for weight in trained(step).values():
+            whole = getattr(weight.grad, "full_tensor", weight.grad.detach)()
+            squares.append(whole.double().square().sum().item())
+
+    step.optimizer.register_step_pre_hook(add_up)
+    step.run(step.make_inputs())
+    return float(f"{sum(squares) ** 0.5:.3g}")
+
+
 def mesh(step):
     grid = step.model.model.layers[0].mlp.up_proj.weight.device_mesh
     sizes = zip(grid.mesh_dim_names, grid.shape, strict=True)
@@ -86,6 +101,11 @@ CASES = [
     Case("compile", True, lambda step: step.model._compiled_call_impl is not None),
     Case("accumulate", 3, forward_passes),
     Case("optimizer", "sgd", lambda step: type(step.optimizer).__name__.lower()),
+    Case("clip", 0.01, norm_at_update),
+    Case("clip", 0.02, norm_at_update, {"precision": "fp16-mixed"}),
+    Case("clip", 0.03, norm_at_update, {"parallel": "fsdp+tp2", "devices": 4}),
+    Case("clip", 0.004, norm_at_update, {"parallel": "tp2", "devices": 2, **LORA}),
+    Case("clip", 0.5, lambda step: step.model.gradient_clipping(), ZERO, "deepspeed_worker"),
     Case("attention", "eager", lambda step: step.model.config._attn_implementation),
     Case("mode", "infer", lambda step: "train" if step.model.training else "infer"),
     Case("new_tokens", 5, forward_passes, {"mode": "infer"}),

@@ -75,7 +75,7 @@ class ZeroStrategy(RankStrategy):
         return {
             "train_micro_batch_size_per_gpu": trial.batch,
             "gradient_accumulation_steps": trial.accumulate,
-            "gradient_clipping": 0.0,
+            "gradient_clipping": trial.clip or 0.0,
             "bf16": {"enabled": computed == torch.bfloat16},
             "fp16": {"enabled": computed == torch.float16},
             "zero_allow_untested_optimizer": True,

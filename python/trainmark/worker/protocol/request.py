@@ -75,6 +75,7 @@ class Trial:
     compile: bool = False
     accumulate: int = 1
     optimizer: str = "adamw"
+    clip: float | None = None
     attention: str | None = None
     mode: str = "train"
     new_tokens: int = 0

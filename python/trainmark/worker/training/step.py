@@ -105,6 +105,9 @@ class TrainingStep(Step):
         self.scaler.scale(loss).backward()
 
     def update(self) -> None:
+        if self.trial.clip:
+            self.scaler.unscale_(self.optimizer)
+            _clip_gradients(self.optimizer, self.trial.clip)
         self.scaler.step(self.optimizer)
         self.scaler.update()
         self.optimizer.zero_grad()
@@ -113,3 +116,18 @@ class TrainingStep(Step):
         # The scale falls when, and only when, an update was skipped.
         before, self._scale = self._scale, self.scaler.get_scale()
         return {"updated": self._scale >= before}
+
+
+def _clip_gradients(optimizer: torch.optim.Optimizer, limit: float) -> None:
+    """`clip_grad_norm_`, a group at a time: one kernel cannot take weights of different meshes."""
+    groups = [
+        weights
+        for group in optimizer.param_groups
+        if (weights := [each for each in group["params"] if each.grad is not None])
+    ]
+    norms = [torch.nn.utils.get_total_norm([each.grad for each in group]) for group in groups]
+    # A sharded group's norm is only this rank's part of it.
+    norms = [each.full_tensor() if hasattr(each, "full_tensor") else each for each in norms]
+    total = norms[0] if len(norms) == 1 else torch.nn.utils.get_total_norm(norms)
+    for group in groups:
+        torch.nn.utils.clip_grads_with_norm_(group, limit, total)
