@@ -25,8 +25,8 @@ class JobRecord {
   [[nodiscard]] bool has_measured(size_t earlier) const;
   [[nodiscard]] bool has_set_aside(size_t earlier) const;
 
-  /// Gives the ending to the attempt that was under way after the first `earlier` ones. If none had
-  /// begun, it goes to every trial that has no attempt yet.
+  /// Gives the job's end to the attempt that was under way after the first `earlier` ones. If none
+  /// had begun, it goes to every trial that has no attempt yet.
   void record(const JobEnd& ending, size_t earlier);
 
   /// Stores the verdicts that need no allocation. Concludes the job, and returns true, if that

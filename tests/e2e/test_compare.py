@@ -187,7 +187,15 @@ def test_the_gate_is_not_passed_by_crashing_or_by_measuring_less(trainmark):
 
 @pytest.mark.parametrize("baseline", [(), ("--better", "step_ms=higher")], ids=["new", "as-stored"])
 def test_a_step_in_milliseconds_that_doubles_has_regressed(trainmark, baseline):
-    words = ("sweep", "--base-cmd", "echo step $MS", "--repeat", 3, "--metric", r"step_ms=step (.*)")
+    words = (
+        "sweep",
+        "--base-cmd",
+        "echo step $MS",
+        "--repeat",
+        3,
+        "--metric",
+        r"step_ms=step (.*)",
+    )
     trainmark(*words, *baseline, env={"MS": "100"})
     trainmark(*words, env={"MS": "200"})
     (found,) = trainmark.json("compare", 1, 2, "--metric", "step_ms", status=1)["comparisons"]

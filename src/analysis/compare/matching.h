@@ -29,8 +29,12 @@ struct Match {
   bool passed_over = false;
 };
 
-/// Equal trials, and the winners where searches chose differently; in the order of `next`, and
-/// then what was removed. A size that only one search tried on its way is in no match.
+/// Pairs the trials of two results, in the order of `next`, and then lists what was removed.
+///
+/// Trials with equal parameters match. Two searches need not try the same sizes, so their choices
+/// match too: if the base tried 4, 8 and 16 and chose 16, and the new run tried 4 and 8 and chose
+/// 8, the pairs are 4 with 4, 8 with 8, and 16 with 8. The best layouts of a cell match in the same
+/// way. A size that only one search tried on its way is in no match.
 [[nodiscard]] std::vector<Match> match_trials(const Result& base, const Result& next);
 
 }  // namespace trainmark

@@ -61,8 +61,8 @@ std::vector<Event> Dispatcher::step() {
     stop({Outcome::cancelled, {NoticeCode::interrupted, "the run was cancelled"}}, true);
   }
   read_folders();
-  if (!braking_ && !cancelling_ && early_stop_.reason()) {
-    braking_ = true;
+  if (!stopping_early_ && !cancelling_ && early_stop_.reason()) {
+    stopping_early_ = true;
     stop({Outcome::skipped, *early_stop_.reason()}, false);
   }
   try {
@@ -233,7 +233,7 @@ void Dispatcher::settle(const Allocation& allocation, const JobEnd& ending) {
   const Ticket& ticket = allocation.ticket;
   OpenJob& job = jobs_.at(ticket.job);
   job.retries += allocation.entry ? allocation.entry->restarts : 0;
-  const bool may_retry = job.retries < options_.retries && !cancelling_ && !braking_;
+  const bool may_retry = job.retries < options_.retries && !cancelling_ && !stopping_early_;
   // An attempt that had only the rest of an allocation has not shown that it needs more than one.
   const bool was_late =
       ending.outcome == Outcome::timeout && job.record.has_measured(ticket.earlier_attempts);
@@ -245,7 +245,7 @@ void Dispatcher::settle(const Allocation& allocation, const JobEnd& ending) {
   // Whoever resumes a run wants it to go on, whatever ended it before.
   const bool asked = ending.outcome == Outcome::planned || allocation.inherited;
   const bool worth_it = blameless || ending.outcome == Outcome::out_of_memory;
-  if (cancelling_ || braking_ || !(asked || (worth_it && may_retry))) {
+  if (cancelling_ || stopping_early_ || !(asked || (worth_it && may_retry))) {
     return end(ticket.job,
                ending.reason.cause.empty() ? "it was not submitted" : ending.reason.cause);
   }

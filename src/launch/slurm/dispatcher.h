@@ -10,7 +10,7 @@
 namespace trainmark::slurm {
 
 /// Sees a run's jobs through the queue. The job folders say what is done; Slurm is asked only
-/// whether more can come, and no answer from it changes nothing.
+/// whether more can come. While Slurm does not answer, every job keeps the state that it had.
 class Dispatcher {
  public:
   /// Takes over what earlier engines submitted. All three must outlive it.
@@ -69,7 +69,7 @@ class Dispatcher {
   Backoff poll_wait_{Seconds(1), Seconds(30)};
   bool in_touch_ = true;
   bool cancelling_ = false;
-  bool braking_ = false;
+  bool stopping_early_ = false;
   std::set<std::string> noticed_;
   std::vector<Event> events_;
 };
