@@ -32,7 +32,20 @@ def json_field(name: str) -> str:
     return rf",\s*{field}|{field},\s*"
 
 
+def additions_of(axis: str, default: str) -> list[Added]:
+    reason = "a new axis, at its default"
+    return [
+        Added("", rf'"{axis.replace("-", "[-_]")}": ?(?:"{default}"|null),\s*', reason),
+        Added("", rf"{axis}={default},?\s|{axis}\\u0000{default}\\u0000", reason),
+        Added("stdout", rf"^  --{axis} .*\n| --{axis}(?= --)", reason),
+        Added("stderr", rf"\b{axis}, ", reason),
+    ]
+
+
+NEW_AXES = {"clip": "off"}
+
 ADDED = [
+    *(added for axis in NEW_AXES.items() for added in additions_of(*axis)),
     Added("requests.jsonl", json_field("layout"), "the worker is told the layout's degrees"),
     Added("", json_field("cause_code"), "a cause has a code"),
     Added("", json_field("warning_codes"), "so has a warning"),
@@ -40,6 +53,9 @@ ADDED = [
 ]
 
 FIXED = [
+    Fixed(
+        "^run: {model", "the list of keys names the new axes", lines="the choices|requirements_path"
+    ),
     Fixed("^help: fit --help", "fit lists only the flags that act there"),
     Fixed("^help: completion", "and completes only those", lines=r"^ +fit\) "),
     Fixed(r"^(plan|fit): fit .*(--gpu (v100|t4)|bf16=no)", "a GPU without bf16 is not given it"),

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from allowed import ADDED, FIXED, Fixed
+from allowed import ADDED, FIXED, NEW_AXES, Fixed
 from transcript import BROKEN, Transcript
 
 WIDTH = 160
@@ -51,7 +51,18 @@ def excerpt(line: str, start: int = 0, end: int | None = None) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
+def without_column(name: str, text: str) -> str:
+    """Cuts a column from a CSV report."""
+    headings = text.split("\n", 1)[0].split(",")
+    if name not in headings:
+        return text
+    cell = r'(?:"(?:[^"]|"")*"|[^,\n]*),'
+    return re.sub(rf"^((?:{cell}){{{headings.index(name)}}}){cell}", r"\1", text, flags=re.M)
+
+
 def without_additions(part: str, text: str) -> str:
+    for axis in NEW_AXES:
+        text = without_column(axis, text)
     for added in ADDED:
         if re.search(added.parts, part):
             text = re.sub(added.text, "", text, flags=re.MULTILINE)
@@ -72,8 +83,11 @@ def changes_between(released: Transcript, new: Transcript) -> list[Change]:
         old, now = released[part].split("\n"), without_additions(part, new[part]).split("\n")
         if old == now:
             continue
+        # A paragraph that names a new axis breaks its lines elsewhere.
+        rewraps = any(f"{axis}={default}" in new[part] for axis, default in NEW_AXES.items())
         for kind, i, j, k, m in difflib.SequenceMatcher(None, old, now).get_opcodes():
-            if kind != "equal":
+            is_rewrapped = rewraps and " ".join(old[i:j]).split() == " ".join(now[k:m]).split()
+            if kind != "equal" and not is_rewrapped:
                 changes.append(Change(part, i + 1, old[i - 1] if i else "", old[i:j], now[k:m]))
     return changes
 
