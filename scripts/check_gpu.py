@@ -37,14 +37,15 @@ class Rig:
         sizes = ("--seq", self.seq, "--batch", batch or self.batch)
         return (self.model, "--device", self.device, "--precision", "fp32", *sizes)
 
-    def document(self, *words: object) -> Any:
-        done = subprocess.run(self.command(*words), capture_output=True, text=True)
+    def document(self, *words: object, **variables: str) -> Any:
+        environment = os.environ | variables
+        done = subprocess.run(self.command(*words), capture_output=True, text=True, env=environment)
         if not done.stdout:
             raise RuntimeError(done.stderr.strip())
         return json.loads(done.stdout)
 
-    def trials(self, *words: object) -> list[Trial]:
-        return self.document(*words)["trials"]
+    def trials(self, *words: object, **variables: str) -> list[Trial]:
+        return self.document(*words, **variables)["trials"]
 
 
 def value(trial: Trial, metric: str) -> float:
@@ -81,7 +82,9 @@ def out_of_memory(rig: Rig) -> Finding:
 
 def prediction(rig: Rig, *axes: object) -> Finding:
     (predicted,) = rig.trials("fit", *(axes or rig.axes()))
-    (measured,) = rig.trials("model", *(axes or rig.axes()), "--steps", 3)
+    # PyTorch counts cuBLAS's workspaces as live tensors, where `fit` has them in its reserve.
+    words = ("model", *(axes or rig.axes()), "--steps", 3)
+    (measured,) = rig.trials(*words, CUBLAS_WORKSPACE_CONFIG=":0:0")
     peaks = [value(trial, "peak_memory_bytes") / 2**30 for trial in (predicted, measured)]
     return agree(peaks[0], peaks[1], 0.05, "GiB")
 
@@ -182,6 +185,7 @@ CHECKS = {
     "with LoRA and checkpointing": lambda rig: kernel_prediction(
         rig, "--method", "lora", "--checkpointing", "on"
     ),
+    "with --clip": lambda rig: kernel_prediction(rig, "--precision", "fp16-mixed", "--clip", "1"),
     "devices against nvidia-smi": identity,
     "power against nvidia-smi": power,
     "two devices": two_devices,
