@@ -113,7 +113,7 @@ def test_predictions_for_two_gpus_are_told_apart_in_one_table(trainmark):
 def test_a_gpu_without_bf16_is_neither_advised_nor_predicted_to_use_it(trainmark):
     words = ("fit", "llama-2-13b", "--gpu", "v100-32gb", "--seq", 512, "--method", "lora")
     fp32, bf16 = trainmark.json(*words, "--precision", "fp32,bf16")["trials"]
-    assert fp32["hint"].startswith("it fits with --checkpointing on --precision fp16 (")
+    assert fp32["hint"].startswith("it fits with --precision fp16 (")
     assert (bf16["outcome"], bf16["cause_code"]) == ("unsupported", "unsupported-mix")
     assert bf16["cause"] == "this GPU has no bf16; use --precision fp16-mixed"
 
