@@ -1,10 +1,15 @@
-# Turns the data tables and the Python worker into a source file, read through base/embedded.h.
+# Turns the data tables, the Python worker and the emulator into a source file, read through
+# base/embedded.h.
 if(CMAKE_SCRIPT_MODE_FILE)
   set(arrays "")
   set(rows "")
   set(index 0)
-  foreach(name IN LISTS FILES)
-    file(READ "${ROOT}/${name}" hex HEX)
+  foreach(name IN LISTS FILES ITEMS emulator)
+    set(path "${ROOT}/${name}")
+    if(name STREQUAL "emulator")
+      set(path "${EMULATOR}")
+    endif()
+    file(READ "${path}" hex HEX)
     string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
     string(APPEND arrays "static const char kFile${index}[] = \"${escaped}\";\n")
     string(APPEND rows "  {\"${name}\", {kFile${index}, sizeof kFile${index} - 1}},\n")
@@ -22,7 +27,8 @@ set(TRAINMARK_EMBEDDED_SOURCE "${PROJECT_BINARY_DIR}/embedded_files.cpp")
 add_custom_command(
   OUTPUT "${TRAINMARK_EMBEDDED_SOURCE}"
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DFILES=${embedded}"
+          "-DEMULATOR=$<TARGET_FILE:trainmark_emulator>"
           "-DOUTPUT=${TRAINMARK_EMBEDDED_SOURCE}" -P "${CMAKE_CURRENT_LIST_FILE}"
-  DEPENDS ${embedded} "${CMAKE_CURRENT_LIST_FILE}"
-  COMMENT "Embedding the data tables and the worker"
+  DEPENDS ${embedded} trainmark_emulator "${CMAKE_CURRENT_LIST_FILE}"
+  COMMENT "Embedding the data tables, the worker and the emulator"
   VERBATIM)

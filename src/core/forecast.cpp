@@ -27,7 +27,9 @@ PhaseForecast Forecast::fullest(int64_t batch) const {
 Bytes Forecast::peak(int64_t batch) const { return whole_bytes(fullest(batch).at(batch)); }
 
 Bytes Forecast::reserve(int64_t batch) const {
-  return whole_bytes(fixed_reserve.value() + reserve_share * peak(batch).value());
+  const double block = block_bytes_per_sample * static_cast<double>(batch);
+  return whole_bytes(fixed_reserve.value() + reserve_share * peak(batch).value() +
+                     block_share * block);
 }
 
 Bytes Forecast::needed(int64_t batch) const { return {peak(batch).count + reserve(batch).count}; }
@@ -44,9 +46,14 @@ int64_t Forecast::largest_batch() const {
 TRAINMARK_JSON_FIELDS(PhaseForecast,
   FIELD(name) FIELD(fixed_bytes) FIELD(bytes_per_sample)
   FIELD(weight_bytes) FIELD(gradient_bytes) FIELD(optimizer_bytes))
+TRAINMARK_JSON_FIELDS(BatchVerdict,
+  FIELD(batch) FIELD(fits) FIELD(allocated) FIELD(reserved) FIELD(steps) FIELD(flushes)
+  FIELD(invented_reads) FIELD(convolves))
 TRAINMARK_JSON_FIELDS(Forecast,
   FIELD(phases) FIELD(capacity) FIELD(fixed_reserve) FIELD(reserve_share)
-  FIELD(parameter_count) FIELD(trainable_parameter_count) FIELD(single))
+  FIELD(parameter_count) FIELD(trainable_parameter_count) FIELD(single)
+  FIELD(block_bytes_per_sample) FIELD(block_share) FIELD(outside) FIELD(is_emulated)
+  FIELD(verdicts))
 // clang-format on
 
 }  // namespace trainmark

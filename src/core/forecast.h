@@ -25,9 +25,23 @@ struct PhaseForecast {
   }
 };
 
+/// How one batch fared on the emulated GPU.
+struct BatchVerdict {
+  int64_t batch = 0;
+  bool fits = false;
+  /// The allocator's peaks; or what it held when it ran out.
+  Bytes allocated;
+  Bytes reserved;
+  int64_t steps = 0;           ///< Begun, until the allocator settled or ran out.
+  int64_t flushes = 0;         ///< Of the allocator's cache, in the last step.
+  int64_t invented_reads = 0;  ///< The most in one step.
+  bool convolves = false;
+};
+
 /// Predicted memory of a trial at any batch size.
 struct Forecast {
-  /// The moments that are the peak at some batch size.
+  /// The moments that are the peak at some batch size. None for a trial that only the emulator
+  /// runs.
   std::vector<PhaseForecast> phases;
   Bytes capacity;            ///< Of one device, or the limit.
   Bytes fixed_reserve;       ///< For a GPU's context and workspaces, or a process's libraries.
@@ -37,6 +51,13 @@ struct Forecast {
   /// The peak of a batch of 1, where that was traced. It can lie a few percent off the lines, since
   /// one sample is reshaped without a copy.
   std::optional<PhaseForecast> single;
+  /// The largest tensor that grows with the batch, for one sample.
+  double block_bytes_per_sample = 0;
+  double block_share = 0;  ///< Of that tensor, for a GPU's fragmentation.
+  Bytes outside;           ///< The part of `fixed_reserve` that PyTorch's allocator cannot have.
+  /// If so, `fit` goes by the verdicts, and the functions below only say which batches to try.
+  bool is_emulated = false;
+  std::vector<BatchVerdict> verdicts;
 
   /// The moment with the most live tensors.
   [[nodiscard]] PhaseForecast fullest(int64_t batch) const;
@@ -50,6 +71,8 @@ struct Forecast {
   [[nodiscard]] int64_t largest_batch() const;
 };
 
+void to_json(Json& json, const BatchVerdict& value);
+void from_json(const Json& json, BatchVerdict& value);
 void to_json(Json& json, const Forecast& value);
 void from_json(const Json& json, Forecast& value);
 

@@ -55,6 +55,14 @@ enum class NoticeCode {
   model_differs,
   quantisation_differs,
 
+  // Warnings about a GPU's allocator, and about the emulator.
+  allocator_flushes,
+  expandable_helps,
+  predicted_by_margin,
+  invented_values,
+  unknown_workspaces,
+  emulated,
+
   // Why a trial was not run.
   unsupported_mix,
   unsupported_config,
@@ -74,6 +82,7 @@ enum class NoticeCode {
   logged_error,
   exit_status,
   worker_error,
+  unsupported_call,
   batch_of_one,
   metric_missing,
   not_finite,

@@ -110,4 +110,12 @@ std::vector<PhaseForecast> extrapolate(const std::vector<Trace>& traces, int64_t
   return undominated(std::move(lines));
 }
 
+double largest_block_per_sample(const Trace& smaller, const Trace& larger) {
+  double largest = 0;
+  for (const double size : larger.sizes) {
+    if (std::ranges::count(smaller.sizes, size) == 0) largest = std::max(largest, size);
+  }
+  return largest / static_cast<double>(larger.batch);
+}
+
 }  // namespace trainmark

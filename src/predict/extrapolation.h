@@ -27,6 +27,7 @@ struct Trace {
   int64_t layers = 0;
   int64_t batch = 0;
   std::vector<TraceSegment> segments;
+  std::vector<double> sizes;  ///< Of the tensors that it allocates, each once.
 };
 
 /// The lines that are the peak at some batch, for a model of `layers` layers. `traces` are two
@@ -37,5 +38,9 @@ struct Trace {
 /// is not, since it moves from moment to moment, so each moment is extrapolated by itself.
 [[nodiscard]] std::vector<PhaseForecast> extrapolate(const std::vector<Trace>& traces,
                                                      int64_t layers);
+
+/// The bytes for one sample of the largest tensor that grows with the batch: the largest size that
+/// only the trace of the larger batch has.
+[[nodiscard]] double largest_block_per_sample(const Trace& smaller, const Trace& larger);
 
 }  // namespace trainmark

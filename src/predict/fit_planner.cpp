@@ -5,8 +5,10 @@
 #include <set>
 
 #include "base/text.h"
-#include "core/metric_table.h"
+#include "predict/predicted_trial.h"
 #include "predict/remedy.h"
+#include "predict/reserve.h"
+#include "predict/verdicts.h"
 #include "training/device_table.h"
 
 namespace trainmark {
@@ -19,25 +21,13 @@ std::string prediction_key(const Trial& trial) {
   return fmt::format("{} {}", trial.workload, parameters.key());
 }
 
-Metrics metrics_at(const Forecast& forecast, int64_t batch) {
-  const PhaseForecast moment = forecast.fullest(batch);
-  const double peak = forecast.peak(batch).value();
-  const double state = moment.weight_bytes + moment.gradient_bytes + moment.optimizer_bytes;
-  const double capacity = forecast.capacity.value();
-  return {
-      standard_metric("peak_memory_bytes", peak),
-      standard_metric("weight_bytes", moment.weight_bytes),
-      standard_metric("gradient_bytes", moment.gradient_bytes),
-      standard_metric("optimizer_bytes", moment.optimizer_bytes),
-      standard_metric("activation_bytes", peak - state),
-      standard_metric("reserve_bytes", forecast.reserve(batch).value()),
-      standard_metric("capacity_bytes", capacity),
-      standard_metric("memory_headroom_bytes", capacity - forecast.needed(batch).value()),
-      standard_metric("largest_batch", static_cast<double>(forecast.largest_batch())),
-      standard_metric("parameter_count", static_cast<double>(forecast.parameter_count)),
-      standard_metric("trainable_parameter_count",
-                      static_cast<double>(forecast.trainable_parameter_count)),
-  };
+/// Asks for the emulator's verdict on one batch, to be added to the forecast so far.
+Attempt emulation_of(const Trial& trial, int64_t batch, const Attempt& so_far) {
+  return {.trial = with_batch(trial, batch),
+          .action = Action::predict,
+          .warnings = so_far.warnings,
+          .hardware = so_far.hardware,
+          .forecast = so_far.forecast};
 }
 
 /// A GPU that is here needs no more: the worker refuses to trace what that one cannot run.
@@ -76,9 +66,10 @@ class FitPlanner final : public Planner {
       Finding finding{.origin = origin, .stop = "memory", .note = "no batch is predicted to fit"};
       if (batch > 0) {
         finding.batch = batch;
-        finding.note = fmt::format("a batch of {} is predicted not to fit", batch + 1);
+        finding.note = fmt::format("a batch of {} is predicted not to fit",
+                                   smallest_failing_batch(*prediction->forecast));
       }
-      if (batch < prediction->forecast->largest_batch()) {
+      if (batch < largest_fitting_batch(*prediction->forecast)) {
         finding.stop = "max-batch";
         finding.note = "a larger batch than --max-batch is predicted to fit";
       }
@@ -94,44 +85,87 @@ class FitPlanner final : public Planner {
   }
 
   [[nodiscard]] int64_t chosen_batch(const Forecast& forecast) const {
-    const int64_t largest = forecast.largest_batch();
+    const int64_t largest = largest_fitting_batch(forecast);
     return std::min(largest, suite_->settings.max_batch.value_or(largest));
+  }
+
+  /// The next trace or emulation on the way to the trial's largest batch; nothing at the end.
+  [[nodiscard]] std::optional<Attempt> next_prediction(const Trial& trial) const {
+    const Attempt* prediction = prediction_of(trial);
+    if (prediction == nullptr) return Attempt{.trial = trial, .action = Action::predict};
+    const auto batch =
+        prediction->forecast ? next_batch_to_emulate(*prediction->forecast) : std::nullopt;
+    return batch ? std::optional(emulation_of(trial, *batch, *prediction)) : std::nullopt;
+  }
+
+  /// Adds a warning to `verdict` if expandable segments run a larger batch, or returns the
+  /// emulation that is needed to tell.
+  [[nodiscard]] std::optional<Attempt> try_expandable(Trial trial, Attempt prediction,
+                                                      Attempt& verdict) const {
+    if (!prediction.forecast || trial.parameters.get("allocator") != "default") return std::nullopt;
+    Forecast& forecast = *prediction.forecast;
+    const int64_t largest = largest_fitting_batch(forecast);
+    const int64_t wanted = searches_batch(trial) ? smallest_failing_batch(forecast)
+                                                 : count_of(trial.parameters, "batch");
+    const bool is_allowed = wanted <= suite_->settings.max_batch.value_or(wanted);
+    if (!is_allowed || exceeds_any_allocator(forecast, wanted)) return std::nullopt;
+
+    trial.parameters.set("allocator", "expandable");
+    trial.name += " with --allocator expandable";
+    // The trace is the same for both.
+    forecast.verdicts.clear();
+    allow_for_allocator(forecast, "expandable");
+    const Attempt* earlier = prediction_of(trial);
+    const Attempt& expandable = earlier != nullptr ? *earlier : prediction;
+    if (!expandable.forecast) return std::nullopt;
+    if (const auto batch = next_batch_to_emulate(*expandable.forecast)) {
+      return emulation_of(trial, *batch, expandable);
+    }
+    const int64_t larger = largest_fitting_batch(*expandable.forecast);
+    if (larger > largest && larger >= wanted &&
+        expandable.forecast->is_emulated == forecast.is_emulated) {
+      verdict.warnings.push_back(
+          {NoticeCode::expandable_helps,
+           fmt::format("with --allocator expandable a batch of {} fits", larger)});
+    }
+    return std::nullopt;
   }
 
   [[nodiscard]] Attempt next_attempt(const Trial& trial) const {
     Attempt verdict{
         .trial = trial, .action = Action::record, .outcome = trial.verdict, .reason = trial.reason};
     if (trial.verdict != Outcome::planned) return verdict;
-    const Attempt* prediction = prediction_of(trial);
-    if (prediction == nullptr) return {.trial = trial, .action = Action::predict};
+    if (auto next = next_prediction(trial)) return std::move(*next);
 
-    verdict.outcome = prediction->outcome;
-    verdict.reason = prediction->reason;
-    verdict.warnings = prediction->warnings;
-    verdict.hardware = prediction->hardware;
-    verdict.forecast = prediction->forecast;
-    if (!prediction->forecast) return verdict;
+    const Attempt& prediction = *prediction_of(trial);
+    verdict.outcome = prediction.outcome;
+    verdict.reason = prediction.reason;
+    verdict.warnings = prediction.warnings;
+    verdict.hardware = prediction.hardware;
+    verdict.forecast = prediction.forecast;
+    if (!prediction.forecast) return verdict;
 
-    const Forecast& forecast = *prediction->forecast;
+    const Forecast& forecast = *prediction.forecast;
     if (searches_batch(trial)) {
       verdict.trial = with_batch(trial, std::max<int64_t>(1, chosen_batch(forecast)));
     }
     const int64_t batch = count_of(verdict.trial.parameters, "batch");
-    verdict.metrics = metrics_at(forecast, batch);
-    if (forecast.fits(batch)) return verdict;
+    if (needs_verdict(forecast, batch)) return emulation_of(trial, batch, prediction);
+    judge_batch(forecast, verdict);
+    if (searches_batch(trial) || verdict.outcome != Outcome::ok) {
+      if (auto next = try_expandable(trial, prediction, verdict)) return std::move(*next);
+    }
+    if (verdict.outcome == Outcome::ok) return verdict;
 
-    verdict.outcome = Outcome::predicted_out_of_memory;
-    verdict.reason = {NoticeCode::too_large,
-                      fmt::format("needs {} with the reserve, and has {}",
-                                  format_bytes(forecast.needed(batch).value()),
-                                  format_bytes(forecast.capacity.value()))};
-    if (forecast.fits(1)) {
-      verdict.reason.hint = fmt::format("it fits with --batch {}", forecast.largest_batch());
+    if (const int64_t largest = largest_fitting_batch(forecast); largest > 0) {
+      verdict.reason.hint = fmt::format("it fits with --batch {}", largest);
       return verdict;
     }
-    const Remedy remedy = find_remedy(trial, target_of_fit(suite_->settings), forecast,
-                                      [this](const Trial& other) { return prediction_of(other); });
-    if (remedy.to_predict) return {.trial = *remedy.to_predict, .action = Action::predict};
+    const Remedy remedy =
+        find_remedy(trial, target_of_fit(suite_->settings), forecast, [this](const Trial& other) {
+          return next_prediction(other) ? nullptr : prediction_of(other);
+        });
+    if (remedy.to_predict) return next_prediction(*remedy.to_predict).value_or(verdict);
     verdict.reason.hint = remedy.advice;
     return verdict;
   }

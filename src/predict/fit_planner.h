@@ -6,8 +6,8 @@
 
 namespace trainmark {
 
-/// The planner of `fit`. It runs nothing: it has each trial predicted, once for all batches, and
-/// records the verdict. The suite must outlive it.
+/// The planner of `fit`. It runs nothing: it has each trial traced, once for all batches, and
+/// some batches emulated, and records the verdict. The suite must outlive it.
 [[nodiscard]] std::unique_ptr<Planner> make_fit_planner(const Suite& suite, const Job& job);
 
 }  // namespace trainmark

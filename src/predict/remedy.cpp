@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "predict/verdicts.h"
 
 namespace trainmark {
 namespace {
@@ -137,7 +138,7 @@ class RemedySearch {
         if (change.has("devices")) break;  // No other count can be traced either.
         continue;
       }
-      if (const int64_t batch = attempt->forecast->largest_batch(); batch > 0) {
+      if (const int64_t batch = largest_fitting_batch(*attempt->forecast); batch > 0) {
         return {.advice = fmt::format("{} (batch up to {})", as_flags(change), batch)};
       }
       misses.push_back({changed.parameters, &*attempt->forecast});
@@ -159,8 +160,8 @@ class RemedySearch {
       activations = std::max(activations, least_activation_bytes(parameters, miss));
     }
     const double least = std::max(state, activations + state / 2);  // Gradients come later.
-    return least * (1 + forecast_->reserve_share) + forecast_->fixed_reserve.value() >
-           forecast_->capacity.value();
+    const double share = forecast_->is_emulated ? 0 : forecast_->reserve_share;
+    return least * (1 + share) + forecast_->fixed_reserve.value() > forecast_->capacity.value();
   }
 
   /// A floor under the activations of one sample, from those of a trial that is like it.

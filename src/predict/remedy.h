@@ -9,7 +9,7 @@
 
 namespace trainmark {
 
-/// The attempt that predicted a trial, at whatever batch; null if there has been none.
+/// The attempt that predicted a trial, at whatever batch; null until its largest is known.
 using PredictionOf = std::function<const Attempt*(const Trial&)>;
 
 /// Either a trial to predict before asking again, or the answer.
@@ -19,7 +19,7 @@ struct Remedy {
 };
 
 /// For a trial that does not fit even at a batch of 1: the smallest change that makes it fit, and
-/// the fewest GPUs that would hold it. Each has been traced; estimates only rule changes out.
+/// the fewest GPUs that would hold it. Each has been predicted; estimates only rule changes out.
 [[nodiscard]] Remedy find_remedy(const Trial& trial, const Target& target, const Forecast& forecast,
                                  const PredictionOf& prediction_of);
 

@@ -1,13 +1,14 @@
+#include "predict/reserve.h"
+
 #include <algorithm>
 
 namespace trainmark {
 namespace {
 
 // docs/fit.md says what each figure rests on.
-constexpr Bytes kGpuContext = mebibytes(768);
 constexpr Bytes kGpuWorkspaces = mebibytes(256);
-constexpr Bytes kGpuCommunication = mebibytes(1024);
-constexpr double kGpuFragmentation = 0.05;
+constexpr double kGpuFragmentation = 0.02;
+constexpr double kUnusableBlocks = 2;
 constexpr Bytes kCpuBuffers = mebibytes(64);
 constexpr double kCpuFragmentation = 0.25;
 
@@ -27,8 +28,13 @@ void allow_for_gpu(Forecast& forecast, Bytes memory, uint64_t ranks, const Setti
   const bool limited =
       settings.memory_limit && settings.memory_limit->count + outside < memory.count;
   forecast.capacity = limited ? *settings.memory_limit : memory;
-  forecast.fixed_reserve = {kGpuWorkspaces.count + (limited ? 0 : outside)};
+  forecast.outside = {limited ? 0 : outside};
+  forecast.fixed_reserve = {kGpuWorkspaces.count + forecast.outside.count};
+}
+
+void allow_for_allocator(Forecast& forecast, std::string_view allocator) {
   forecast.reserve_share = kGpuFragmentation;
+  forecast.block_share = allocator == "expandable" ? 0 : kUnusableBlocks;
 }
 
 }  // namespace trainmark

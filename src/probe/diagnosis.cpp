@@ -106,7 +106,9 @@ void check_python(const PythonState& python, const GpuDriver& driver, Checks& ch
   }
   const size_t seen = python.inventory->gpus.size();
   const size_t present = visible_gpus(driver).gpus.size();
-  if (seen < present) {
+  if (const std::string& fault = python.inventory->gpu_fault; !fault.empty()) {
+    checks.push_back({"python", "GPUs in torch", false, fault, python.inventory->gpu_cure});
+  } else if (seen < present) {
     checks.push_back({"python", "GPUs in torch", false, fmt::format("{} of {}", seen, present),
                       fmt::format("install a build of torch for {} that this driver supports",
                                   driver.vendor == Vendor::nvidia ? "CUDA" : "ROCm")});
@@ -116,6 +118,9 @@ void check_python(const PythonState& python, const GpuDriver& driver, Checks& ch
 Check check_mix(const std::string& section, const std::string& name, const Properties& parameters,
                 const PythonState& python) {
   if (!python.inventory) return {section, name, false, "needs torch and transformers"};
+  if (!python.inventory->gpus.empty() && !python.inventory->gpu_fault.empty()) {
+    return {section, name, false, "torch cannot use this GPU", python.inventory->gpu_cure};
+  }
   const ModelFacts any_model{.has_tp_plan = true};
   const auto reason =
       why_unsupported(TrainingPoint(parameters), target_of(any_model, *python.inventory));

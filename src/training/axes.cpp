@@ -24,6 +24,12 @@ std::string default_precision(const AxisContext& at) {
 
 std::string default_attention(const AxisContext& at) { return at.model.attention; }
 
+std::string default_allocator(const AxisContext& at) {
+  return at.segments_expand ? "expandable" : "default";
+}
+
+bool on_gpu(const AxisContext& at) { return at.earlier.get("device") == "cuda"; }
+
 bool has_tokens(const AxisContext& at) { return at.model.has_tokens; }
 
 bool has_adapters(const AxisContext& at) { return at.earlier.get("method") != "full"; }
@@ -60,6 +66,10 @@ std::vector<Axis> make_axis_table() {
        .help_place = 11},
       {.name = "clip", .type = limit, .fallback = "off", .applies = trains, .value_name = "NORM|off",
        .help = "the limit of the gradients' norm (default {default})"},
+      {.name = "allocator", .type = choice, .choices = {"default", "expandable"},
+       .fallback = "as the environment has it", .resolve = default_allocator,
+       .absent_means = "default", .applies = on_gpu, .value_name = "NAME",
+       .help = "PyTorch's allocator on a GPU: {choices} ({default})"},
       {.name = "attention", .type = kernel,
        .choices = {"sdpa", "eager", "flex_attention", "flash_attention_2", "flash_attention_3",
                    "flash_attention_4"},

@@ -25,6 +25,7 @@ struct AxisContext {
   const ModelFacts& model;
   const Properties& earlier;  ///< The device, and the axes that stand earlier in the table.
   bool gpu_has_bf16 = true;
+  bool segments_expand = false;  ///< As the environment sets PyTorch's allocator.
 };
 
 /// A setting of `model` and `fit` that takes a list of values, and makes a trial for each.

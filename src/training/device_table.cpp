@@ -23,6 +23,7 @@ std::vector<DeviceModel> read_table() {
     read_field(row, "products", model.products);
     read_field(row, "has_bf16", model.has_bf16);
     read_field(row, "devices_per_card", model.devices_per_card);
+    read_field(row, "capability", model.capability);
     read_field(row, "compute_units", model.compute_units);
     model.memory.count =
         static_cast<uint64_t>(field_or<double>(row, "memory_gib") * gibibytes(1).value());
@@ -95,7 +96,11 @@ DeviceModel target_gpu(std::string_view name) {
   const bool is_size = unit != 0 && unit != std::string::npos &&
                        (text.substr(unit) == "gib" || text.substr(unit) == "gb");
   if (is_size) {
-    return {.name = std::string(trim(name)), .memory = read_size("--gpu", name), .has_bf16 = true};
+    DeviceModel sized = choose_device_model("a100-80gb");
+    sized.name = trim(name);
+    sized.memory = read_size("--gpu", name);
+    sized.tflops.clear();
+    return sized;
   }
   try {
     return choose_device_model(name);

@@ -21,9 +21,10 @@ struct DeviceModel {
   bool has_bf16 = false;
   std::vector<std::pair<std::string, double>> tflops;  ///< Dense, by number format.
   int64_t devices_per_card = 1;
+  int64_t capability = 0;      ///< NVIDIA's compute capability, 89 for 8.9; 0 for other vendors.
+  uint64_t compute_units = 0;  ///< NVIDIA calls them multiprocessors.
   /// For AMD's cards, whose driver often has no name for them.
   std::vector<uint64_t> pci_ids;
-  uint64_t compute_units = 0;
 
   /// FLOP/s in a value of --precision; nothing where the peak is not known.
   [[nodiscard]] std::optional<double> peak_flops(std::string_view precision) const;
@@ -38,7 +39,7 @@ struct DeviceModel {
 /// The same for a name that the user typed. Throws InputError with suggestions.
 [[nodiscard]] const DeviceModel& choose_device_model(std::string_view name);
 
-/// The GPU that --gpu names; a size, such as "48GiB", is a current GPU with that much memory.
+/// The GPU that --gpu names; a size, such as "48GiB", is an A100 with that much memory.
 /// Throws InputError.
 [[nodiscard]] DeviceModel target_gpu(std::string_view name);
 

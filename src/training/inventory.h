@@ -36,6 +36,9 @@ struct Inventory {
   bool is_local = true;
   Properties versions;  ///< Installed packages only.
   std::vector<GpuFacts> gpus;
+  /// Why this PyTorch cannot use the GPUs that are here, and the cure; else empty.
+  std::string gpu_fault;
+  std::string gpu_cure;
   bool bf16 = false;
   int64_t threads = 0;
   std::vector<ModelFacts> models;  ///< In the order asked.

@@ -116,8 +116,10 @@ std::vector<ModelStudy> read_studies(const BenchmarkEntry& entry) {
 void add_model_entry(Suite& suite, const BenchmarkEntry& entry, std::optional<int64_t> global_batch,
                      const Describe& describe) {
   Suite made;
+  const Workload common = read_workload(entry);
   for (ModelStudy& study : read_studies(entry)) {
     study.global_batch = global_batch;
+    study.variables = common.variables;
     entry.key.here([&] { add_models(made, study, describe ? describe : describe_blindly); });
   }
   std::vector<Properties> variants;
@@ -130,7 +132,6 @@ void add_model_entry(Suite& suite, const BenchmarkEntry& entry, std::optional<in
   const std::vector<bool> excluded =
       find_excluded(describe ? entry.fields["exclude"] : Yaml(), variants, axis_value);
 
-  const Workload common = read_workload(entry);
   std::optional<size_t> current;
   for (size_t at = 0; at < made.trials.size(); ++at) {
     Trial& trial = made.trials[at];

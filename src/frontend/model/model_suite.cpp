@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "frontend/model/model_source.h"
+#include "os/process.h"
 #include "training/axes.h"
 #include "training/device_table.h"
 #include "training/rules.h"
@@ -58,15 +59,26 @@ Inventory describe_or_suggest(const std::vector<ModelWorkload>& models, const De
   }
 }
 
+/// PyTorch reads the first of these variables that is set.
+bool has_expandable_segments(const ModelStudy& study) {
+  for (const char* name :
+       {"PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_HIP_ALLOC_CONF", "PYTORCH_ALLOC_CONF"}) {
+    const auto options = study.variables.has(name) ? study.variables.find(name) : variable(name);
+    if (options) return contains(replace_all(*options, " ", ""), "expandable_segments:True");
+  }
+  return false;
+}
+
 /// Expands the axes for one model.
 struct Expansion {
   const ModelStudy& study;
   const Axes& asked;
   Target target;
   bool default_bf16;
+  bool segments_expand = has_expandable_segments(study);
 
   [[nodiscard]] AxisContext context(const Properties& so_far) const {
-    return {target.model, so_far, default_bf16};
+    return {target.model, so_far, default_bf16, segments_expand};
   }
 
   /// None where the axis does not apply.

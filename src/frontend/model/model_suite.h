@@ -21,7 +21,8 @@ struct ModelStudy {
   /// Sets the accumulation of trials whose batch is given; a search sets its own.
   std::optional<int64_t> global_batch;
   bool trust_remote_code = false;
-  Properties options;  ///< See ModelWorkload::options.
+  Properties options;    ///< See ModelWorkload::options.
+  Properties variables;  ///< That the trials get, over the inherited environment.
   /// The trials are only predicted, so the devices need not be here.
   bool hypothetical = false;
   /// Of the GPU that --gpu names: whether it has bf16.

@@ -107,6 +107,7 @@ class JobReader {
       const bool is_the_tools_own = name == "OVERRIDE_BENCHMARKS" || name == "LOG_ALL_RANKS";
       if (is_the_tools_own || name == "CUDA_VISIBLE_DEVICES") continue;
       job_.workload.variables.set(name, keys_.read(key).text());
+      job_.study.variables = job_.workload.variables;
     }
     const std::string threads = "backend.intra_op_num_threads";
     if (keys_.is_set(threads)) {

@@ -24,6 +24,25 @@ bool is_in_gibibytes(const Result& result) {
   });
 }
 
+bool any_has(const Result& result, std::string_view metric) {
+  return std::ranges::any_of(result.trials, [&](const TrialResult& each) {
+    return value_of(each.metrics, metric).has_value();
+  });
+}
+
+/// Whether the trial was said to fit by a margin. Runs from before the emulator all were.
+bool fits_by_margin(const TrialResult& trial) {
+  return trial.outcome == Outcome::ok && !value_of(trial.metrics, "peak_reserved_bytes");
+}
+
+/// What the emulator's allocator reserved stands in place of the reserve, which follows from it.
+bool has_column(const Result& result, std::string_view metric) {
+  const bool any_ran = any_has(result, "peak_reserved_bytes");
+  if (metric == "peak_reserved_bytes") return any_ran;
+  return metric != "reserve_bytes" || !any_ran ||
+         std::ranges::any_of(result.trials, fits_by_margin);
+}
+
 std::string verdict_of(const TrialResult& trial) {
   if (trial.outcome == Outcome::ok) return "yes";
   if (trial.outcome == Outcome::predicted_out_of_memory) return "no";
@@ -66,7 +85,7 @@ Table fit_table(const Result& result) {
   table.columns.push_back({"fits"});
   std::vector<std::string_view> parts;
   for (const MetricDefinition& ours : metric_table()) {
-    if (ours.fit_column.empty()) continue;
+    if (ours.fit_column.empty() || !has_column(result, ours.name)) continue;
     table.columns.push_back({std::string(ours.fit_column), true});
     parts.push_back(ours.name);
   }
@@ -89,8 +108,14 @@ Table fit_table(const Result& result) {
 std::vector<Statement> fit_notes(const Result& result) {
   std::vector<Statement> notes{
       {fmt::format("Sizes are {} on the fullest device, split as at the moment of the peak.",
-                   is_in_gibibytes(result) ? "GiB" : "MiB")},
-      {"The reserve is on top of the peak, for the runtime and for fragmentation."}};
+                   is_in_gibibytes(result) ? "GiB" : "MiB")}};
+  if (has_column(result, "peak_reserved_bytes")) {
+    notes.push_back(
+        {"Predicted on an emulated GPU: the peak is allocated, and reserved adds the cache."});
+  }
+  if (has_column(result, "reserve_bytes")) {
+    notes.push_back({"The reserve is on top of the peak, for the runtime and for fragmentation."});
+  }
   const auto note_once = [&](const std::string& text) {
     if (std::ranges::count(notes, text, &Statement::text) == 0) notes.push_back({text});
   };
@@ -101,7 +126,11 @@ std::vector<Statement> fit_notes(const Result& result) {
   }
   const Axes axes = shown_axes(result);
   for (const TrialResult& each : result.trials) {
-    for (const Notice& warning : each.warnings) note_once("Note: " + warning.line());
+    for (const Notice& warning : each.warnings) {
+      const bool is_of_batch = warning.code == NoticeCode::expandable_helps ||
+                               warning.code == NoticeCode::allocator_flushes;
+      note_once(fmt::format("{}: {}", is_of_batch ? label_of(each, axes) : "Note", warning.line()));
+    }
     if (each.reason.cause.empty()) continue;
     notes.push_back({fmt::format("{}: {}", label_of(each, axes), each.reason.cause)});
     if (!each.reason.hint.empty()) notes.back().details = {each.reason.hint};

@@ -3,12 +3,14 @@
 #include "base/json.h"
 #include "core/codec.h"
 #include "os/signals.h"
+#include "workload/torch/emulated_gpu.h"
 #include "workload/torch/worker_session.h"
 
 namespace trainmark {
 
 TRAINMARK_JSON_FIELDS(GpuFacts, FIELD(name) FIELD(uuid) FIELD(memory_bytes))
-TRAINMARK_JSON_FIELDS(Inventory, FIELD(versions) FIELD(gpus) FIELD(bf16) FIELD(threads))
+TRAINMARK_JSON_FIELDS(Inventory, FIELD(versions) FIELD(gpus) FIELD(gpu_fault) FIELD(gpu_cure)
+                                     FIELD(bf16) FIELD(threads))
 TRAINMARK_JSON_FIELDS(ModelFacts,
                       FIELD(id) FIELD(task) FIELD(has_tokens) FIELD(max_context) FIELD(attention)
                           FIELD(layers) FIELD(heads) FIELD(kv_heads) FIELD(has_tp_plan))
@@ -20,7 +22,9 @@ Json describe_models(const Settings& settings, const std::vector<ModelWorkload>&
   Sampler sampler;
   sampler.begin({.kind = DeviceUse::Kind::cpu}, parent.pids());
   Watch watch(logs.path(), extractor, sampler, {});
-  const Properties variables;
+  // The parent that this starts can then serve the emulations too.
+  const Properties variables =
+      settings.gpu.empty() ? Properties() : emulation_of_target(settings).variables;
   Json request = new_request("describe");
   request["models"] = models;
 

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "core/codec.h"
+#include "core/metric_table.h"
 #include "stats/summary.h"
 #include "training/point.h"
 #include "workload/step_session.h"
@@ -69,12 +70,40 @@ std::optional<Notice> straggler_among(std::vector<double> solo_seconds) {
                   rank, 100 * (own / usual - 1))};
 }
 
+/// On a GPU, whose allocator keeps a cache. That grows while there is room and is given back when
+/// there is none, so it counts as headroom.
+void add_allocator_metrics(const StepFacts& facts, const Telemetry& telemetry,
+                           std::optional<Bytes> memory_limit, Metrics& metrics) {
+  if (!facts.peak_bytes || !facts.peak_limited_bytes) return;
+  const double reserved = *facts.peak_limited_bytes;
+  metrics.push_back(standard_metric("peak_reserved_bytes", reserved));
+  // The worker's figure is of the whole device. The driver's is our own, but only a sample.
+  const double own = telemetry.peak_memory.value_or(Bytes{}).value();
+  const double process = own > reserved ? own : facts.peak_device_bytes.value_or(reserved);
+  const double outside = memory_limit ? 0 : process - reserved;
+  const std::optional<Bytes> room = memory_limit ? memory_limit : telemetry.capacity;
+  const auto headroom = std::ranges::find(metrics, "memory_headroom_bytes", &Metric::name);
+  if (room && headroom != metrics.end()) {
+    headroom->value = std::max(room->value() - outside - *facts.peak_bytes, 0.0);
+  }
+}
+
+/// The first steps may empty the cache once or twice while it settles.
+std::optional<Notice> flushing_in(double flushing_steps, size_t steps) {
+  if (flushing_steps < 3 || 2 * flushing_steps < static_cast<double>(steps)) return std::nullopt;
+  return Notice{NoticeCode::allocator_flushes,
+                fmt::format("the allocator had to empty its cache in {} of {} steps, which is slow",
+                            flushing_steps, steps),
+                "use a smaller batch, or --allocator expandable"};
+}
+
 }  // namespace
 
 Telemetry measure_model(WorkerClient& worker, const AttemptContext& context, Attempt& attempt) {
   StepFacts facts;
   std::optional<StepSession> session;
   std::vector<double> solo_seconds;
+  std::optional<double> flushing_steps;  ///< Only a GPU has them.
   const auto listener = [&](const Json& event) -> Json {
     if (event.at("event") == "built") {
       facts = facts_of_built(event, TrainingPoint(attempt.trial.parameters));
@@ -91,6 +120,7 @@ Telemetry measure_model(WorkerClient& worker, const AttemptContext& context, Att
       facts.peak_bytes = fullest(event, "peak_bytes");
       facts.peak_device_bytes = fullest(event, "peak_device_bytes");
       facts.peak_limited_bytes = fullest(event, "peak_limited_bytes");
+      flushing_steps = fullest(event, "flushing_steps");
       read_field(event, "solo_seconds", solo_seconds);
     }
     return {};
@@ -103,8 +133,13 @@ Telemetry measure_model(WorkerClient& worker, const AttemptContext& context, Att
   } else if (attempt.outcome == Outcome::ok) {
     attempt.fail(ended_too_soon());
   }
-  const auto straggler = straggler_among(solo_seconds);
-  if (straggler && attempt.outcome == Outcome::ok) attempt.warnings.push_back(*straggler);
+  if (attempt.outcome != Outcome::ok) return telemetry;
+  if (const auto straggler = straggler_among(solo_seconds)) attempt.warnings.push_back(*straggler);
+  if (flushing_steps) {
+    add_allocator_metrics(facts, telemetry, context.suite.settings.memory_limit, attempt.metrics);
+    const auto warning = flushing_in(*flushing_steps, attempt.steps.size());
+    if (warning) attempt.warnings.push_back(*warning);
+  }
   return telemetry;
 }
 

@@ -1,6 +1,7 @@
 #include "workload/torch/torch_runner.h"
 
 #include "training/point.h"
+#include "workload/torch/emulating.h"
 #include "workload/torch/measuring.h"
 #include "workload/torch/tracing.h"
 #include "workload/torch/worker_session.h"
@@ -17,12 +18,23 @@ DeviceUse TorchRunner::devices(const Attempt& attempt) const {
 std::optional<Telemetry> TorchRunner::run(const AttemptContext& context, Attempt& attempt) {
   const Settings& settings = context.suite.settings;
   const bool forked_so_far = parent_.refusal().empty();
+  Properties variables = context.workload().variables;
+  std::optional<Emulation> emulation;
+  if (context.suite.traits().predicts && TrainingPoint(attempt.trial.parameters).on_gpu()) {
+    if (!emulation_) emulation_ = emulation_of_target(settings);
+    emulation = emulation_;
+    variables.merge(emulation->variables);  // For traces too, so that one parent serves both.
+  }
   // An attempt that has lost two parents is not given a third.
-  WorkerSession worker(settings.python, context.workload().variables, context.placement, parent_,
-                       context.watch, settings.fresh || context.restarts > 1);
+  WorkerSession worker(settings.python, variables, context.placement, parent_, context.watch,
+                       settings.fresh || context.restarts > 1);
   std::optional<Telemetry> telemetry;
   if (attempt.action == Action::predict) {
-    predict(worker, context.suite, attempt);
+    if (attempt.forecast) {
+      emulate(worker, context.suite, attempt);
+    } else {
+      predict(worker, context.suite, emulation, attempt);
+    }
     static_cast<void>(context.sampler.finish());
   } else {
     telemetry = measure_model(worker, context, attempt);

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "workload/runner.h"
+#include "workload/torch/emulated_gpu.h"
 #include "workload/torch/worker_parent.h"
 
 namespace trainmark {
 
-/// Has the worker build a trial's model, and then time its steps or trace its memory.
+/// Has the worker build a trial's model, and then time its steps or predict its memory.
 class TorchRunner : public Runner {
  public:
   [[nodiscard]] DeviceUse devices(const Attempt& attempt) const override;
@@ -16,6 +17,7 @@ class TorchRunner : public Runner {
 
  private:
   WorkerParent parent_;
+  std::optional<Emulation> emulation_;  ///< Of the GPU of `fit`, once it has been needed.
 };
 
 }  // namespace trainmark

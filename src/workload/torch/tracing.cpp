@@ -4,18 +4,24 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "predict/extrapolation.h"
 #include "predict/reserve.h"
 #include "probe/host.h"
 #include "training/device_table.h"
 #include "training/point.h"
+#include "workload/torch/emulating.h"
 
 namespace trainmark {
 namespace {
 
+/// Each is a pass through the whole model, in each step at each batch.
+constexpr int64_t kMostEmulatedTokens = 32;
+
 Trace read_trace(const Json& event) {
   Trace trace{.layers = field_or<int64_t>(event, "layers"),
-              .batch = event.at("batch").get<int64_t>()};
+              .batch = event.at("batch").get<int64_t>(),
+              .sizes = field_or<std::vector<double>>(event, "sizes")};
   for (const Json& segment : event.at("segments")) {
     trace.segments.push_back({.phase = segment.at("phase").get<std::string>(),
                               .micro_batch = segment.at("micro_batch").get<int64_t>(),
@@ -26,12 +32,25 @@ Trace read_trace(const Json& event) {
   return trace;
 }
 
+/// Empty if there is none.
+std::string obstacle_to(const Emulation& emulation, const TrainingPoint& point) {
+  if (point.new_tokens <= kMostEmulatedTokens) return emulation.obstacle;
+  return fmt::format("more than {} new tokens would take too long", kMostEmulatedTokens);
+}
+
 }  // namespace
 
-void predict(WorkerClient& worker, const Suite& suite, Attempt& attempt) {
+void predict(WorkerClient& worker, const Suite& suite, const std::optional<Emulation>& emulation,
+             Attempt& attempt) {
+  const TrainingPoint point(attempt.trial.parameters);
+  const std::string obstacle = emulation ? obstacle_to(*emulation, point) : "";
+  const bool is_emulated = emulation && obstacle.empty();
+  // DeepSpeed's engine does not run on fake tensors, so the emulator searches without a bracket.
+  const bool is_traced = !is_emulated || !point.layout || !point.layout->is_deepspeed();
   Json request = trial_request("trace", suite, attempt.trial);
   // A search tries a batch of 1 whatever is predicted, so only `fit` spends a trace on it.
   request["batches"] = suite.traits().predicts ? Json{1, 2, 3} : Json{2, 3};
+  if (!is_traced) request["batches"] = Json::array();
   std::optional<DeviceModel> gpu;
   if (!suite.settings.gpu.empty()) {
     gpu = target_gpu(suite.settings.gpu);
@@ -55,11 +74,14 @@ void predict(WorkerClient& worker, const Suite& suite, Attempt& attempt) {
   if (attempt.outcome != Outcome::ok) return;
 
   const auto layers = field_or<int64_t>(subject, "layers");
-  Forecast forecast{.phases = extrapolate(traces, layers)};
+  Forecast forecast{.is_emulated = is_emulated};
+  if (is_traced) {
+    forecast.phases = extrapolate(traces, layers);
+    forecast.block_bytes_per_sample = largest_block_per_sample(traces[0], traces[1]);
+  }
   if (!singles.empty()) forecast.single = extrapolate(singles, layers).at(0);
   read_field(subject, "parameter_count", forecast.parameter_count);
   read_field(subject, "trainable_parameter_count", forecast.trainable_parameter_count);
-  const TrainingPoint point(attempt.trial.parameters);
   const auto ranks = static_cast<uint64_t>(point.devices);
   if (!point.on_gpu()) {
     allow_for_cpu(forecast, usable_memory().value_or(Bytes{UINT64_MAX}),
@@ -67,9 +89,11 @@ void predict(WorkerClient& worker, const Suite& suite, Attempt& attempt) {
   } else {
     const Bytes memory = gpu ? gpu->memory : field_or<Bytes>(subject, "capacity_bytes");
     allow_for_gpu(forecast, memory, ranks, suite.settings);
+    allow_for_allocator(forecast, attempt.trial.parameters.get("allocator"));
   }
   attempt.forecast = std::move(forecast);
   attempt.warnings = warnings_in(subject);
+  if (!obstacle.empty()) attempt.warnings.push_back(not_emulated(obstacle));
   if (gpu) attempt.hardware = gpu->name;
 }
 

@@ -7,6 +7,7 @@ import time
 import torch
 
 from ..protocol.errors import WorkerError
+from .driver import missing_kernels
 from .precision import PRECISIONS
 
 _PRODUCTS = 7
@@ -16,7 +17,9 @@ def gpu_has_bf16() -> bool:
     return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
-def open_device(kind: str, precision_name: str, index: int = 0) -> torch.device:
+def open_device(
+    kind: str, precision_name: str, index: int = 0, *, runs_kernels: bool = True
+) -> torch.device:
     precision = PRECISIONS[precision_name]
     if kind == "cpu":
         if precision.tf32:
@@ -32,6 +35,8 @@ def open_device(kind: str, precision_name: str, index: int = 0) -> torch.device:
         message = f"PyTorch sees {count} GPUs, and the trial needs more"
         raise WorkerError("unsupported", message, "lower --devices, or check CUDA_VISIBLE_DEVICES")
     torch.cuda.set_device(index)
+    if runs_kernels and (fault := missing_kernels(index)):
+        raise fault
     if torch.bfloat16 in (precision.weights, precision.autocast) and not gpu_has_bf16():
         raise WorkerError("unsupported", "this GPU has no bf16", "use --precision fp16-mixed")
     torch.backends.cuda.matmul.allow_tf32 = precision.tf32

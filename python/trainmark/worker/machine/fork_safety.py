@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 
+from .emulator import emulated_driver_has_started
 from .linux import die_with
 
 # Open once CUDA or ROCm has started. Counting devices through NVML opens neither.
@@ -33,7 +34,8 @@ def _touched_a_device() -> bool:
     for descriptor in os.listdir("/proc/self/fd"):
         with contextlib.suppress(OSError):
             opened.add(os.readlink(f"/proc/self/fd/{descriptor}"))
-    return torch.cuda.is_initialized() or not opened.isdisjoint(_DRIVER_FILES)
+    has_started = torch.cuda.is_initialized() or emulated_driver_has_started()
+    return has_started or not opened.isdisjoint(_DRIVER_FILES)
 
 
 def _child_can_compute() -> bool:

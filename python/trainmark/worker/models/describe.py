@@ -8,6 +8,7 @@ from importlib import metadata
 import torch
 
 from ..machine.device import gpu_has_bf16
+from ..machine.driver import missing_kernels, old_driver
 from ..protocol.channel import Channel, Message
 from ..protocol.errors import WorkerError
 from ..protocol.request import ModelSpec
@@ -27,10 +28,14 @@ _PACKAGES = (
 
 
 def run(channel: Channel, message: Message) -> None:
+    gpus = _gpus()
+    fault = old_driver() or next(filter(None, map(missing_kernels, range(len(gpus)))), None)
     channel.send(
         "machine",
         versions=_versions(),
-        gpus=_gpus(),
+        gpus=gpus,
+        gpu_fault=fault.message if fault else None,
+        gpu_cure=fault.hint if fault else None,
         bf16=gpu_has_bf16(),
         threads=torch.get_num_threads(),
     )

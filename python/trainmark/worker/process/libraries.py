@@ -9,6 +9,7 @@ import importlib
 import sys
 from collections.abc import Iterator
 from importlib.metadata import version
+from importlib.util import resolve_name
 
 from ..protocol.channel import Message
 from ..protocol.errors import WorkerError, require
@@ -36,7 +37,7 @@ def long_lived() -> Iterator[None]:
 
 def import_stack() -> None:
     """What every request needs."""
-    if "transformers.modeling_utils" in sys.modules:
+    if resolve_name("..models.load", __package__) in sys.modules:
         return
     for package in ("torch", "transformers"):
         require(package, "measuring a model")
@@ -48,7 +49,8 @@ def import_stack() -> None:
             f"run `{sys.executable} -m pip install --upgrade transformers`",
         )
     with long_lived():
-        for module in ("torch", "transformers.modeling_utils", "..models.load"):
+        importlib.import_module("..machine.driver", __package__).hide_gpus_of_old_driver()
+        for module in ("transformers.modeling_utils", "..models.load"):
             importlib.import_module(module, __package__)
 
 
@@ -74,7 +76,7 @@ def _import_for(trial: Trial, device: str, operation: str) -> None:
             from transformers.conversion_mapping import get_checkpoint_conversion_mapping
 
             get_checkpoint_conversion_mapping("")
-    if trial.layout.is_distributed and operation == "measure":
+    if trial.layout.is_distributed and operation != "trace":
         modules += _LAZY_IN_A_RANK
     if trial.layout.is_distributed and operation == "trace":
         modules += [

@@ -8,7 +8,12 @@ from ..protocol.request import Trial
 from .libraries import import_libraries, long_lived
 
 # Each module has `run(channel, message)`.
-OPERATIONS = {"describe": "..models.describe", "measure": ".launch", "trace": "..trace"}
+OPERATIONS = {
+    "describe": "..models.describe",
+    "measure": ".launch",
+    "trace": "..trace",
+    "emulate": "..trace.emulate",
+}
 
 
 def preload(message: Message) -> None:

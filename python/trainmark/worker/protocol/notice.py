@@ -6,6 +6,7 @@ from typing import Literal
 Code = Literal[
     "custom-model",
     "deepspeed-differs",
+    "emulated",
     "lora-targets-guessed",
     "missing-weights",
     "model-differs",

@@ -76,6 +76,7 @@ class Trial:
     accumulate: int = 1
     optimizer: str = "adamw"
     clip: float | None = None
+    allocator: str | None = None  # On a GPU. None leaves it to the environment.
     attention: str | None = None
     mode: str = "train"
     new_tokens: int = 0

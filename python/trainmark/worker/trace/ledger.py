@@ -35,6 +35,7 @@ class _Block:
 
 @dataclass
 class Ledger:
+    sizes: set[int] = field(default_factory=set)  # That storages have been given.
     _live: dict[int, _Block] = field(default_factory=dict)
     _watchers: dict[int, object] = field(default_factory=dict)
     _events: list[tuple[_Block, int] | Place] = field(default_factory=list)
@@ -87,6 +88,7 @@ class Ledger:
     def _resize(self, block: _Block, size: int) -> None:
         self._events.append((block, size - block.size))
         block.size = size
+        self.sizes.add(size)
 
     def _release(self, key: int) -> None:
         del self._watchers[key]

@@ -28,7 +28,7 @@ _NEEDS_VALUES = (
 
 def run(channel: Channel, message: Message) -> None:
     request = TrialRequest.parse(message)
-    batches = message.get("batches") or [request.trial.batch]
+    batches = message.get("batches", [request.trial.batch])
     target = find_target(request, message.get("gpu"))
     trial, warnings = _traceable(request.trial)
     layout = trial.layout
@@ -45,6 +45,8 @@ def run(channel: Channel, message: Message) -> None:
         process_bytes=target.process_bytes,
         warnings=[dataclasses.asdict(each) for each in warnings + whole.workload.notes.warnings],
     )
+    if not batches:
+        return
     depths = None if message.get("whole") else short_depths(blueprint, whole.workload.step.model)
     subjects = [whole]
     if depths or layout.is_distributed:
@@ -56,8 +58,7 @@ def run(channel: Channel, message: Message) -> None:
                 if layout.is_distributed:  # A layout's first step is unlike the rest.
                     subject.trace(batches[0])
                 for batch in batches:
-                    segments = subject.trace(batch)
-                    channel.send("trace", layers=subject.layers, batch=batch, segments=segments)
+                    channel.send("trace", layers=subject.layers, **subject.trace(batch))
     except _NEEDS_VALUES as error:
         raise untraceable(f"it needs the values of its tensors ({one_line(error)})") from error
 

@@ -45,11 +45,13 @@ class Subject:
         else:
             self._step.model.register_forward_pre_hook(self._begin_forward, prepend=True)
 
-    def trace(self, batch: int) -> list[Message]:
+    def trace(self, batch: int) -> Message:
+        self._tracer.ledger.sizes.clear()
         trial = dataclasses.replace(self._trial, batch=batch)
         generates = isinstance(self._step, InferenceStep) and self._step.generates
         points = self._generate(trial) if generates else self._run(trial)
-        return [{**dataclasses.asdict(place), "points": each} for place, each in points.items()]
+        segments = [{**dataclasses.asdict(place), "points": each} for place, each in points.items()]
+        return {"batch": batch, "segments": segments, "sizes": sorted(self._tracer.ledger.sizes)}
 
     def _generate(self, trial: Trial) -> Points:
         """The peak is in reading the prompt or in making the last token, with the fullest cache."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
+from ..machine.allocator import choose_allocator
 from ..machine.precision import PRECISIONS
 from ..models.blueprint import Blueprint, Flops, Notes
 from ..models.weights import packed_count, weight_count, weightless
@@ -33,6 +34,8 @@ def build_workload(blueprint: Blueprint, trial: Trial, strategy: Strategy) -> Wo
     check_method(trial.method)
     precision = PRECISIONS[trial.precision]
     notes = Notes()
+    if strategy.device.type == "cuda":
+        choose_allocator(trial.allocator)
 
     torch.manual_seed(_SEED)  # All ranks start from the same weights, and draw the same inputs.
     model = _create(blueprint, trial, strategy, notes)

@@ -4,7 +4,9 @@ import math
 import time
 from dataclasses import asdict
 
+from ..machine.allocator import cache_flushes
 from ..machine.device import synchronise
+from ..machine.emulator import is_emulated, supported_calls_only
 from ..models.load import load_blueprint
 from ..protocol.channel import Channel, Message
 from ..protocol.request import TrialRequest
@@ -18,14 +20,17 @@ from .strategy import Strategy
 def measure(channel: Channel | None, request: TrialRequest, strategy: Strategy) -> None:
     """Runs on every rank. Only rank 0 has the channel."""
     blueprint = load_blueprint(request.model)
-    with memory_limit(strategy.device, request.memory_limit):
+    flushing_steps = 0
+    with supported_calls_only(), memory_limit(strategy.device, request.memory_limit):
         workload = build_workload(blueprint, request.trial, strategy)
         step = workload.step
         forget_peak(strategy.device)
         answer = strategy.ask(channel, "built", _built(workload, strategy))
         while answer["op"] == "step":
+            flushes = cache_flushes(strategy.device)
             with strategy.together():
                 timed = _timed(step, strategy)
+            flushing_steps += cache_flushes(strategy.device) > flushes
             answer = strategy.ask(channel, "step", timed)
     peaks = strategy.gather(find_peak(strategy, lambda: step.run(step.make_inputs())))
     fields: Message = {
@@ -33,6 +38,8 @@ def measure(channel: Channel | None, request: TrialRequest, strategy: Strategy) 
         "peak_device_bytes": [each.device_bytes for each in peaks],
         "peak_limited_bytes": [each.limited_bytes for each in peaks],
     }
+    if strategy.device.type == "cuda":
+        fields["flushing_steps"] = strategy.gather(flushing_steps)
     if len(peaks) > 1:
         fields["solo_seconds"] = strategy.gather(strategy.solo_seconds())
     if channel:
@@ -43,6 +50,8 @@ def _built(workload: Workload, strategy: Strategy) -> Message:
     step = workload.step
     trial = step.trial
     generates = isinstance(step, InferenceStep) and step.generates
+    if strategy.device.type == "cuda" and is_emulated():
+        workload.notes.warn("emulated", "the GPU is emulated, so times and losses mean nothing")
     return {
         "parameter_count": workload.parameter_count,
         "trainable_parameter_count": workload.trainable_parameter_count,

@@ -1,0 +1,115 @@
+"""The `emulate` request: steps the whole model on the emulated GPU until its allocator settles."""
+
+import os
+from dataclasses import dataclass
+
+import torch
+import torch.distributed as dist
+
+from ..machine import emulator
+from ..machine.allocator import cache_flushes
+from ..machine.device import open_device
+from ..models.load import load_blueprint
+from ..protocol.channel import Channel, Message
+from ..protocol.errors import WorkerError, explain
+from ..protocol.request import TrialRequest
+from ..training.build import build_workload
+from ..training.memory import forget_peak, memory_limit
+from ..training.step import Step
+from ..training.strategy import Strategy
+
+_CUDA_VERSIONS = ("12", "13")
+# The first step makes the optimizer's state, and DDP arranges its buckets anew in the second.
+_FEWEST_STEPS = 3
+_MOST_STEPS = 12
+# The third micro-batch is the first that finds the cache as a whole earlier one left it.
+_MICRO_BATCHES = 3
+# If these are as they were after an earlier step, the allocator only repeats itself from now on.
+_STATE = ("reserved_bytes", "allocated_bytes", "inactive_split_bytes", "inactive_split", "segment")
+
+
+@dataclass
+class _LastStep:
+    number: int = 0
+    flushes: int = 0
+    invented_reads: int = 0
+
+
+def run(channel: Channel, message: Message) -> None:
+    _check_emulator()
+    request = TrialRequest.parse(message)
+    last = _LastStep()
+    with emulator.supported_calls_only():
+        strategy = _first_rank(request)
+        device = strategy.device
+        try:
+            with memory_limit(device, request.memory_limit):
+                step = build_workload(load_blueprint(request.model), request.trial, strategy).step
+                forget_peak(device)
+                _settle(step, last)
+            fits = True
+            allocated = torch.cuda.max_memory_allocated(device)
+            reserved = torch.cuda.max_memory_reserved(device)
+        except Exception as error:
+            if explain(error).kind != "out-of-memory":
+                raise
+            fits = False
+            allocated = torch.cuda.memory_allocated(device)
+            reserved = torch.cuda.memory_reserved(device)
+    channel.send(
+        "verdict",
+        fits=fits,
+        allocated=allocated,
+        reserved=reserved,
+        steps=last.number,
+        flushes=last.flushes,
+        invented_reads=last.invented_reads,
+        convolves=emulator.convolutions() > 0,
+    )
+
+
+def _check_emulator() -> None:
+    """Before any call of CUDA, which without the emulator would reach a real GPU."""
+    if (torch.version.cuda or "").split(".")[0] not in _CUDA_VERSIONS:
+        message = f"PyTorch {torch.__version__} is not built for CUDA 12 or 13"
+        raise WorkerError("unsupported", message)
+    if not emulator.is_emulated():
+        raise WorkerError("unsupported", "Python did not load the emulator")
+
+
+def _first_rank(request: TrialRequest) -> Strategy:
+    """It has the largest shards. The emulated NCCL waits for nobody, so it runs alone."""
+    device = open_device("cuda", request.trial.precision, runs_kernels=False)
+    layout = request.trial.layout
+    if not layout.is_distributed:
+        return Strategy(device)
+    from ..parallel.deepspeed import ZeroStrategy
+    from ..parallel.strategies import Ranks, torch_strategy
+
+    os.environ.update(RANK="0", LOCAL_RANK="0", WORLD_SIZE=str(layout.devices))
+    dist.init_process_group("nccl", store=dist.HashStore(), rank=0, world_size=layout.devices)
+    return (ZeroStrategy if layout.zero_stage else torch_strategy)(device, layout, Ranks())
+
+
+def _settle(step: Step, last: _LastStep) -> None:
+    device = step.placement.device
+    states: list[list[int]] = []
+    while last.number < _MOST_STEPS:
+        last.number += 1
+        flushes, reads = cache_flushes(device), emulator.invented_reads()
+        try:
+            _run_step(step)
+        finally:
+            last.flushes = cache_flushes(device) - flushes
+            last.invented_reads = max(last.invented_reads, emulator.invented_reads() - reads)
+        counts = torch.cuda.memory_stats(device)
+        states.append([counts[f"{name}.all.current"] for name in _STATE])
+        if last.number >= _FEWEST_STEPS and states[-1] in states[:-1]:
+            return
+
+
+def _run_step(step: Step) -> None:
+    """Holds its inputs for as long as a measured step does."""
+    inputs = step.make_inputs()
+    # DeepSpeed's engine counts the micro-batches itself.
+    step.run(inputs if step.trial.layout.zero_stage else inputs[:_MICRO_BATCHES])

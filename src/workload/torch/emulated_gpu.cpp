@@ -1,0 +1,89 @@
+#include "workload/torch/emulated_gpu.h"
+
+#include "base/embedded.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "emulator/card.h"
+#include "os/process.h"
+#include "predict/reserve.h"
+#include "probe/gpu.h"
+#include "workload/torch/unpacking.h"
+
+namespace trainmark {
+namespace {
+
+/// Returns the folder, which has the library under each name that programs look for.
+Path unpack_emulator(const Path& parent) {
+  const std::string_view library = embedded_file("emulator");
+  Path folder = parent / fmt::format("emulator-{:016x}", std::hash<std::string_view>()(library));
+  if (folder.string().find_first_of(" :;") != std::string::npos) {
+    throw Error(fmt::format("a library cannot be preloaded from {}", folder.string()),
+                "set XDG_CACHE_HOME to a path without spaces and colons");
+  }
+  provide_file(folder / "libcuda.so.1", library);
+  for (const char* name : {"libcuda.so", "libnvidia-ml.so.1"}) {
+    std::error_code fault;
+    std::filesystem::create_symlink("libcuda.so.1", folder / name, fault);
+    if (fault && fault != std::errc::file_exists) {
+      throw Error(fmt::format("cannot make a link in {}: {}", folder.string(), fault.message()));
+    }
+  }
+  return folder;
+}
+
+std::string ahead_of_inherited(const char* name, const Path& first) {
+  const std::string inherited = variable(name).value_or("");
+  return first.string() + (inherited.empty() ? "" : ":" + inherited);
+}
+
+/// Its row of the table, with the memory that its own driver leaves.
+std::optional<DeviceModel> card_of_this_machine() {
+  const std::vector<Gpu> gpus = visible_gpus(*open_gpu_driver()).gpus;
+  if (gpus.empty() || gpus[0].is_partition || !gpus[0].memory) return std::nullopt;
+  const DeviceModel* row = find_device_model(gpus[0].name);
+  if (row == nullptr) return std::nullopt;
+  DeviceModel card = *row;
+  card.memory = gpus[0].memory.value_or(card.memory);
+  return card;
+}
+
+}  // namespace
+
+Properties emulated_gpu_variables(const DeviceModel& card, int64_t count) {
+  if (card.capability == 0) {
+    throw InputError(fmt::format("the emulator poses as NVIDIA's GPUs only, not as {}", card.name));
+  }
+  static const Path folder = unpack_in_cache("emulators", unpack_emulator);
+  std::vector<std::string> indices(static_cast<size_t>(count));
+  for (size_t i = 0; i < indices.size(); ++i) indices[i] = std::to_string(i);
+  return {
+      {emulator::kCardVariable,
+       fmt::format("name={};count={};memory={};context={};communication={};major={};minor={};"
+                   "processors={}",
+                   card.products.at(0), count, card.memory.count, kGpuContext.count,
+                   kGpuCommunication.count, card.capability / 10, card.capability % 10,
+                   card.compute_units)},
+      {"CUDA_VISIBLE_DEVICES", join(indices, ",")},
+      {"LD_PRELOAD", ahead_of_inherited("LD_PRELOAD", folder / "libcuda.so.1")},
+      {"LD_LIBRARY_PATH", ahead_of_inherited("LD_LIBRARY_PATH", folder)},
+      {"TRITON_LIBCUDA_PATH", folder},
+      // Kernels that were tuned by invented times must never be found by a real run.
+      {"TRITON_CACHE_DIR", folder / "triton"},
+      {"TORCHINDUCTOR_CACHE_DIR", folder / "inductor"},
+      // NVRTC's cache would ask the driver for what only a real one has.
+      {"CUDA_CACHE_DISABLE", "1"},
+  };
+}
+
+Emulation emulation_of_target(const Settings& settings) {
+  if (variable("TRAINMARK_EMULATOR") == "off") return {.obstacle = "TRAINMARK_EMULATOR is off"};
+  const auto card = settings.gpu.empty() ? card_of_this_machine() : target_gpu(settings.gpu);
+  if (!card) return {.obstacle = "this GPU is not in the table of devices"};
+  try {
+    return {emulated_gpu_variables(*card)};
+  } catch (const Error& error) {
+    return {.obstacle = error.what()};
+  }
+}
+
+}  // namespace trainmark

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/attempt.h"
+#include "core/suite.h"
+#include "workload/torch/worker_client.h"
+
+namespace trainmark {
+
+/// Runs `attempt.trial` at its batch on the emulated GPU, and adds the verdict to the forecast that
+/// the attempt comes with. Where the emulator has no verdict that can be trusted, the forecast goes
+/// back to its margin, with a warning. A call that the emulator lacks makes it `unsupported`.
+void emulate(WorkerClient& worker, const Suite& suite, Attempt& attempt);
+
+/// The warning that a GPU's forecast rests on a margin.
+[[nodiscard]] Notice not_emulated(const std::string& reason);
+
+}  // namespace trainmark
