@@ -15,6 +15,20 @@ struct Communicator {
   int rank;
 };
 
+struct Span {
+  Address start = 0;
+  size_t bytes = 0;
+};
+
+/// PyTorch gathers a list of tensors by a group of broadcasts, one from each rank.
+struct CallGroup {
+  int depth = 0;
+  Span sent;
+  std::vector<Span> received;
+};
+
+thread_local CallGroup call_group;
+
 const Communicator& communicator_at(Handle handle) { return *static_cast<Communicator*>(handle); }
 
 size_t bytes_of(size_t count, int type) {
@@ -86,9 +100,29 @@ TRAINMARK_STANDS_IN int ncclCommGetAsyncError(Handle /*communicator*/, int* erro
   return kSuccess;
 }
 
-TRAINMARK_STANDS_IN int ncclBroadcast(const void* from, void* to, size_t count, int type) {
-  if (from == nullptr) return compute();  // Only the root need give it.
-  Locked()->values.copy(address_of(to), address_of(from), bytes_of(count, type));
+TRAINMARK_STANDS_IN int ncclGroupStart() {
+  if (call_group.depth++ == 0) call_group = {.depth = 1};
+  return kSuccess;
+}
+
+TRAINMARK_STANDS_IN int ncclGroupEnd() {
+  if (--call_group.depth > 0) return kSuccess;
+  const Span sent = call_group.sent;
+  for (const Span& each : call_group.received) {
+    if (each.bytes == sent.bytes) Locked()->values.copy(each.start, sent.start, sent.bytes);
+  }
+  return kSuccess;
+}
+
+TRAINMARK_STANDS_IN int ncclBroadcast(const void* from, void* to, size_t count, int type, int root,
+                                      Handle communicator) {
+  const Span span{address_of(to), bytes_of(count, type)};
+  if (root == communicator_at(communicator).rank) {
+    Locked()->values.copy(span.start, address_of(from), span.bytes);
+    call_group.sent = span;
+  } else if (call_group.depth > 0) {
+    call_group.received.push_back(span);
+  }
   return kSuccess;
 }
 
@@ -104,8 +138,9 @@ TRAINMARK_STANDS_IN int ncclAllGather(const void* from, void* to, size_t count, 
   return kSuccess;
 }
 
-TRAINMARK_STANDS_IN int ncclBroadcastConfig(const void* from, void* to, size_t count, int type) {
-  return ncclBroadcast(from, to, count, type);
+TRAINMARK_STANDS_IN int ncclBroadcastConfig(const void* from, void* to, size_t count, int type,
+                                            int root, Handle communicator) {
+  return ncclBroadcast(from, to, count, type, root, communicator);
 }
 
 TRAINMARK_STANDS_IN int ncclAllGatherConfig(const void* from, void* to, size_t count, int type,

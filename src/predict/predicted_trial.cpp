@@ -9,8 +9,8 @@ namespace {
 
 using Figure = std::optional<double>;
 
-/// `run` is the emulator's verdict, if the batch ran there.
-Metrics metrics_at(const Forecast& forecast, int64_t batch, const BatchVerdict* run) {
+/// A batch that ran out of memory on the emulator has only the figures of its trace.
+Metrics metrics_at(const Forecast& forecast, int64_t batch, const BatchVerdict* verdict) {
   const bool is_traced = !forecast.phases.empty();
   const auto traced = [&](double bytes) { return is_traced ? Figure(bytes) : std::nullopt; };
   const PhaseForecast moment = forecast.fullest(batch);
@@ -18,12 +18,11 @@ Metrics metrics_at(const Forecast& forecast, int64_t batch, const BatchVerdict* 
   const double capacity = forecast.capacity.value();
 
   Figure peak = traced(forecast.peak(batch).value());
-  Figure needed = forecast.is_emulated ? std::nullopt : Figure(forecast.needed(batch).value());
-  if (run != nullptr) {
-    peak = run->allocated.value();
-    needed = run->reserved.value() + forecast.outside.value();
-  } else if (forecast.is_emulated && forecast.needed(batch) > forecast.capacity) {
-    needed = traced(forecast.needed(batch).value());  // It has no figure of its own.
+  Figure needed = verdict == nullptr ? traced(forecast.needed(batch).value()) : std::nullopt;
+  const bool has_run = verdict != nullptr && verdict->fits;
+  if (has_run) {
+    peak = verdict->allocated.value();
+    needed = verdict->reserved.value() + forecast.outside.value();
   }
   Metrics metrics{
       standard_metric("peak_memory_bytes", peak),
@@ -39,9 +38,7 @@ Metrics metrics_at(const Forecast& forecast, int64_t batch, const BatchVerdict* 
       standard_metric("trainable_parameter_count",
                       static_cast<double>(forecast.trainable_parameter_count)),
   };
-  if (run != nullptr) {
-    metrics.push_back(standard_metric("peak_reserved_bytes", run->reserved.value()));
-  }
+  if (has_run) metrics.push_back(standard_metric("peak_reserved_bytes", verdict->reserved.value()));
   return metrics;
 }
 
@@ -49,9 +46,7 @@ void warn_of(const BatchVerdict& verdict, Notices& warnings) {
   if (verdict.invented_reads > 0) {
     warnings.push_back(
         {NoticeCode::invented_values,
-         fmt::format("a step reads {}, which the emulator invents, so a real GPU may take another "
-                     "branch",
-                     plural(static_cast<size_t>(verdict.invented_reads), "computed value"))});
+         "the emulator invented values that a step reads, so a real GPU may branch otherwise"});
   }
   if (verdict.convolves) {
     warnings.push_back(
@@ -72,6 +67,7 @@ std::string why_too_large(const Forecast& forecast, int64_t batch, const BatchVe
         verdict->steps > 0 ? fmt::format("in step {}", verdict->steps) : "before its first step",
         format_bytes(verdict->reserved.value() - verdict->allocated.value()));
   }
+  if (forecast.phases.empty()) return fmt::format("its tensors alone need more than {}", capacity);
   return fmt::format("needs {} with the reserve, and has {}",
                      format_bytes(forecast.needed(batch).value()), capacity);
 }
@@ -81,11 +77,14 @@ std::string why_too_large(const Forecast& forecast, int64_t batch, const BatchVe
 void judge_batch(const Forecast& forecast, Attempt& attempt) {
   const int64_t batch = count_of(attempt.trial.parameters, "batch");
   const BatchVerdict* verdict = verdict_at(forecast, batch);
-  const bool fits = is_predicted_to_fit(forecast, batch);
-  attempt.metrics = metrics_at(forecast, batch, fits ? verdict : nullptr);
+  attempt.metrics = metrics_at(forecast, batch, verdict);
   attempt.settings.set("predicted_by", verdict != nullptr ? "emulator" : "fake-tensors");
-  if (verdict != nullptr) warn_of(*verdict, attempt.warnings);
-  if (fits) return;
+  if (verdict != nullptr) {
+    attempt.settings.set("emulated_steps", std::to_string(verdict->steps));
+    attempt.settings.set("invented_reads", std::to_string(verdict->invented_reads));
+    warn_of(*verdict, attempt.warnings);
+  }
+  if (is_predicted_to_fit(forecast, batch)) return;
   attempt.fail({Outcome::predicted_out_of_memory,
                 {NoticeCode::too_large, why_too_large(forecast, batch, verdict)}});
 }

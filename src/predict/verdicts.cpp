@@ -11,12 +11,28 @@ constexpr double kDoubtOfTrace = 1.05;
 constexpr double kDoubtOfCorrectedTrace = 1.005;
 constexpr int64_t kBatchesForOneOfDoubt = 50;
 
-const BatchVerdict* largest_success(const Forecast& forecast) {
+const BatchVerdict* largest_success(const Forecast& forecast, int64_t below = kBeyondAnyBatch) {
   const BatchVerdict* largest = nullptr;
   for (const BatchVerdict& each : forecast.verdicts) {
-    if (each.fits && (largest == nullptr || each.batch > largest->batch)) largest = &each;
+    if (!each.fits || each.batch >= below) continue;
+    if (largest == nullptr || each.batch > largest->batch) largest = &each;
   }
   return largest;
+}
+
+/// By the trace, lowered to what the largest batch that ran allocated. Without a trace, by the line
+/// through the two largest, which is a floor beyond them; 0 until there are two.
+double live_bytes(const Forecast& forecast, int64_t batch) {
+  const double traced = forecast.peak(batch).value();
+  const BatchVerdict* last = largest_success(forecast);
+  if (last == nullptr) return traced;
+  const double allocated = last->allocated.value();
+  if (traced > 0) return traced * std::min(1.0, allocated / forecast.peak(last->batch).value());
+  const BatchVerdict* before = largest_success(forecast, last->batch);
+  if (before == nullptr) return 0;
+  const double slope =
+      (allocated - before->allocated.value()) / static_cast<double>(last->batch - before->batch);
+  return allocated + slope * static_cast<double>(batch - last->batch);
 }
 
 }  // namespace
@@ -28,13 +44,9 @@ const BatchVerdict* verdict_at(const Forecast& forecast, int64_t batch) {
 
 bool exceeds_any_allocator(const Forecast& forecast, int64_t batch) {
   if (batch >= kBeyondAnyBatch) return true;
-  double live = forecast.peak(batch).value();
-  const BatchVerdict* success = largest_success(forecast);
-  if (success != nullptr && live > 0) {
-    live *= std::min(1.0, success->allocated.value() / forecast.peak(success->batch).value());
-  }
-  const double doubt = success != nullptr ? kDoubtOfCorrectedTrace : kDoubtOfTrace;
-  return live + forecast.outside.value() > doubt * forecast.capacity.value();
+  const double doubt =
+      largest_success(forecast) != nullptr ? kDoubtOfCorrectedTrace : kDoubtOfTrace;
+  return live_bytes(forecast, batch) + forecast.outside.value() > doubt * forecast.capacity.value();
 }
 
 bool needs_verdict(const Forecast& forecast, int64_t batch) {
@@ -76,13 +88,11 @@ std::optional<int64_t> next_batch_to_emulate(const Forecast& forecast) {
     const int64_t tenth_more = largest + std::max<int64_t>(1, (largest + 9) / 10);
     return needs_verdict(forecast, tenth_more) ? std::optional(tenth_more) : std::nullopt;
   }
-  int64_t next = (largest + failing) / 2;
-  if (forecast.phases.empty()) {
-    next = std::min(next, 4 * largest);  // There is no trace to bracket it.
-  } else if (const int64_t likely = forecast.largest_batch(); likely < failing) {
-    next = (std::max(largest, likely) + failing) / 2;
-  }
-  return std::clamp(next, largest + 1, failing - 1);
+  if (failing == kBeyondAnyBatch && forecast.phases.empty()) return 8 * largest + 1;
+  // The margin is cautious, so the answer is most likely above what it allows.
+  const int64_t likely = forecast.phases.empty() ? failing * 3 / 4 : forecast.largest_batch();
+  const int64_t from = likely < failing ? std::max(largest, likely) : largest;
+  return std::clamp((from + failing) / 2, largest + 1, failing - 1);
 }
 
 }  // namespace trainmark

@@ -39,8 +39,9 @@ bool fits_by_margin(const TrialResult& trial) {
 bool has_column(const Result& result, std::string_view metric) {
   const bool any_ran = any_has(result, "peak_reserved_bytes");
   if (metric == "peak_reserved_bytes") return any_ran;
-  return metric != "reserve_bytes" || !any_ran ||
-         std::ranges::any_of(result.trials, fits_by_margin);
+  if (metric != "reserve_bytes") return true;
+  return any_has(result, metric) &&
+         (!any_ran || std::ranges::any_of(result.trials, fits_by_margin));
 }
 
 std::string verdict_of(const TrialResult& trial) {

@@ -12,6 +12,7 @@ from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
 from torch.distributed.tensor import DTensor
 from torch.nn.parallel import DistributedDataParallel
 
+from ..machine.emulator import is_emulated
 from ..machine.linux import release_free_memory
 from ..machine.precision import PRECISIONS
 from ..models.blocks import find_blocks
@@ -45,6 +46,9 @@ class RankStrategy(Strategy):
         self.replicas = layout.replicas
         self.replica = dist.get_rank() // (layout.tensor or 1)
         self._ranks = ranks
+        if device.type == "cuda" and is_emulated():
+            # Groups are then made anew and not split off, so the emulator is told their sizes.
+            dist.group.WORLD.bound_device_id = None
 
     def distribute(self, model: torch.nn.Module, trial: Trial, notes: Notes) -> torch.nn.Module:
         notes.settings["backend"] = str(dist.get_backend())

@@ -42,6 +42,7 @@ def run(channel: Channel, message: Message) -> None:
     with emulator.supported_calls_only():
         strategy = _first_rank(request)
         device = strategy.device
+        refusals = _watch_refusals(device)
         try:
             with memory_limit(device, request.memory_limit):
                 step = build_workload(load_blueprint(request.model), request.trial, strategy).step
@@ -51,11 +52,10 @@ def run(channel: Channel, message: Message) -> None:
             allocated = torch.cuda.max_memory_allocated(device)
             reserved = torch.cuda.max_memory_reserved(device)
         except Exception as error:
-            if explain(error).kind != "out-of-memory":
-                raise
+            if not refusals or explain(error).kind != "out-of-memory":
+                raise  # The host's own lack of memory is no verdict on the GPU.
             fits = False
-            allocated = torch.cuda.memory_allocated(device)
-            reserved = torch.cuda.memory_reserved(device)
+            allocated, reserved = refusals[-1]
     channel.send(
         "verdict",
         fits=fits,
@@ -89,6 +89,18 @@ def _first_rank(request: TrialRequest) -> Strategy:
     os.environ.update(RANK="0", LOCAL_RANK="0", WORLD_SIZE=str(layout.devices))
     dist.init_process_group("nccl", store=dist.HashStore(), rank=0, world_size=layout.devices)
     return (ZeroStrategy if layout.zero_stage else torch_strategy)(device, layout, Ranks())
+
+
+def _watch_refusals(device: torch.device) -> list[tuple[int, int]]:
+    """The allocated and reserved bytes at each refusal. By the time it is caught, many are free."""
+    seen: list[tuple[int, int]] = []
+
+    def note(*_: int) -> None:
+        seen.append((torch.cuda.memory_allocated(device), torch.cuda.memory_reserved(device)))
+
+    torch.cuda.init()
+    torch._C._cuda_attach_out_of_memory_observer(note)
+    return seen
 
 
 def _settle(step: Step, last: _LastStep) -> None:
