@@ -2,6 +2,7 @@
 
 import os
 import sys
+from importlib import metadata
 
 import pytest
 
@@ -12,6 +13,13 @@ if not os.environ.get("TRAINMARK_PYTHON"):
 
 # These take longest, so they start first, and the short groups fill the time that is left.
 LONGEST_GROUPS = ("test_slurm", "worker", "test_docs", "test_fit", "test_model", "test_optimum")
+
+
+@pytest.fixture(scope="session")
+def cuda_build():
+    """The emulator needs a build of PyTorch for CUDA, as PyPI's is."""
+    if not any(needed.startswith("nvidia-") for needed in metadata.requires("torch") or ()):
+        pytest.skip("this PyTorch is not built for CUDA")
 
 
 def group_of(item):

@@ -57,6 +57,7 @@ constexpr Row kRows[] = {
     {custom_model, "custom-model"},
     {model_differs, "model-differs"},
     {quantisation_differs, "quantisation-differs"},
+    {kernel_differs, "kernel-differs"},
     {allocator_flushes, "allocator-flushes"},
     {expandable_helps, "expandable-helps"},
     {predicted_by_margin, "predicted-by-margin"},

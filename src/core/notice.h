@@ -54,6 +54,7 @@ enum class NoticeCode {
   custom_model,
   model_differs,
   quantisation_differs,
+  kernel_differs,
 
   // Warnings about a GPU's allocator, and about the emulator.
   allocator_flushes,

@@ -51,8 +51,8 @@ std::vector<std::vector<TracePoint>> moments(const std::vector<const TraceSegmen
 
 /// A layer stands for the one as far from the start of the full stack, and for the one as far from
 /// its end. The layers between those lie on a line, and so hold no peak.
-std::vector<int64_t> shifts(const TraceSegment& segment, int64_t depth, int64_t period) {
-  if (!segment.layer || *segment.layer == 0) return {0};
+std::vector<int64_t> shifts(const TraceSegment& segment, int64_t lead, int64_t depth, int64_t period) {
+  if (!segment.layer || *segment.layer < lead) return {0};
   if (*segment.layer == depth - 1) return {period};
   return {0, period};
 }
@@ -73,7 +73,7 @@ std::vector<PhaseForecast> undominated(std::vector<PhaseForecast> lines) {
 
 }  // namespace
 
-std::vector<PhaseForecast> extrapolate(const std::vector<Trace>& traces, int64_t layers) {
+std::vector<PhaseForecast> extrapolate(const std::vector<Trace>& traces, int64_t layers, int64_t lead) {
   if (traces.size() != 2 && traces.size() != 4) throw Error("the worker's traces are incomplete");
   const Trace& first = traces[0];
   const auto batch = static_cast<double>(first.batch);
@@ -100,7 +100,7 @@ std::vector<PhaseForecast> extrapolate(const std::vector<Trace>& traces, int64_t
     }
     const int64_t period = traces[2].layers - first.layers;
     const double periods = static_cast<double>(layers - first.layers) / static_cast<double>(period);
-    for (const int64_t shift : shifts(segment, first.layers, period)) {
+    for (const int64_t shift : shifts(segment, lead, first.layers, period)) {
       for (const auto& at : moments({same, wider, counterpart(traces[2], segment, shift),
                                      counterpart(traces[3], segment, shift)})) {
         add_line(segment.phase, along(at[0], at[2], periods), along(at[1], at[3], periods));

@@ -32,12 +32,12 @@ struct Trace {
 
 /// The lines that are the peak at some batch, for a model of `layers` layers. `traces` are two
 /// batches of the whole model, or the same two of a short model and then of a longer one. One
-/// batch given twice gives one level line.
+/// batch given twice gives one level line. The first `lead` layers are unlike the rest.
 ///
 /// Memory at any one moment is linear in the batch, in the depth and in the layer's index. The peak
 /// is not, since it moves from moment to moment, so each moment is extrapolated by itself.
 [[nodiscard]] std::vector<PhaseForecast> extrapolate(const std::vector<Trace>& traces,
-                                                     int64_t layers);
+                                                     int64_t layers, int64_t lead = 1);
 
 /// The bytes for one sample of the largest tensor that grows with the batch: the largest size that
 /// only the trace of the larger batch has.

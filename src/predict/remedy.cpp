@@ -127,6 +127,7 @@ class RemedySearch {
   /// The advice names the first change that fits, and is empty if none does.
   [[nodiscard]] Remedy first_that_fits(const std::vector<Properties>& changes) const {
     std::vector<Miss> misses{{trial_->parameters, forecast_}};
+    std::string failure;
     for (const Properties& change : changes) {
       Trial changed = *trial_;
       changed.parameters.merge(change);
@@ -135,6 +136,7 @@ class RemedySearch {
       const Attempt* attempt = (*prediction_of_)(changed);
       if (attempt == nullptr) return {.to_predict = changed};
       if (!attempt->forecast) {
+        failure = attempt->reason.cause;
         if (change.has("devices")) break;  // No other count can be traced either.
         continue;
       }
@@ -143,7 +145,7 @@ class RemedySearch {
       }
       misses.push_back({changed.parameters, &*attempt->forecast});
     }
-    return {};
+    return {.failure = failure};
   }
 
  private:
@@ -186,11 +188,16 @@ Remedy find_remedy(const Trial& trial, const Target& target, const Forecast& for
                    const PredictionOf& prediction_of) {
   const RemedySearch search(trial, forecast, prediction_of);
   std::vector<std::string> ways;
+  std::string failure;
   const Changes possible(trial.parameters, target);
   for (const auto& changes : {possible.on_the_same_devices(), possible.on_more_devices()}) {
     Remedy remedy = search.first_that_fits(changes);
     if (remedy.to_predict) return remedy;
     if (!remedy.advice.empty()) ways.push_back(remedy.advice);
+    if (failure.empty()) failure = remedy.failure;
+  }
+  if (ways.empty() && !failure.empty()) {
+    return {.advice = "no change that could be predicted makes it fit; one failed: " + failure};
   }
   if (ways.empty()) return {.advice = "no change of settings makes it fit; it needs more memory"};
   return {.advice = "it fits with " + join(ways, ", or with ")};

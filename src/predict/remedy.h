@@ -16,6 +16,7 @@ using PredictionOf = std::function<const Attempt*(const Trial&)>;
 struct Remedy {
   std::optional<Trial> to_predict;
   std::string advice;
+  std::string failure;  ///< Why a change that was tried has no prediction.
 };
 
 /// For a trial that does not fit even at a batch of 1: the smallest change that makes it fit, and

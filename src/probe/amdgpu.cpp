@@ -123,7 +123,10 @@ class Amdgpu final : public GpuDriver {
     constexpr uint64_t kPower = 0xffff'ffff;
     constexpr uint64_t kHeat = 0xffef'0000'0000;
     const uint64_t bits = throttle_bits(node);
-    reading.power_capped = (bits & kPower) != 0;
+    if ((bits & kPower) != 0) {
+      const auto cap = read_counter(node.hwmon / "power1_cap");
+      reading.power_capped = cap && cap < read_counter(node.hwmon / "power1_cap_default");
+    }
     if ((bits & kHeat) != 0 || is_at_critical_temperature(node)) reading.slowdown = "heat";
     return reading;
   }

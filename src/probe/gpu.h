@@ -37,6 +37,7 @@ struct GpuReading {
   std::optional<Bytes> used;
   std::optional<double> utilization;  ///< From 0 to 1.
   std::optional<double> watts;        ///< Of its whole card; one device of a card has it.
+  /// Held back by a cap that was set below its default. Any busy GPU runs at the default one.
   bool power_capped = false;
   std::string slowdown;  ///< Any other reason for which its clocks are held down.
   std::vector<GpuProcess> processes;

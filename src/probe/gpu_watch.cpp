@@ -180,13 +180,13 @@ std::optional<Telemetry> GpuWatch::finish(Seconds now) {
     if (!track.gpu.uuid.empty()) telemetry.uuids.push_back(track.gpu.uuid);
     if (!telemetry.intruder) telemetry.intruder = intruder_on(track);
     utilization.add(track.window.utilization.value());
-    // A busy GPU touches its power cap now and then; only staying there is worth a word.
+    // Touching the cap now and then costs little.
     const bool capped = track.window.power_capped.value() >= 0.5;
     if (capped || !track.window.slowdown.empty()) {
       telemetry.warnings.push_back(
           {NoticeCode::gpu_throttled,
            fmt::format("{} was throttled by {}", label(track.gpu),
-                       track.window.slowdown.empty() ? "its power cap" : track.window.slowdown)});
+                       track.window.slowdown.empty() ? "a lowered power cap" : track.window.slowdown)});
     }
   }
   if (used.empty()) {

@@ -53,7 +53,10 @@ class Nvml final : public GpuDriver {
       reasons = get<unsigned long long>("nvmlDeviceGetCurrentClocksThrottleReasons", device);
     }
     const auto has = [&](unsigned long long bits) { return (reasons.value_or(0) & bits) != 0; };
-    reading.power_capped = has(nvml::kPowerCap);
+    if (has(nvml::kPowerCap)) {
+      const auto cap = get<unsigned>("nvmlDeviceGetEnforcedPowerLimit", device);
+      reading.power_capped = cap && cap < get<unsigned>("nvmlDeviceGetPowerManagementDefaultLimit", device);
+    }
     if (has(nvml::kHardwareSlowdown)) reading.slowdown = "hardware slowdown";
     if (has(nvml::kPowerBrake)) reading.slowdown = "power brake";
     if (has(nvml::kThermalSlowdown)) reading.slowdown = "heat";

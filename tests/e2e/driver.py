@@ -25,6 +25,13 @@ def plain_variables():
     return variables
 
 
+def emulated_gpu(name, devices=1, **inherited):
+    """The variables that put a process on emulated GPUs."""
+    words = [release_binary(), "emulator", name, "--devices", str(devices)]
+    printed = subprocess.check_output(words, env=os.environ | inherited, text=True)
+    return dict(line.split("=", 1) for line in printed.splitlines())
+
+
 @dataclass
 class Trainmark:
     binary: Path

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <functional>
 
 namespace trainmark {
 namespace {
@@ -30,6 +31,27 @@ struct Fit {
   std::vector<Attempt> attempts;
   std::vector<Attempt> verdicts;
   std::vector<Finding> findings;
+  /// If set, forecasts are emulated, and this says what the allocator wastes in a trial.
+  std::function<double(const Properties&)> waste;
+
+  /// The batches that were emulated with the default allocator.
+  [[nodiscard]] std::vector<int64_t> emulated() const {
+    std::vector<int64_t> batches;
+    for (const Attempt& each : attempts) {
+      const bool is_emulation = each.action == Action::predict && each.forecast &&
+                                !each.forecast->verdicts.empty() &&
+                                each.trial.parameters.get("allocator") == "default";
+      if (is_emulation) batches.push_back(count_of(each.trial.parameters, "batch"));
+    }
+    return batches;
+  }
+
+  void emulate(const Properties& parameters, Forecast& forecast) const {
+    const int64_t batch = count_of(parameters, "batch");
+    const Bytes live = forecast_of(parameters, 0).peak(batch);
+    const Bytes reserved{live.count + static_cast<uint64_t>(waste(parameters))};
+    forecast.verdicts.push_back({batch, reserved <= forecast.capacity, live, reserved, 3});
+  }
 
   Fit& add(const std::string& batch) {
     job.trials.push_back(suite.trials.size());
@@ -39,6 +61,7 @@ struct Fit {
                               {"precision", "bf16"},
                               {"optimizer", "adamw"},
                               {"device", "cuda"},
+                              {"allocator", "default"},
                               {"checkpointing", "off"}}});
     return *this;
   }
@@ -49,10 +72,14 @@ struct Fit {
     for (const Attempt& earlier : attempts) planner->observe(earlier);
     while (auto proposal = planner->propose()) {
       Attempt& attempt = proposal->attempt;
-      if (attempt.action == Action::predict) {
+      if (attempt.action == Action::predict && attempt.forecast) {
+        attempt.outcome = Outcome::ok;
+        emulate(attempt.trial.parameters, *attempt.forecast);
+      } else if (attempt.action == Action::predict) {
         attempt.outcome = capacity ? Outcome::ok : Outcome::unsupported;
         attempt.reason.cause = capacity ? "" : "cannot be traced";
         if (capacity) attempt.forecast = forecast_of(attempt.trial.parameters, *capacity);
+        if (attempt.forecast) attempt.forecast->is_emulated = waste != nullptr;
       } else {
         verdicts.push_back(attempt);
       }
@@ -142,6 +169,70 @@ TEST(FitPlanner, NoRemedyIsOneThatTheTargetRefuses) {
             "it fits with --method lora (batch up to 1)");
   EXPECT_THAT(hint("", {{"devices", "2"}, {"parallel", "tp2"}}, 60),
               testing::Not(HasSubstr("qlora")));
+}
+
+/// Live tensors of 800 + 50 × batch would allow 40 in the 2800 that these tests have.
+Fit emulated(std::function<double(const Properties&)> waste, const std::string& batch = "auto") {
+  return Fit{.waste = std::move(waste)}.add(batch).run(2800);
+}
+
+double wastes_30_a_sample(const Properties& parameters) {
+  const auto batch = static_cast<double>(count_of(parameters, "batch"));
+  return parameters.get("allocator") == "default" ? 30 * batch : 60;
+}
+
+TEST(FitPlanner, TheEmulatorHasTheLastWordAndBisects) {
+  const Fit fit = emulated(wastes_30_a_sample);
+  const Attempt& answer = fit.verdicts.at(0);
+  EXPECT_EQ(answer.trial.name, "batch=25");
+  EXPECT_EQ(value_of(answer.metrics, "peak_memory_bytes"), 2050);
+  EXPECT_EQ(value_of(answer.metrics, "peak_reserved_bytes"), 2800);
+  EXPECT_EQ(answer.settings.get("predicted_by"), "emulator");
+  EXPECT_THAT(fit.emulated(), testing::IsSupersetOf({25, 26, 28}));
+  EXPECT_LE(fit.emulated().size(), 9);
+  EXPECT_EQ(answer.warnings.at(0).cause, "with --allocator expandable a batch of 38 fits");
+}
+
+TEST(FitPlanner, ExpandableSegmentsAreNotAdvisedWhereTheyBuyNothing) {
+  EXPECT_THAT(emulated([](const Properties&) { return 200; }).verdicts.at(0).warnings,
+              testing::IsEmpty());
+}
+
+TEST(FitPlanner, ABatchThatFailsBelowOnesThatRunDoesNotEndTheSearch) {
+  const auto gap = [](const Properties& parameters) {
+    const int64_t batch = count_of(parameters, "batch");
+    return batch == 20 || batch == 21 || batch > 23 ? 9000 : 0;
+  };
+  const Fit fit = emulated(gap);
+  ASSERT_THAT(fit.emulated(), testing::Contains(20));
+  EXPECT_EQ(fit.findings.at(0).batch, 23);
+}
+
+TEST(FitPlanner, AGivenBatchIsEmulatedUnlessItsTensorsAloneAreTooLarge) {
+  const Attempt fragmented = emulated(wastes_30_a_sample, "33").verdicts.at(0);
+  EXPECT_EQ(fragmented.outcome, Outcome::predicted_out_of_memory);
+  EXPECT_THAT(fragmented.reason.cause, HasSubstr("in step 3, with 990 B reserved but unusable"));
+  EXPECT_EQ(fragmented.reason.hint, "it fits with --batch 25");
+  EXPECT_EQ(value_of(fragmented.metrics, "peak_reserved_bytes"), std::nullopt);
+
+  const Fit huge = emulated(wastes_30_a_sample, "9000000000000000000");
+  EXPECT_EQ(huge.verdicts.at(0).outcome, Outcome::predicted_out_of_memory);
+  EXPECT_EQ(huge.verdicts.at(0).settings.get("predicted_by"), "fake-tensors");
+  EXPECT_THAT(huge.emulated(), testing::Each(testing::Lt(43)));
+}
+
+TEST(FitPlanner, ARemedysBatchIsEmulatedToo) {
+  const Fit fit = Fit{.waste = [](const Properties&) { return 25; }}.add("auto").run(860);
+  EXPECT_THAT(fit.verdicts.at(0).reason.hint, HasSubstr("--checkpointing on (batch up to 3)"));
+}
+
+TEST(FitPlanner, ResumingBetweenEmulationsRepeatsNone) {
+  const Fit whole = emulated(wastes_30_a_sample);
+  for (size_t kept = 0; kept < whole.attempts.size(); ++kept) {
+    Fit resumed = whole;
+    resumed.attempts.resize(kept);
+    EXPECT_EQ(resumed.run(2800).emulated(), whole.emulated());
+  }
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ TEST(DeviceTable, KnowsADeviceByItsNameOrByItsDriversName) {
 }
 
 TEST(DeviceTable, DoesNotTakeANearNameForAKnownDevice) {
-  for (const char* name : {"NVIDIA GeForce RTX 4090 Laptop GPU", "NVIDIA H200 NVL", "NVIDIA GH200",
+  for (const char* name : {"NVIDIA GeForce RTX 4090 Laptop GPU", "NVIDIA H800 PCIe", "NVIDIA GH200",
                            "NVIDIA A100-SXM4-40GB MIG 1g.5gb", "NVIDIA", ""}) {
     EXPECT_EQ(find_device_model(name), nullptr) << name;
   }
@@ -186,7 +186,11 @@ TEST_F(Nvidia, ATimeTooShortForTheSensorsHasNoRates) {
   EXPECT_FALSE(telemetry.watts || telemetry.utilization);
 }
 
-TEST_F(Nvidia, WarnsOfHeatAtOnceButOfThePowerCapOnlyIfItLasts) {
+TEST_F(Nvidia, WarnsOfHeatAtOnceButOfALoweredPowerCapOnlyIfItLasts) {
+  for (const char* gpu : {"1", "2"}) {
+    tell(gpu, "cap", 400'000);
+    tell(gpu, "default_cap", 700'000);
+  }
   GpuWatch watch(driver(), model_on(3), false);
   tell("0", "reasons", 0x40);
   tell("1", "reasons", 0x4);
@@ -200,7 +204,16 @@ TEST_F(Nvidia, WarnsOfHeatAtOnceButOfThePowerCapOnlyIfItLasts) {
       finish(watch).warnings,
       ElementsAre(
           says(NoticeCode::gpu_throttled, "GPU 0 (GPU-0abc-def) was throttled by heat"),
-          says(NoticeCode::gpu_throttled, "GPU 2 (GPU-2abc-def) was throttled by its power cap")));
+          says(NoticeCode::gpu_throttled, "GPU 2 (GPU-2abc-def) was throttled by a lowered power cap")));
+}
+
+TEST_F(Nvidia, RunningAtTheDefaultPowerCapIsHealthy) {
+  GpuWatch watch(driver(), model_on(1), false);
+  tell("0", "reasons", 0x4);
+  tell("0", "cap", 700'000);
+  tell("0", "default_cap", 700'000);
+  watch.sample({kOurs});
+  EXPECT_THAT(finish(watch).warnings, ElementsAre());
 }
 
 TEST_F(Nvidia, NamesAProcessThatIsOnOurDeviceAlready) {
@@ -404,6 +417,8 @@ TEST_F(Amd, ReadsThrottlingFromTheMetricsTableAndTheSensor) {
   table[3] = 3;
   table[112] = 1;
   put(device(0) + "gpu_metrics", table);
+  put(device(0) + "hwmon/hwmon3/power1_cap", 300'000'000);
+  put(device(0) + "hwmon/hwmon3/power1_cap_default", 560'000'000);
   put(device(1) + "hwmon/hwmon3/temp2_input", 101'000);
   put(device(1) + "hwmon/hwmon3/temp2_crit", 100'000);
   EXPECT_THAT(measure(4).warnings, ElementsAre(says(NoticeCode::gpu_throttled, "power cap"),

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import pytest
 from trainmark.worker.protocol.request import Trial
 
+ON_GPU = {"extra": {"device": "cuda"}}
 LORA = {"method": "lora"}
 ZERO = {"layout": {"replicate": 1, "zero_stage": 2}}
 
@@ -77,6 +78,13 @@ def engine(step):
     }
 
 
+def allocator(step):
+    import torch
+
+    kinds = {segment["is_expandable"] for segment in torch.cuda.memory_snapshot()}
+    return kinds == {True} and "expandable"
+
+
 def label(step):
     """It builds nothing, and appears only in messages."""
     with pytest.raises(Exception, match="sharded weights") as caught:
@@ -106,6 +114,7 @@ CASES = [
     Case("clip", 0.03, norm_at_update, {"parallel": "fsdp+tp2", "devices": 4}),
     Case("clip", 0.004, norm_at_update, {"parallel": "tp2", "devices": 2, **LORA}),
     Case("clip", 0.5, lambda step: step.model.gradient_clipping(), ZERO, "deepspeed_worker"),
+    Case("allocator", "expandable", allocator, ON_GPU, "emulated_worker"),
     Case("attention", "eager", lambda step: step.model.config._attn_implementation),
     Case("mode", "infer", lambda step: "train" if step.model.training else "infer"),
     Case("new_tokens", 5, forward_passes, {"mode": "infer"}),

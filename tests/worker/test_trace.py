@@ -120,6 +120,25 @@ def test_only_layers_that_repeat_are_left_out(worker, shapes, changes, depths):
     assert [each["layers"] for each in reply.all("trace")] == depths, reply.log
 
 
+def test_dense_layers_ahead_of_the_experts_are_kept_and_the_rest_left_out(worker):
+    sizes = {"vocab_size": 64, "hidden_size": 16, "intermediate_size": 32, "v_head_dim": 8}
+    sizes |= {"moe_intermediate_size": 8, "q_lora_rank": 8, "kv_lora_rank": 8, "n_group": 1}
+    sizes |= {"qk_nope_head_dim": 4, "qk_rope_head_dim": 4, "n_routed_experts": 4, "topk_group": 1}
+    heads = {"num_attention_heads": 2, "num_key_value_heads": 2, "num_experts_per_tok": 2}
+    layers = {"model_type": "deepseek_v3", "num_hidden_layers": 20, "first_k_dense_replace": 3}
+    reply = trace(worker, layers | sizes | heads)
+    assert [each["layers"] for each in reply.all("trace")] == [5, 6], reply.log
+    assert reply["subject"]["lead_layers"] == 3
+
+
+def test_positions_that_come_from_a_mask_of_floats_keep_their_values(worker):
+    """Else transformers cannot see that no sequences are packed, and makes a dense mask."""
+    sizes = {"hidden_size": 8, "word_embed_proj_dim": 8, "ffn_dim": 8, "vocab_size": 8}
+    config = {"model_type": "opt", "num_hidden_layers": 1, "num_attention_heads": 1} | sizes
+    reply = trace(worker, config, seq=1024, batch=1)
+    assert max(reply["trace"]["sizes"]) < 1024 * 1024, reply.log
+
+
 def test_a_model_that_branches_on_its_values_cannot_be_traced(worker, shapes, tmp_path):
     (tmp_path / "own.py").write_text(BRANCHES_ON_VALUES)
     config = shapes["tiny-llama"] | {"auto_map": {"AutoModelForCausalLM": "own.OwnModel"}}

@@ -74,12 +74,13 @@ void predict(WorkerClient& worker, const Suite& suite, const std::optional<Emula
   if (attempt.outcome != Outcome::ok) return;
 
   const auto layers = field_or<int64_t>(subject, "layers");
+  const auto lead = field_or<int64_t>(subject, "lead_layers", 1);
   Forecast forecast{.is_emulated = is_emulated};
   if (is_traced) {
-    forecast.phases = extrapolate(traces, layers);
+    forecast.phases = extrapolate(traces, layers, lead);
     forecast.block_bytes_per_sample = largest_block_per_sample(traces[0], traces[1]);
   }
-  if (!singles.empty()) forecast.single = extrapolate(singles, layers).at(0);
+  if (!singles.empty()) forecast.single = extrapolate(singles, layers, lead).at(0);
   read_field(subject, "parameter_count", forecast.parameter_count);
   read_field(subject, "trainable_parameter_count", forecast.trainable_parameter_count);
   const auto ranks = static_cast<uint64_t>(point.devices);

@@ -1,7 +1,6 @@
 """The device of this process: whether it can run a trial, and waiting for it."""
 
 import os
-import statistics
 import time
 
 import torch
@@ -11,6 +10,7 @@ from .driver import missing_kernels
 from .precision import PRECISIONS
 
 _PRODUCTS = 7
+_SUSTAINED_SECONDS = 0.3
 
 
 def gpu_has_bf16() -> bool:
@@ -73,15 +73,27 @@ def synchronise(device: torch.device) -> None:
 def product_seconds(device: torch.device) -> float:
     """How long a fixed matrix product takes."""
     if device.type == "cuda":
-        torch.cuda.empty_cache()  # The trial may have filled it.
-        matrix = torch.ones(4096, 4096, dtype=torch.float16, device=device)
-    else:
-        matrix = torch.ones(256, 256)
+        return _sustained_product_seconds(device)
+    matrix = torch.ones(256, 256)
     times = []
     for _ in range(_PRODUCTS):
         start = time.perf_counter()
         matrix @ matrix
-        synchronise(device)
         times.append(time.perf_counter() - start)
     # A busy machine interrupts whichever rank is running, which says nothing about that rank.
-    return statistics.median(times) if device.type == "cuda" else min(times)
+    return min(times)
+
+
+def _sustained_product_seconds(device: torch.device) -> float:
+    """A GPU throttles only under a load that lasts, and ones would draw little power."""
+    torch.cuda.empty_cache()  # The trial may have filled it.
+    matrix = torch.randn(4096, 4096, dtype=torch.float16, device=device)
+    matrix @ matrix
+    synchronise(device)
+    count, start = 0, time.perf_counter()
+    while (seconds := time.perf_counter() - start) < _SUSTAINED_SECONDS or not count:
+        for _ in range(_PRODUCTS):
+            matrix @ matrix
+        synchronise(device)
+        count += _PRODUCTS
+    return seconds / count

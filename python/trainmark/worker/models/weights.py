@@ -54,6 +54,10 @@ def materialise(module: torch.nn.Module, device: torch.device) -> None:
             part._apply(lambda tensor: tensor.to(device), recurse=False)
 
 
+def has_fused_experts(model: torch.nn.Module) -> bool:
+    return any("experts" in name and each.dim() == 3 for name, each in model.named_parameters())
+
+
 def packed_count(module: torch.nn.Module) -> int:
     """The weights of a GPTQ layer, which keeps them in buffers."""
     return module.in_features * module.out_features if "qweight" in module._buffers else 0

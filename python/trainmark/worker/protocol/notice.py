@@ -7,6 +7,7 @@ Code = Literal[
     "custom-model",
     "deepspeed-differs",
     "emulated",
+    "kernel-differs",
     "lora-targets-guessed",
     "missing-weights",
     "model-differs",

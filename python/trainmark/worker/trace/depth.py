@@ -3,6 +3,7 @@
 import bisect
 import copy
 import dataclasses
+import itertools
 from functools import partial
 from typing import Any
 
@@ -13,9 +14,17 @@ from ..models.config import shape_of, text_config
 from ..models.load import TransformersModel
 from .ledger import Place
 
-# The first and last layers differ from the rest, so a short stack needs one between them.
-_FEWEST_LAYERS = 3
+# The leading layers and the last differ from the rest, so a short stack needs one between them.
+_FEWEST_AFTER_LEAD = 2
 _DECODER_DEPTHS = ("num_decoder_layers", "decoder_layers")
+
+
+@dataclasses.dataclass(frozen=True)
+class ShortStacks:
+    """Two depths, a whole period of the layers' pattern apart, from which the rest follows."""
+
+    depths: tuple[int, int]
+    lead: int  # The layers before the pattern: T5's first, or dense ones ahead of the experts'.
 
 
 def layer_count(blueprint: Blueprint) -> int | None:
@@ -33,8 +42,8 @@ def find_stacks(model: torch.nn.Module, layers: int | None) -> dict[str, torch.n
     return stacks
 
 
-def short_depths(blueprint: Blueprint, model: torch.nn.Module) -> tuple[int, int] | None:
-    """Two depths, a whole period of the layers' pattern apart, from which the rest follows."""
+def short_stacks(blueprint: Blueprint, model: torch.nn.Module) -> ShortStacks | None:
+    """The shortest there are; None for a model that must be traced whole."""
     layers = layer_count(blueprint)
     stacks = find_stacks(model, layers)
     if not isinstance(blueprint, TransformersModel) or layers is None or not stacks:
@@ -45,14 +54,15 @@ def short_depths(blueprint: Blueprint, model: torch.nn.Module) -> tuple[int, int
     settings = _per_layer_settings(config, layers).values()
     kinds = [
         ([_signature(stack[index]) for stack in stacks.values()], [s[index] for s in settings])
-        for index in range(1, layers)  # T5's first layer has a weight that the others lack.
+        for index in range(layers)
     ]
-    for period in range(1, layers // 2):
-        fewest = _FEWEST_LAYERS + period - 1
+    found = []
+    for lead, period in itertools.product(range(1, layers // 2), repeat=2):
+        fewest = lead + _FEWEST_AFTER_LEAD + period - 1
         depth = fewest + (layers - fewest) % period
-        if depth + period < layers and kinds[period:] == kinds[:-period]:
-            return depth, depth + period
-    return None
+        if depth + period < layers and kinds[lead + period :] == kinds[lead:-period]:
+            found.append(ShortStacks((depth, depth + period), lead))
+    return min(found, key=lambda each: each.depths[1], default=None)
 
 
 def shortened(blueprint: Blueprint, depth: int) -> Blueprint:

@@ -13,7 +13,7 @@ from ..protocol.channel import Channel, Message
 from ..protocol.errors import one_line
 from ..protocol.notice import Notice
 from ..protocol.request import Layout, Trial, TrialRequest
-from .depth import short_depths, shortened
+from .depth import short_stacks, shortened
 from .fake_strategy import untraceable
 from .subject import Subject
 from .target import find_target
@@ -36,9 +36,11 @@ def run(channel: Channel, message: Message) -> None:
 
     # On one device, since sharding all layers takes seconds.
     whole = Subject(blueprint, trial, target.kernels, Layout())
+    short = None if message.get("whole") else short_stacks(blueprint, whole.workload.step.model)
     channel.send(
         "subject",
         layers=whole.layers,
+        lead_layers=short.lead if short else None,
         parameter_count=whole.workload.parameter_count,
         trainable_parameter_count=whole.workload.trainable_parameter_count,
         capacity_bytes=target.capacity_bytes,
@@ -47,10 +49,9 @@ def run(channel: Channel, message: Message) -> None:
     )
     if not batches:
         return
-    depths = None if message.get("whole") else short_depths(blueprint, whole.workload.step.model)
     subjects = [whole]
-    if depths or layout.is_distributed:
-        blueprints = [shortened(blueprint, depth) for depth in depths] if depths else [blueprint]
+    if short or layout.is_distributed:
+        blueprints = [shortened(blueprint, each) for each in short.depths] if short else [blueprint]
         subjects = [Subject(each, trial, target.kernels, layout) for each in blueprints]
     try:
         with target.kernels.installed():

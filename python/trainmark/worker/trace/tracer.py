@@ -106,7 +106,8 @@ class Tracer(TorchDispatchMode):
         result = self._on_fakes(op, args, kwargs)
         if op is aten.topk.default and _may_be_real(result[1]):
             return result[0], _even_choice(args[0], result[1])
-        if not has_fake and all(_may_be_real(each, op) for each in tensors_in(result)):
+        is_mask = not has_fake and _makes_mask(op, inputs)
+        if not has_fake and all(_may_be_real(each, is_mask) for each in tensors_in(result)):
             return op(*args, **kwargs)
         return result
 
@@ -163,11 +164,15 @@ def _only_writes_values(op: Any) -> bool:
     return in_place and torch.Tag.inplace_view not in op.tags
 
 
-def _may_be_real(tensor: torch.Tensor, made_by: Any = None) -> bool:
-    # transformers 4 makes its masks of ones as floats.
-    is_whole = made_by is aten.ones.default or not (
-        tensor.is_floating_point() or tensor.is_complex()
-    )
+def _makes_mask(op: Any, inputs: list[torch.Tensor]) -> bool:
+    """Some models make a mask of ones as floats, and OPT adds it up to get its positions."""
+    carries_on = op is aten.cumsum.default or torch.Tag.pointwise in op.tags
+    has_mask = any(each.is_floating_point() and each.dim() > 0 for each in inputs)
+    return op is aten.ones.default or (carries_on and has_mask)
+
+
+def _may_be_real(tensor: torch.Tensor, is_mask: bool = False) -> bool:
+    is_whole = is_mask or not (tensor.is_floating_point() or tensor.is_complex())
     return tensor.numel() <= (_MOST_REAL_VALUES if is_whole else 1)
 
 

@@ -7,7 +7,7 @@ import torch
 from ..machine.allocator import choose_allocator
 from ..machine.precision import PRECISIONS
 from ..models.blueprint import Blueprint, Flops, Notes
-from ..models.weights import packed_count, weight_count, weightless
+from ..models.weights import has_fused_experts, packed_count, weight_count, weightless
 from ..protocol.errors import WorkerError
 from ..protocol.request import Trial
 from .gptq import quantise_gptq
@@ -53,12 +53,32 @@ def build_workload(blueprint: Blueprint, trial: Trial, strategy: Strategy) -> Wo
     trainable_count = 0 if trial.infers else sum(map(weight_count, trained_weights(model)))
     flops = blueprint.flops(model, trial)
 
+    if strategy.device.type == "cuda":
+        _note_gpu_kernels(model, blueprint, trial, notes)
+
     model = strategy.distribute(model, trial, notes)
     if trial.compile:
         model.compile()
     step = strategy.make_step(blueprint, trial, model, notes)
     torch.manual_seed(_SEED + 1)
     return Workload(step, parameter_count, trainable_count, flops, notes)
+
+
+def _note_gpu_kernels(
+    model: torch.nn.Module, blueprint: Blueprint, trial: Trial, notes: Notes
+) -> None:
+    """Where an axis changes more, or less, than its name says."""
+    uses_sdpa = notes.settings.get("attention") == "sdpa"
+    if trial.compile and uses_sdpa and blueprint.describe().task == "causal-lm":
+        notes.warn(
+            "kernel-differs",
+            "when compiled, transformers may give attention a dense mask, and so a slower kernel",
+        )
+    if PRECISIONS[trial.precision].autocast and not trial.layout.shard and has_fused_experts(model):
+        notes.warn(
+            "kernel-differs",
+            f"fused experts may compute in fp32 under {trial.precision}; MFU takes the 16-bit peak",
+        )
 
 
 def _create(

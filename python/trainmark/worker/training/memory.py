@@ -65,7 +65,10 @@ def find_peak(strategy: Strategy, one_step: Callable[[], object]) -> Peak:
         free, total = torch.cuda.mem_get_info(device)
         reserved = torch.cuda.max_memory_reserved(device)
         released = reserved - torch.cuda.memory_reserved(device)
-        return Peak(torch.cuda.max_memory_allocated(device), total - free + released, reserved)
+        # Where a GPU's memory is the host's, what is not free includes the page cache.
+        is_hosts = torch.cuda.get_device_properties(device).is_integrated
+        whole = None if is_hosts else total - free + released
+        return Peak(torch.cuda.max_memory_allocated(device), whole, reserved)
     resident, data = status_bytes("VmHWM"), _most_data_bytes()  # Before the profiler adds its own.
     with _counting_all_threads():
         if strategy.replaces_tensors:

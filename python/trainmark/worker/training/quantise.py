@@ -4,7 +4,7 @@ import torch
 from transformers.pytorch_utils import Conv1D
 
 from ..models.blueprint import Notes
-from ..models.weights import materialise, random_like
+from ..models.weights import has_fused_experts, materialise, random_like
 from ..protocol.errors import WorkerError, require
 
 # Heads, which transformers leaves in the model's type too.
@@ -32,7 +32,7 @@ def linear_layers(model: torch.nn.Module) -> list[tuple[str, int, int]]:
 
 def note_quantisation(model: torch.nn.Module, notes: Notes) -> None:
     notes.settings["quantisation"] = "nf4, double"
-    if any("experts" in name and weight.dim() == 3 for name, weight in model.named_parameters()):
+    if has_fused_experts(model):
         notes.warn(
             "quantisation-differs",
             "the experts are not quantised: bitsandbytes cannot store fused experts in four bits",
