@@ -17,7 +17,7 @@ if(CMAKE_SCRIPT_MODE_FILE)
 endif()
 
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" data/* python/trainmark/worker/*.py
-     python/trainmark/worker/*.json)
+     python/trainmark/worker/*.json python/trainmark/observer/*.py)
 set(TRAINMARK_EMBEDDED_SOURCE "${PROJECT_BINARY_DIR}/embedded_files.cpp")
 add_custom_command(
   OUTPUT "${TRAINMARK_EMBEDDED_SOURCE}"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "analysis/document/redaction.h"
 #include "analysis/ranking.h"
@@ -63,6 +64,20 @@ void reduce_over_attempts(TrialResult& row, const std::vector<const Attempt*>& c
   }
 }
 
+/// What most attempts advise, in the words of the last that does.
+std::vector<Advice> common_advice(const std::vector<const Attempt*>& counted) {
+  std::map<NoticeCode, std::vector<const Advice*>> by_code;
+  for (const Attempt* attempt : counted) {
+    for (const Advice& advice : attempt->advice) by_code[advice.notice.code].push_back(&advice);
+  }
+  std::vector<Advice> common;
+  for (const auto& [code, all] : by_code) {
+    if (2 * all.size() > counted.size()) common.push_back(*all.back());
+  }
+  std::ranges::stable_sort(common, std::greater(), &Advice::saves);
+  return common;
+}
+
 void list_unmeasured_metrics(TrialResult& row, const Suite& suite) {
   const auto lacks = [&](std::string_view name) {
     return find_metric(row.metrics, name) == nullptr;
@@ -78,6 +93,8 @@ void list_unmeasured_metrics(TrialResult& row, const Suite& suite) {
     list(&MetricDefinition::always_in_fit);
   } else if (workload.model()) {
     list(&MetricDefinition::always_in_model);
+  } else if (row.trial.is_script()) {
+    list(&MetricDefinition::always_in_profile);
   } else if (workload.command()) {
     for (const MetricRule& rule : workload.command()->metrics.rules) {
       if (!lacks(rule.name)) continue;
@@ -137,6 +154,7 @@ void reduce(TrialResult& row, const Suite& suite) {
   const Attempt* failure = telling_failure(row);
   if (!counted.empty()) {
     row.outcome = Outcome::ok;
+    row.advice = common_advice(counted);
     if (counted.size() == 1) row.metrics = counted.front()->metrics;
     if (counted.size() > 1) reduce_over_attempts(row, counted);
     if (failure != nullptr) {

@@ -19,6 +19,7 @@ struct TrialResult {
   Metrics metrics;  ///< The first is the one compared.
   std::vector<Attempt> attempts;
   Notices warnings;
+  std::vector<Advice> advice;  ///< The largest gain first.
   std::string hardware;
   /// In a merged result that has this trial more than once, the run that this one is from.
   std::string run;

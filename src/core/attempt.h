@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "core/advice.h"
 #include "core/forecast.h"
 #include "core/metric.h"
 #include "core/outcome.h"
@@ -33,8 +34,9 @@ struct Attempt {
   size_t warmup_steps = 0;
   bool cut_short = false;  ///< Stopped early, as a clear loser.
   Notices warnings;
-  Properties settings;   ///< What the worker resolved: learning rate, epsilon, threads…
-  std::string hardware;  ///< The name of the device that it ran on.
+  std::vector<Advice> advice;  ///< For a script.
+  Properties settings;         ///< What the worker resolved: learning rate, epsilon, threads…
+  std::string hardware;        ///< The name of the device that it ran on.
   std::optional<Forecast> forecast;
   /// The folder with its logs. Set by the store, and not stored.
   std::string folder;

@@ -81,13 +81,28 @@ void from_json(const Json& json, ModelWorkload& value) {
   read_field(json, "options", value.options);
 }
 
+void to_json(Json& json, const Advice& value) {
+  json = {{"code", name_of(value.notice.code)},
+          {"finding", value.notice.cause},
+          {"fix", value.notice.hint},
+          {"saves_percent", value.saves ? Json(100 * *value.saves) : Json()}};
+}
+
+void from_json(const Json& json, Advice& value) {
+  value.notice.code = notice_code_named(field_or<std::string>(json, "code"));
+  read_field(json, "finding", value.notice.cause);
+  read_field(json, "fix", value.notice.hint);
+  read_field(json, "saves_percent", value.saves);
+  if (value.saves) *value.saves /= 100;
+}
+
 // clang-format off
 ENUM_NAMES(Better, "higher", "lower")
 ENUM_NAMES(Scope, "global", "per-device")
 ENUM_NAMES(Over, "steps", "attempts")
 ENUM_NAMES(Source, "pattern", "result-key", "expression", "preset")
 ENUM_NAMES(Reduction, "mean", "median", "first", "final", "min", "max", "percentile")
-ENUM_NAMES(WorkloadKind, "command", "model")
+ENUM_NAMES(WorkloadKind, "command", "model", "script")
 ENUM_NAMES(Action, "measure", "predict", "record")
 
 TRAINMARK_JSON_FIELDS(Metric,
@@ -101,7 +116,9 @@ TRAINMARK_JSON_FIELDS(MetricPlan,
 TRAINMARK_FIELDS(Trial,
   FIELD(name) FIELD(parameters) FIELD(command) FIELD(workload) FIELD(origin) FIELD(cell)
   FIELD(replicas) FIELD(verdict) FIELD(reason) FIELD(kind))
-TRAINMARK_JSON_FIELDS(CommandWorkload, FIELD(directory) FIELD(metrics) FIELD(has_output_dir))
+TRAINMARK_JSON_FIELDS(Observation, FIELD(trace) FIELD(allows_trackers))
+TRAINMARK_JSON_FIELDS(CommandWorkload,
+  FIELD(directory) FIELD(metrics) FIELD(has_output_dir) FIELD(observation))
 TRAINMARK_FIELDS(Workload,
   FIELD(variables) FIELD(timeout) FIELD(repeat) FIELD(steps) FIELD(warmup) FIELD(needs)
   FIELD(columns) FIELD(file))
@@ -148,7 +165,7 @@ TRAINMARK_JSON_FIELDS(Job, FIELD(id) FIELD(trials) FIELD(devices))
 TRAINMARK_JSON_FIELDS(Attempt,
   FIELD(trial) FIELD(action) FIELD(outcome) FIELD(reason) FIELD(started) FIELD(seconds)
   FIELD(exit_code) FIELD(metrics) FIELD(steps) FIELD(warmup_steps) FIELD(cut_short) FIELD(warnings)
-  FIELD(settings) FIELD(hardware) FIELD(forecast))
+  FIELD(settings) FIELD(hardware) FIELD(forecast) FIELD(advice))
 TRAINMARK_JSON_FIELDS(Finding, FIELD(origin) FIELD(batch) FIELD(ties) FIELD(stop) FIELD(note))
 TRAINMARK_JSON_FIELDS(RunInfo,
   FIELD(id) FIELD(name) FIELD(argv) FIELD(directory) FIELD(created) FIELD(environment)

@@ -20,8 +20,15 @@ enum class MetricKind {
 /// Whether `compare` judges a metric when it is not told which. A trial's first is always judged.
 enum class Gate {
   always,
-  commands,  ///< Not for a model, whose first metric or peak memory says the same.
+  commands,  ///< Not for a model or a script, whose first metric or peak memory says the same.
   never,     ///< It follows the machine's mood, so a gate would only trip over it.
+};
+
+/// Where a script's time goes.
+enum class Portion {
+  none,
+  of_step,  ///< These add up to `step_seconds`.
+  apart,    ///< Seen, but in no step.
 };
 
 /// A metric that trainmark itself measures or predicts.
@@ -39,6 +46,8 @@ struct MetricDefinition {
   /// The documents of that command list it for every trial, as null if it was not measured.
   bool always_in_model = false;
   bool always_in_fit = false;
+  bool always_in_profile = false;
+  Portion portion = Portion::none;
   std::string_view about;  ///< For the reference page.
 };
 

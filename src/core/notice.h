@@ -55,6 +55,26 @@ enum class NoticeCode {
   model_differs,
   quantisation_differs,
 
+  // Warnings about a script.
+  script_ended,
+  stalls_left_out,
+  apart_in_every_step,
+  forward_is_gap,
+  ranks_unclear,
+  several_trainings,
+  unsynchronised_device,
+  no_trace,
+
+  // Advice for a script, which also has `straggler`.
+  starved_loader,
+  padding,
+  unfused_optimizer,
+  full_precision,
+  recompilation,
+  read_back,
+  unused_memory,
+  memory_leak,
+
   // Why a trial was not run.
   unsupported_mix,
   unsupported_config,
@@ -79,6 +99,8 @@ enum class NoticeCode {
   not_finite,
   out_of_bounds,
   slurm_job_ended,
+  never_stepped,
+  observer_failed,
 };
 
 /// Something that the user is told about a trial: a warning, or the reason for its outcome.

@@ -22,12 +22,20 @@ struct ModelWorkload {
   Properties options;  ///< Further settings, handed to the worker as they are.
 };
 
+/// How a script is watched from inside.
+struct Observation {
+  std::string trace;  ///< Absolute; empty for no trace.
+  bool allows_trackers = false;
+};
+
 /// A program that is run without a shell. Its command line is the trial's.
 struct CommandWorkload {
   std::string directory;  ///< Absolute.
   MetricPlan metrics;
   /// The command holds {output_dir}, which becomes a fresh folder for each attempt.
   bool has_output_dir = false;
+  /// If set, its steps are measured in place of `metrics`, and it is ended once they are known.
+  std::optional<Observation> observation;
 };
 
 /// What trials run.

@@ -8,7 +8,11 @@ namespace {
 constexpr SuiteTraits kSuiteTraits[] = {
     {.kind = SuiteKind::model, .name = "model", .probes_memory = true},
     {.kind = SuiteKind::fit, .name = "fit", .predicts = true, .probes_memory = true},
-    {.kind = SuiteKind::sweep, .name = "sweep", .compares_variations = true},
+    {.kind = SuiteKind::sweep,
+     .name = "sweep",
+     .compares_variations = true,
+     .runs_any_command = true},
+    {.kind = SuiteKind::profile, .name = "profile", .runs_any_command = true},
     {.kind = SuiteKind::run, .name = "run", .has_named_entries = true},
     {.kind = SuiteKind::scan, .name = "scan", .noun = "log", .is_runnable = false},
     {.kind = SuiteKind::imported, .name = "import", .is_runnable = false, .is_imported = true},

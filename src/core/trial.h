@@ -10,8 +10,9 @@
 namespace trainmark {
 
 /// A model's parameters are our axes. A command's are the user's, who may name them anything: only
-/// `batch` and `devices` mean something to us, as the manual says.
-enum class WorkloadKind { command, model };
+/// `batch` and `devices` mean something to us, as the manual says. A script is a command whose
+/// steps we measure ourselves.
+enum class WorkloadKind { command, model, script };
 
 /// One point of the axes. Where parameter `batch` is "auto" it stands for a whole search, and its
 /// name and command hold "{batch}".
@@ -34,6 +35,7 @@ struct Trial {
   WorkloadKind kind = WorkloadKind::command;
 
   [[nodiscard]] bool is_model() const { return kind == WorkloadKind::model; }
+  [[nodiscard]] bool is_script() const { return kind == WorkloadKind::script; }
 };
 
 /// The kind of a trial that was stored without one.

@@ -33,6 +33,8 @@ std::vector<std::string> adapt_to_this_machine(Suite& suite) {
   for (Workload& workload : suite.workloads) {
     std::error_code ignored;
     auto* command = std::get_if<CommandWorkload>(&workload.what);
+    // The file that it names belongs to whoever made the run.
+    if (command != nullptr && command->observation) command->observation->trace.clear();
     if (command == nullptr || std::filesystem::is_directory(command->directory, ignored)) continue;
     add_once(changes,
              command->directory + " is not here, so its commands run in the current folder");

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <csignal>
 #include <map>
+#include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "os/clock.h"
@@ -90,6 +92,20 @@ std::vector<pid_t> descendants_of(pid_t root) {
   }
   found.erase(found.begin());
   return found;
+}
+
+void kill_descendants(const std::vector<pid_t>& spared) {
+  std::set<pid_t> frozen;
+  // One that is not yet stopped may start another, so look again until nothing is new.
+  for (bool any = true; std::exchange(any, false);) {
+    for (const pid_t pid : own_descendants()) {
+      if (std::ranges::count(spared, pid) > 0 || frozen.contains(pid)) continue;
+      if (try_read_file(fmt::format("/proc/{}/comm", pid)) == "srun\n") continue;
+      kill(pid, SIGSTOP);
+      any = frozen.insert(pid).second;
+    }
+  }
+  for (const pid_t pid : frozen) kill(pid, SIGKILL);
 }
 
 void end_descendants(const std::vector<pid_t>& spared, Seconds grace) {

@@ -21,6 +21,8 @@ constexpr size_t kFewestForInterval = 3;
 constexpr size_t kBlocks = 6;
 constexpr size_t kShortestBlock = 10;
 constexpr double kStallFactor = 2;
+constexpr size_t kMostLoneStalls = 2;
+constexpr size_t kShortestBlockOfUneven = 4;
 
 /// The steps before the series first stays at the level of its second half.
 size_t detect_warmup(Series steps) {
@@ -47,7 +49,7 @@ std::vector<double> without_outliers(Series steps, double centre) {
   return kept;
 }
 
-double lag_one_correlation(Series steps) {
+double raw_correlation(Series steps) {
   const auto n = static_cast<double>(steps.size());
   const double centre = mean(steps);
   const double squares = variance(steps) * (n - 1);
@@ -55,11 +57,21 @@ double lag_one_correlation(Series steps) {
   for (size_t i = 1; i < steps.size(); ++i) {
     products += (steps[i] - centre) * (steps[i - 1] - centre);
   }
-  const double raw = squares > 0 ? products / squares : 0;
+  return squares > 0 ? products / squares : 0;
+}
+
+double lag_one_correlation(Series steps) {
+  const auto n = static_cast<double>(steps.size());
+  const double raw = raw_correlation(steps);
   const double unbiased = raw + (1 + 4 * raw) / n;
   const double blended =
       (n * unbiased + kUsualCorrelationWeight * kUsualCorrelation) / (n + kUsualCorrelationWeight);
   return std::clamp(blended, 0.0, kMostCorrelation);
+}
+
+/// A series is stopped when it looks calm, and a short one often looks calmer than it is.
+double stopping_allowance(size_t steps) {
+  return 1 + kStoppingAllowance / std::sqrt(std::max(static_cast<double>(steps), 12.0));
 }
 
 /// Half the interval of the median of a first-order autoregressive series.
@@ -78,28 +90,20 @@ double autoregressive_half_width(Series steps) {
   // Correlated steps lie closer to their own mean than to the true one.
   const double spread = variance(steps) * (n - 1) / (n - of_mean);
   const double degrees = std::max(2.0, n * (1 - rho * rho) / (1 + rho * rho) - 1);
-  // A series is stopped when it looks calm, and a short one often looks calmer than it is.
-  const double allowance = 1 + kStoppingAllowance / std::sqrt(std::max(n, 12.0));
-  return allowance * t_critical(0.025, degrees) * std::sqrt(spread * of_median / n);
+  return stopping_allowance(steps.size()) * t_critical(0.025, degrees) *
+         std::sqrt(spread * of_median / n);
 }
 
-/// Half the interval from the medians of a few long blocks, which sees slow waves too.
-double block_half_width(Series steps) {
+/// Half the interval from the averages of a few long blocks, which sees slow waves too.
+double block_half_width(Series steps, double (*average)(Series), size_t shortest) {
   const size_t length = steps.size() / kBlocks;
-  if (length < kShortestBlock) return 0;
-  std::vector<double> medians;
-  for (size_t i = 0; i < kBlocks; ++i) medians.push_back(median(steps.subspan(i * length, length)));
-  return t_critical(0.025, kBlocks - 1) * std::sqrt(variance(medians) / kBlocks);
+  if (length < shortest) return 0;
+  std::vector<double> blocks;
+  for (size_t i = 0; i < kBlocks; ++i) blocks.push_back(average(steps.subspan(i * length, length)));
+  return t_critical(0.025, kBlocks - 1) * std::sqrt(variance(blocks) / kBlocks);
 }
 
-Estimate median_with_interval(Series steps) {
-  Estimate estimate{.value = median(steps), .n = steps.size()};
-  if (steps.size() < kFewestForInterval) return estimate;
-  const std::vector<double> kept = without_outliers(steps, estimate.value);
-  const Series usual = kept.size() < kFewestForInterval ? steps : Series(kept);
-  // Stalls all lie on one side, and push the median away from that of the other steps.
-  const double half = std::max(autoregressive_half_width(usual), block_half_width(steps)) +
-                      std::abs(median(usual) - estimate.value);
+void give_interval(Estimate& estimate, double half) {
   if (estimate.value > 0) {
     // As a ratio, so that the interval of a time stays positive and can be inverted.
     const double ratio = 1 + half / estimate.value;
@@ -108,6 +112,34 @@ Estimate median_with_interval(Series steps) {
   } else {
     estimate.low = estimate.value - half;
     estimate.high = estimate.value + half;
+  }
+}
+
+Estimate median_with_interval(Series steps) {
+  Estimate estimate{.value = median(steps), .n = steps.size()};
+  if (steps.size() < kFewestForInterval) return estimate;
+  const std::vector<double> kept = without_outliers(steps, estimate.value);
+  const Series usual = kept.size() < kFewestForInterval ? steps : Series(kept);
+  const double blocks = block_half_width(steps, median, kShortestBlock);
+  // Stalls all lie on one side, and push the median away from that of the other steps.
+  give_interval(estimate, std::max(autoregressive_half_width(usual), blocks) +
+                              std::abs(median(usual) - estimate.value));
+  return estimate;
+}
+
+Estimate mean_with_interval(Series steps, std::optional<double> longest) {
+  std::vector<double> kept(steps.begin(), steps.end());
+  if (longest) std::erase_if(kept, [&](double step) { return step > *longest; });
+  Estimate estimate{.value = mean(kept), .n = steps.size()};
+  if (kept.size() < kFewestForInterval) return estimate;
+  const double blocks = block_half_width(kept, mean, kShortestBlockOfUneven);
+  // Where a long step is followed by short ones, the spread of single steps says little: it evens
+  // out within a block. What is left is the part of a cycle at which the series was cut.
+  if (blocks > 0 && raw_correlation(kept) < 0) {
+    const double cut = (std::ranges::max(kept) - estimate.value) / static_cast<double>(kept.size());
+    give_interval(estimate, stopping_allowance(kept.size()) * blocks + cut);
+  } else {
+    give_interval(estimate, std::max(autoregressive_half_width(kept), blocks));
   }
   return estimate;
 }
@@ -126,15 +158,18 @@ bool is_drifting(Series steps) {
 
 }  // namespace
 
-SteadyState steady_state(Series steps, std::optional<size_t> warmup) {
+SteadyState steady_state(Series steps, std::optional<size_t> warmup, Average average) {
   SteadyState state;
   if (steps.empty()) return state;
   state.warmup = std::min(warmup ? *warmup : detect_warmup(steps), steps.size() - 1);
   const Series rest = steps.subspan(state.warmup);
-  state.median = median_with_interval(rest);
-  state.stalls = std::count_if(rest.begin(), rest.end(), [&](double step) {
-    return step > kStallFactor * std::abs(state.median.value);
-  });
+  const double stall = kStallFactor * std::abs(median(rest));
+  state.stalls = std::ranges::count_if(rest, [&](double step) { return step > stall; });
+  if (average == Average::mean && state.stalls > 0 && state.stalls <= kMostLoneStalls) {
+    state.longest = stall;
+  }
+  state.usual = average == Average::median ? median_with_interval(rest)
+                                           : mean_with_interval(rest, state.longest);
   state.drifting = is_drifting(rest);
   return state;
 }

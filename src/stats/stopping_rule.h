@@ -8,17 +8,20 @@
 
 namespace trainmark {
 
-/// How well a trial's median step is to be known.
+/// How well a trial's usual step is to be known.
 struct Precision {
-  double tolerance = 0.03;        ///< Half the interval, as a fraction of the median.
+  double tolerance = 0.03;        ///< Half the interval, as a fraction of the step.
   std::optional<Seconds> budget;  ///< Of measuring; empty for a default that suits the step.
   std::optional<size_t> steps;    ///< Exactly so many measured steps, in place of the rule.
   std::optional<size_t> warmup;   ///< In place of detection.
   /// A step time to beat: a series that is clearly slower stops early.
   std::optional<Seconds> rival;
+  Average average = Average::median;
+  /// The first steps allocate and compile, and detection needs later ones to hold them against.
+  size_t least_warmup = 1;
 };
 
-enum class Stop { settled, counted, out_of_time, beaten };
+enum class Stop { settled, counted, out_of_time, beaten, out_of_steps };
 
 struct Verdict {
   SteadyState state;
@@ -37,7 +40,11 @@ class StoppingRule {
   /// The estimate without warm-up steps, or nothing while more steps are needed.
   [[nodiscard]] std::optional<Verdict> verdict() const { return verdict_; }
 
+  /// The estimate where no more steps can be had; nothing if there are too few.
+  [[nodiscard]] std::optional<Verdict> last_word() const;
+
  private:
+  [[nodiscard]] SteadyState state_after_warmup() const;
   [[nodiscard]] std::optional<Verdict> count(size_t wanted) const;
   [[nodiscard]] std::optional<Verdict> judge() const;
 

@@ -1,10 +1,14 @@
 #include "store/format.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 
 namespace trainmark {
 namespace {
+
+constexpr int64_t kFormatWithScripts = 2;
 
 Path marker_of(const Path& root) { return root / "trainmark-format"; }
 
@@ -12,10 +16,17 @@ void write_format(const Path& root, size_t format) {
   write_file_atomically(marker_of(root), fmt::format("{}\n", format));
 }
 
+/// The lowest format that needs no migration.
+size_t plain_format() {
+  size_t format = migrations().size() + 1;
+  while (format > 1 && !migrations()[format - 2]) --format;
+  return format;
+}
+
 }  // namespace
 
 const std::vector<Migration>& migrations() {
-  static const std::vector<Migration> steps;
+  static const std::vector<Migration> steps{Migration()};
   return steps;
 }
 
@@ -38,9 +49,16 @@ void upgrade_store(const Path& root, const std::vector<Migration>& steps) {
                      "upgrade trainmark, or use another --store");
   }
   for (size_t format = *found; format < current; ++format) {
+    if (!steps[format - 1]) continue;
     steps[format - 1](root);
     write_format(root, format + 1);
   }
+}
+
+void admit(const Path& root, const Suite& suite) {
+  if (std::ranges::none_of(suite.trials, &Trial::is_script)) return;
+  const auto format = parse_integer(read_text_file(marker_of(root)));
+  if (format < kFormatWithScripts) write_format(root, kFormatWithScripts);
 }
 
 void make_store(const Path& root) {
@@ -53,7 +71,7 @@ void make_store(const Path& root) {
     const bool is_new = list_folder(root).empty();
     make_folder(root);
     if (is_new) write_file(root / ".gitignore", "*\n");
-    write_format(root, migrations().size() + 1);
+    write_format(root, plain_format());
   }
   make_folder(root / "runs");
 }

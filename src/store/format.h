@@ -3,11 +3,13 @@
 #include <functional>
 #include <vector>
 
+#include "core/suite.h"
 #include "os/files.h"
 
 namespace trainmark {
 
-/// Turns a store of one format into the next. It may be cut off and run again.
+/// Turns a store of one format into the next. It may be cut off and run again. It is empty where
+/// the next format only adds something, so that a store takes that number only when it needs to.
 using Migration = std::function<void(const Path& root)>;
 
 /// The first turns format 1 into 2, and so on; the current format is one more than their number.
@@ -19,6 +21,9 @@ void upgrade_store(const Path& root, const std::vector<Migration>& steps = migra
 
 /// Makes the folder a store, unless it is one.
 void make_store(const Path& root);
+
+/// Gives the store a format whose readers all understand the suite, before it holds one.
+void admit(const Path& root, const Suite& suite);
 
 [[nodiscard]] bool is_store(const Path& root);
 

@@ -60,8 +60,9 @@ void Store::with_index(const std::function<void(Index&)>& work) {
   work(*index_);
 }
 
-RunFolder Store::reserve() {
+RunFolder Store::reserve(const Suite& suite) {
   make_store(root_);
+  admit(root_, suite);
   const std::vector<int64_t> ids = run_ids();
   for (int64_t id = std::max(ids.empty() ? 0 : ids.back(), last_removed(root_)) + 1;; ++id) {
     RunFolder folder = folder_of(id);
@@ -71,14 +72,14 @@ RunFolder Store::reserve() {
 }
 
 RunFolder Store::create(RunPlan& plan) {
-  RunFolder folder = reserve();
+  RunFolder folder = reserve(plan.suite);
   plan.info.id = folder.id();
   folder.write_plan(plan);
   return folder;
 }
 
 RunFolder Store::add(Run& run) {
-  RunFolder folder = reserve();
+  RunFolder folder = reserve(run.suite);
   run.info.id = folder.id();
   JobFolder job = folder.job(0);
   for (Attempt& attempt : run.attempts) {

@@ -53,7 +53,7 @@ class Store {
  private:
   [[nodiscard]] std::vector<int64_t> run_ids() const;
   [[nodiscard]] RunFolder folder_of(int64_t id) const;
-  [[nodiscard]] RunFolder reserve();
+  [[nodiscard]] RunFolder reserve(const Suite& suite);
   /// Does the work on the index, on a new one if it is damaged, or else on one in memory.
   void with_index(const std::function<void(Index&)>& work);
 

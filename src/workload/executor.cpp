@@ -59,7 +59,9 @@ void add_telemetry(const Telemetry& telemetry, const Settings& settings, const D
 }  // namespace
 
 Runner& Executor::runner_for(const Workload& workload) {
-  if (workload.command() != nullptr) return command_;
+  if (const CommandWorkload* command = workload.command()) {
+    return command->observation ? static_cast<Runner&>(script_) : command_;
+  }
   if (workload.model() != nullptr) return torch_;
   throw Error(fmt::format("the run does not say what \"{}\" runs", workload.name));
 }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "workload/command/command_runner.h"
+#include "workload/script/script_runner.h"
 #include "workload/torch/torch_runner.h"
 
 namespace trainmark {
@@ -32,6 +33,7 @@ class Executor {
   const Placement& placement_;
   Voice voice_;
   CommandRunner command_;
+  ScriptRunner script_;
   TorchRunner torch_;
   Sampler sampler_;
   std::map<size_t, Extractor> extractors_;

@@ -28,6 +28,9 @@ class Placement {
   /// Turns a command into what starts it where it belongs.
   virtual void place_command(const Attempt& /*attempt*/, Program& /*program*/) const {}
 
+  /// Has the other nodes kill their part of a command at once, as `kill_descendants` does.
+  virtual void kill_elsewhere(const Attempt& /*attempt*/) const {}
+
   /// What the devices of all the attempt's nodes said, given what the agent's `own` sampler saw.
   [[nodiscard]] virtual Telemetry telemetry(const Attempt& /*attempt*/, Telemetry own) const {
     return own;

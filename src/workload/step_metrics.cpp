@@ -45,9 +45,9 @@ void add_inference(Metrics& metrics, const StepFacts& facts, std::span<const dou
                  std::minus());
   const Maybe decoded = times(facts.decode_tokens_per_sample, facts.samples_per_step);
   metrics.push_back(duration("time_to_first_token_seconds",
-                             steady_state(facts.first_token_seconds, warmup).median));
+                             steady_state(facts.first_token_seconds, warmup).usual));
   metrics.push_back(rate("decode_tokens_per_second", decoded > 0 ? decoded : std::nullopt,
-                         steady_state(decoding, warmup).median));
+                         steady_state(decoding, warmup).usual));
 }
 
 }  // namespace
@@ -55,7 +55,7 @@ void add_inference(Metrics& metrics, const StepFacts& facts, std::span<const dou
 Metrics step_metrics(const StepFacts& facts, const std::vector<double>& steps,
                      const SteadyState& steady, const Telemetry& telemetry,
                      std::optional<Bytes> memory_limit) {
-  const Estimate& step = steady.median;
+  const Estimate& step = steady.usual;
   const auto devices = static_cast<double>(facts.devices);
   const Maybe tokens = times(facts.tokens_per_sample, facts.samples_per_step);
   const Maybe flops = over(times(facts.flops_per_sample, facts.samples_per_step), devices);
@@ -69,7 +69,8 @@ Metrics step_metrics(const StepFacts& facts, const std::vector<double>& steps,
 
   Metrics metrics{
       rate("tokens_per_second", tokens, step),
-      rate("samples_per_second", facts.samples_per_step, step),
+      rate("samples_per_second",
+           facts.counts_samples ? Maybe(facts.samples_per_step) : std::nullopt, step),
       rate("tokens_per_second_per_device", over(tokens, devices), step),
       duration("step_seconds", step),
       standard_metric("peak_memory_bytes", facts.peak_bytes),
@@ -84,6 +85,9 @@ Metrics step_metrics(const StepFacts& facts, const std::vector<double>& steps,
       standard_metric("joules_per_token", over(times(telemetry.watts, mean_step), tokens)),
   };
   if (!tokens) std::swap(metrics[0], metrics[1]);
+  if (const Maybe real = times(facts.real_tokens_per_sample, facts.samples_per_step)) {
+    metrics.push_back(rate("real_tokens_per_second", real, step));
+  }
   if (facts.infers) add_inference(metrics, facts, steps, steady.warmup);
   return metrics;
 }

@@ -16,7 +16,9 @@ struct StepFacts {
   std::optional<double> parameter_count;
   std::optional<double> trainable_parameter_count;
   double samples_per_step = 0;  ///< Batch × accumulation × data-parallel replicas.
+  bool counts_samples = true;   ///< If not, the whole step stands for one sample.
   std::optional<double> tokens_per_sample;
+  std::optional<double> real_tokens_per_sample;  ///< Without padding.
   std::optional<double> flops_per_sample;
   std::optional<double> loss;
 

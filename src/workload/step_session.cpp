@@ -9,22 +9,29 @@ namespace {
 constexpr size_t kMostSkippedInARow = 50;
 constexpr Seconds kStatusPeriod{0.5};
 
-Precision precision_for(const AttemptContext& context, double samples_per_step) {
+Precision precision_for(const AttemptContext& context, double samples_per_step,
+                        const StepManner& manner) {
   const Settings& settings = context.suite.settings;
   const Workload& workload = context.workload();
   const Proposal& proposal = context.proposal;
   Precision precision{.tolerance = proposal.tolerance.value_or(settings.tolerance),
                       .budget = proposal.budget ? proposal.budget : settings.trial_budget,
                       .steps = workload.steps ? workload.steps : settings.steps,
-                      .warmup = workload.warmup ? workload.warmup : settings.warmup};
+                      .warmup = workload.warmup ? workload.warmup : settings.warmup,
+                      .average = manner.average,
+                      .least_warmup = manner.least_warmup};
   if (proposal.rival) precision.rival = Seconds(samples_per_step / *proposal.rival);
   return precision;
 }
 
 }  // namespace
 
-StepSession::StepSession(const AttemptContext& context, double samples_per_step, Attempt& attempt)
-    : context_(context), attempt_(attempt), rule_(precision_for(context, samples_per_step)) {
+StepSession::StepSession(const AttemptContext& context, double samples_per_step, Attempt& attempt,
+                         StepManner manner)
+    : context_(context),
+      attempt_(attempt),
+      manner_(std::move(manner)),
+      rule_(precision_for(context, samples_per_step, manner_)) {
   context_.voice.status("first step");
 }
 
@@ -62,8 +69,7 @@ void StepSession::conclude(const StepFacts& facts, const Telemetry& telemetry) {
   if (skipped_ > 0) attempt_.settings.set("steps_without_update", std::to_string(skipped_));
   if (!divergence_.empty() && attempt_.outcome != Outcome::cancelled) {
     return attempt_.fail(
-        {Outcome::diverged,
-         {NoticeCode::not_finite, divergence_, "try --precision bf16, bf16-mixed or fp32"}});
+        {Outcome::diverged, {NoticeCode::not_finite, divergence_, manner_.divergence_hint}});
   }
   if (attempt_.outcome != Outcome::ok) return;
   if (!verdict_) return attempt_.fail(ended_too_soon());
@@ -78,10 +84,15 @@ void StepSession::conclude(const StepFacts& facts, const Telemetry& telemetry) {
 void StepSession::warn_of_noise(const Verdict& verdict) {
   const double tolerance = context_.suite.settings.tolerance;
   const SteadyState& state = verdict.state;
-  const Estimate& step = state.median;
+  const Estimate& step = state.usual;
   const double half = step.low && step.high ? (*step.high - *step.low) / 2 / step.value : 1;
   Notices& warnings = attempt_.warnings;
-  if (verdict.stop == Stop::out_of_time && half > tolerance) {
+  if (verdict.stop == Stop::out_of_steps) {
+    warnings.push_back({NoticeCode::script_ended,
+                        fmt::format("the script ended by itself after {} could be measured",
+                                    plural(step.n, "step")),
+                        "let it train longer for a surer figure"});
+  } else if (verdict.stop == Stop::out_of_time && half > tolerance) {
     warnings.push_back(
         {NoticeCode::unsettled,
          fmt::format("did not settle to {:.3g}% in {}{}", 100 * tolerance, plural(step.n, "step"),
@@ -91,11 +102,25 @@ void StepSession::warn_of_noise(const Verdict& verdict) {
     warnings.push_back(
         {NoticeCode::drifting, "the step time was still drifting at the end", "try --repeat"});
   }
-  if (state.stalls > 0 && state.stalls * 10 >= step.n) {
-    warnings.push_back({NoticeCode::stalled,
-                        fmt::format("{} of {} steps stalled", state.stalls, step.n),
-                        "is the machine busy?"});
+  warn_of_stalls(state);
+}
+
+void StepSession::warn_of_stalls(const SteadyState& state) {
+  const size_t count = state.usual.n;
+  if (manner_.average == Average::median && state.stalls > 0 && state.stalls * 10 >= count) {
+    attempt_.warnings.push_back({NoticeCode::stalled,
+                                 fmt::format("{} of {} steps stalled", state.stalls, count),
+                                 "is the machine busy?"});
   }
+  if (!state.longest) return;
+  const double excess =
+      mean(std::span(attempt_.steps).subspan(state.warmup)) / state.usual.value - 1;
+  if (excess <= context_.suite.settings.tolerance) return;
+  attempt_.warnings.push_back(
+      {NoticeCode::stalls_left_out,
+       fmt::format("{} of {} steps took far longer, and would add {:.0f}% to the mean",
+                   state.stalls, count, 100 * excess),
+       fmt::format("to see whether that recurs, use --steps {}", 5 * count)});
 }
 
 Failure ended_too_soon() {

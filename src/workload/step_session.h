@@ -13,15 +13,30 @@ struct Step {
   bool updated = true;    ///< False if loss scaling skipped the update.
 };
 
+/// How the steps of one source are to be taken.
+struct StepManner {
+  Average average = Average::median;
+  size_t least_warmup = 1;
+  std::string divergence_hint = "try --precision bf16, bf16-mixed or fp32";
+};
+
 /// Turns an attempt's steps, from whatever source, into its outcome and metrics. It decides when
 /// there are enough, and has the devices sampled over the same steps.
 class StepSession {
  public:
   /// The context and the attempt must outlive it.
-  StepSession(const AttemptContext& context, double samples_per_step, Attempt& attempt);
+  StepSession(const AttemptContext& context, double samples_per_step, Attempt& attempt,
+              StepManner manner = {});
 
   /// Adds the next step, in the order run. True while more are wanted.
   bool add(const Step& step);
+
+  /// For a source that has ended before there were enough: makes do with the steps so far.
+  void make_do() { verdict_ = rule_.last_word(); }
+
+  /// Which of the attempt's steps count, once that is known.
+  [[nodiscard]] const std::optional<Verdict>& verdict() const { return verdict_; }
+  [[nodiscard]] bool has_diverged() const { return !divergence_.empty(); }
 
   /// For an attempt that has the outcome of its process: corrects that by what the steps showed,
   /// and if it is still `ok`, adds the metrics and the warnings about noise.
@@ -29,9 +44,11 @@ class StepSession {
 
  private:
   void warn_of_noise(const Verdict& verdict);
+  void warn_of_stalls(const SteadyState& state);
 
   const AttemptContext& context_;
   Attempt& attempt_;
+  StepManner manner_;
   StoppingRule rule_;
   std::optional<Verdict> verdict_;
   size_t skipped_ = 0;

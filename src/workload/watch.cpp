@@ -58,10 +58,10 @@ std::optional<Failure> Watch::reason_to_stop() const {
   return std::nullopt;
 }
 
-bool Watch::wait(std::vector<int> others) {
+bool Watch::wait(std::vector<int> others, Seconds longest) {
   stop_ = reason_to_stop();
   if (stop_) return false;
-  Seconds sleep = Sampler::kPeriod - unsampled_.elapsed();
+  Seconds sleep = std::min(longest, Sampler::kPeriod - unsampled_.elapsed());
   if (rules_.timeout) sleep = std::min(sleep, *rules_.timeout - elapsed());
   others.insert(others.begin(), {pipes_[0].ours.get(), pipes_[1].ours.get()});
   const std::vector<bool> readable = wait_readable(others, sleep);

@@ -38,7 +38,7 @@ class Watch {
   void note_progress() { silence_ = Stopwatch(); }
 
   /// Sleeps until something happens, also on `others`. False once the attempt must be stopped.
-  [[nodiscard]] bool wait(std::vector<int> others = {});
+  [[nodiscard]] bool wait(std::vector<int> others = {}, Seconds longest = Sampler::kPeriod);
 
   /// Ends every process of the attempt, and takes in their last output. `spared` stay.
   void end_processes(const std::vector<pid_t>& spared);

@@ -101,9 +101,9 @@ TEST(SteadyState, FindsTheWarmUpAndCountsStalls) {
   const SteadyState state = steady_state(steps);
   EXPECT_EQ(state.warmup, 3U);
   EXPECT_EQ(state.stalls, 1U);
-  EXPECT_DOUBLE_EQ(state.median.value, 1);
+  EXPECT_DOUBLE_EQ(state.usual.value, 1);
   EXPECT_FALSE(state.drifting);
-  EXPECT_EQ(steady_state(steps, 10).median.n, 23U);
+  EXPECT_EQ(steady_state(steps, 10).usual.n, 23U);
 }
 
 TEST(SteadyState, ALongSlowStretchWithOneFastStepIsAllWarmUp) {
@@ -122,10 +122,10 @@ TEST(SteadyState, ASeriesThatKeepsMovingIsDrifting) {
 }
 
 TEST(SteadyState, ShortAndDegenerateSeriesGiveFiniteAnswers) {
-  EXPECT_EQ(steady_state(std::vector<double>{2}).median.value, 2);
-  EXPECT_EQ(steady_state(std::vector<double>{2, 1}).median.low, std::nullopt);
-  EXPECT_EQ(steady_state(std::vector<double>(20, 0.0)).median.high, 0);
-  EXPECT_EQ(steady_state(std::vector<double>(20, 0.1)).median.low, 0.1);
+  EXPECT_EQ(steady_state(std::vector<double>{2}).usual.value, 2);
+  EXPECT_EQ(steady_state(std::vector<double>{2, 1}).usual.low, std::nullopt);
+  EXPECT_EQ(steady_state(std::vector<double>(20, 0.0)).usual.high, 0);
+  EXPECT_EQ(steady_state(std::vector<double>(20, 0.1)).usual.low, 0.1);
 }
 
 TEST(SteadyState, TheIntervalCoversTheTruthForCorrelatedSteps) {
@@ -133,7 +133,7 @@ TEST(SteadyState, TheIntervalCoversTheTruthForCorrelatedSteps) {
     const auto estimate = [&](const std::function<double()>& next) {
       std::vector<double> steps;
       while (steps.size() < length) steps.push_back(next());
-      return steady_state(steps).median;
+      return steady_state(steps).usual;
     };
     EXPECT_GE(coverage("length " + std::to_string(length), {}, estimate), 0.9);
   }
@@ -141,7 +141,7 @@ TEST(SteadyState, TheIntervalCoversTheTruthForCorrelatedSteps) {
 
 TEST(StoppingRule, TheIntervalStillCoversTheTruthWhereTheRuleStops) {
   const auto estimate = [](const std::function<double()>& next) {
-    return run_rule({}, next).verdict.state.median;
+    return run_rule({}, next).verdict.state.usual;
   };
   for (const double noise : {0.01, 0.02, 0.03, 0.05, 0.1}) {
     EXPECT_GE(coverage("rule, 50 ms", {.noise = noise}, estimate), 0.9);
@@ -164,13 +164,13 @@ TEST(StoppingRule, TheDefaultBudgetSuitsShortAndLongSteps) {
   EXPECT_LT(quick.seconds, 4);
   const Stopped slow = run_rule({.tolerance = 1e-6}, steps_of({.step = 10, .stall_rate = 0}, 1));
   EXPECT_EQ(slow.verdict.stop, Stop::out_of_time);
-  EXPECT_GE(slow.verdict.state.median.n, 5U);
+  EXPECT_GE(slow.verdict.state.usual.n, 5U);
   EXPECT_LT(slow.seconds, 200);
 }
 
 TEST(StoppingRule, CompilingIsNotChargedToTheBudget) {
   const Stopped stopped = run_rule({.budget = Seconds(1)}, listed_then({34}, 0.1));
-  EXPECT_GE(stopped.verdict.state.median.n, 10U);
+  EXPECT_GE(stopped.verdict.state.usual.n, 10U);
 }
 
 TEST(StoppingRule, CountsExactlyTheStepsAskedFor) {
@@ -179,7 +179,7 @@ TEST(StoppingRule, CountsExactlyTheStepsAskedFor) {
   EXPECT_EQ(given.verdict.stop, Stop::counted);
   const Stopped detected = run_rule({.steps = 10}, listed_then({9, 4, 2}, 1));
   EXPECT_EQ(detected.verdict.state.warmup, 3U);
-  EXPECT_EQ(detected.verdict.state.median.n, 10U);
+  EXPECT_EQ(detected.verdict.state.usual.n, 10U);
 }
 
 TEST(StoppingRule, AClearLoserIsCutShortButASlowStarterIsNot) {

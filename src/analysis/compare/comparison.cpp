@@ -24,7 +24,7 @@ constexpr Bytes kSampledMemoryNoise = mebibytes(32);
 bool is_gated(const Metric& metric, const Trial& trial) {
   const MetricDefinition* ours = find_definition(metric.name);
   const Gate gate = ours != nullptr ? ours->gate : Gate::commands;
-  return gate == Gate::always || (gate == Gate::commands && !trial.is_model());
+  return gate == Gate::always || (gate == Gate::commands && trial.kind == WorkloadKind::command);
 }
 
 /// The trial's first metric leads.

@@ -109,11 +109,10 @@ void HistoryBuilder::add(const Result& result, const TrialResult& trial) {
   }
 
   const std::string hardware = hardware_of(result, trial);
-  // A sweep's parameters do not say which program it runs, and a prediction is no measurement.
-  const std::string program = result.suite.traits().compares_variations
-                                  ? planned.command.value_or("")
-                              : result.suite.traits().predicts ? "fit"
-                                                               : "";
+  // Another program is another timeline, and a prediction is no measurement.
+  const std::string program = result.suite.traits().runs_any_command ? planned.command.value_or("")
+                              : result.suite.traits().predicts       ? "fit"
+                                                                     : "";
   const std::string key = essential_parameters(planned).key() + identifying_name(result, planned) +
                           '\0' + hardware + '\0' + program;
   const auto [place, is_new] = places_.try_emplace(key, history_.timelines.size());

@@ -117,6 +117,7 @@ void write_trial(Writer& writer, const TrialResult& row) {
   writer.open("attempts", '[');
   for (const Attempt& attempt : row.attempts) writer.put("", attempt_json(attempt));
   writer.close();
+  if (row.trial.is_script()) writer.spread("advice", row.advice, 1);
   Json warnings;
   write_field(warnings, "warnings", row.warnings);
   for (const auto& field : warnings.items()) writer.put(field.key(), field.value());
@@ -210,6 +211,7 @@ TrialResult read_trial(const Json& json, Suite& suite, bool has_suite) {
   read_field(json, "hardware", row.hardware);
   read_field(json, "run", row.run);
   read_field(json, "warnings", row.warnings);
+  read_field(json, "advice", row.advice);
   for (const auto& [name, metric] : part_of<Json::object_t>(json, "metrics")) {
     row.metrics.push_back(read_metric(name, metric));
   }

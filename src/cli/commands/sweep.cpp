@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/metric_flags.h"
+#include "cli/profile_flags.h"
 #include "cli/slurm_flags.h"
 #include "cli/trial_flags.h"
 #include "frontend/sweep/sweep_suite.h"
@@ -29,11 +30,24 @@ Flags sweep_flags() {
           {"results-file", Takes::one, "FILE",
            "the JSON, JSON lines or CSV file that the command writes into {output_dir}", "Metrics"},
       } +
-      metric_flags() + trial_flags();
+      metric_flags() +
+      Flags{{"profile", Takes::nothing, "", "measure the command's steps as `profile` does",
+             "Profiling"}} +
+      profile_flags() + trial_flags();
   for (Flag& flag : flags) {
     if (flag.name == "repeat") flag.aliases.emplace_back("--repeat-times");
   }
   return flags;
+}
+
+std::optional<Observation> observation_if_asked(const Arguments& arguments) {
+  if (arguments.has("profile")) return read_observation(arguments);
+  for (const Flag& flag : profile_flags()) {
+    if (!arguments.has(flag.name)) continue;
+    throw InputError(fmt::format("--{} is for a sweep with --profile", flag.name),
+                     "add --profile; a flag of the command belongs inside --base-cmd");
+  }
+  return std::nullopt;
 }
 
 Sweep read_sweep(const Arguments& arguments) {
@@ -51,7 +65,8 @@ Sweep read_sweep(const Arguments& arguments) {
           .results_file = arguments.value("results-file").value_or(""),
           .batch = arguments.list("batch"),
           .metrics = read_metric_plan(arguments),
-          .directory = std::filesystem::current_path()};
+          .directory = std::filesystem::current_path(),
+          .observation = observation_if_asked(arguments)};
 }
 
 int sweep_command(const Arguments& typed) {

@@ -31,18 +31,18 @@ SteadyState settle(Series series, const MetricRule& rule) {
   if (series.size() == head.size()) return state;
   series.first = state.warmup;
   return {.warmup = state.warmup,
-          .median = Estimate{.value = exact_quantile(series, 0.5), .n = series.size()}};
+          .usual = Estimate{.value = exact_quantile(series, 0.5), .n = series.size()}};
 }
 
 void read_steady_speed(const Series& series, const MetricRule& rule, bool is_rate,
                        Reading& reading) {
   const SteadyState state = settle(series, rule);
   Metric& metric = reading.metric;
-  metric.value = is_rate ? 1 / state.median.value : state.median.value;
-  metric.n = state.median.n;
-  if (state.median.low && state.median.high && *state.median.low > 0) {
-    metric.low = is_rate ? 1 / *state.median.high : *state.median.low;
-    metric.high = is_rate ? 1 / *state.median.low : *state.median.high;
+  metric.value = is_rate ? 1 / state.usual.value : state.usual.value;
+  metric.n = state.usual.n;
+  if (state.usual.low && state.usual.high && *state.usual.low > 0) {
+    metric.low = is_rate ? 1 / *state.usual.high : *state.usual.low;
+    metric.high = is_rate ? 1 / *state.usual.low : *state.usual.high;
   }
   if (!is_rate && series.size() <= kMostStepsStored) {
     reading.steps = series.load();

@@ -33,10 +33,10 @@ std::vector<std::string> known_keys(bool is_model) {
                                 "generated",
                                 "synthetic"};
   const std::vector<std::string> own =
-      is_model
-          ? model_entry_keys()
-          : std::vector<std::string>{"cmd",          "data",        "derived",  "preset", "expect",
-                                     "results_file", "allow_wandb", "notebook", "model"};
+      is_model ? model_entry_keys()
+               : std::vector<std::string>{"cmd",    "data",         "derived",     "preset",
+                                          "expect", "results_file", "allow_wandb", "notebook",
+                                          "model",  "profile",      "steps"};
   keys.insert(keys.begin(), own.begin(), own.end());
   return keys;
 }

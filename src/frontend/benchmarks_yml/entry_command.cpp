@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "core/metric_table.h"
 #include "frontend/benchmarks_yml/entry_metrics.h"
 #include "frontend/benchmarks_yml/entry_parameters.h"
 #include "frontend/command_text.h"
@@ -85,7 +86,32 @@ void give_command(Trial& trial, const Yaml& cmd, const CommandEdits& edits, Work
   trial.command = command;
 }
 
+bool is_profiled(const BenchmarkEntry& entry) {
+  const Yaml profile = entry.fields["profile"];
+  return !profile.is_null() && profile.boolean("profile");
+}
+
+void read_profiled_workload(const BenchmarkEntry& entry, const CommandEdits& edits,
+                            Workload& workload) {
+  const Yaml& fields = entry.fields;
+  for (const char* key : {"data", "derived", "preset", "expect", "results_file"}) {
+    if (fields[key].is_null()) continue;
+    throw fields[key].error(
+        fmt::format("`{}` is for a command that runs to its end, and `profile` ends it early", key),
+        "remove one of the two");
+  }
+  workload.what = CommandWorkload{entry.directory().string(),
+                                  {},
+                                  contains(fields["cmd"].text(), kOutputDir),
+                                  Observation{edits.trace, edits.allow_wandb}};
+  if (!fields["steps"].is_null()) workload.steps = fields["steps"].count("steps");
+  if (!fields["warmup"].is_null()) workload.warmup = fields["warmup"].count("warmup", 0);
+}
+
 CommandWorkload read_command_workload(const BenchmarkEntry& entry, const CommandEdits& edits) {
+  if (const Yaml steps = entry.fields["steps"]; !steps.is_null() && !is_profiled(entry)) {
+    throw steps.error("`steps` is for a model, or a command with `profile: true`");
+  }
   CommandWorkload command{entry.directory().string(), read_entry_metrics(entry.fields),
                           contains(entry.fields["cmd"].text(), kOutputDir)};
   if (const Yaml file = entry.fields["results_file"]; !file.is_null()) {
@@ -104,7 +130,9 @@ CommandWorkload read_command_workload(const BenchmarkEntry& entry, const Command
 void check_columns(const Workload& workload, const MetricPlan& plan, const Properties& parameters,
                    std::set<std::string>& warnings) {
   for (const auto& [heading, name] : workload.columns) {
-    const bool known = !plan.preset.empty() || name == "wall_seconds" || parameters.has(name) ||
+    const bool is_ours = workload.command()->observation && find_definition(name) != nullptr;
+    const bool known = is_ours || !plan.preset.empty() || name == "wall_seconds" ||
+                       parameters.has(name) ||
                        std::ranges::count(plan.rules, name, &MetricRule::name) > 0;
     if (!known)
       warnings.insert(fmt::format("`output` names {}, which is no metric or parameter", name));
@@ -116,11 +144,16 @@ void check_columns(const Workload& workload, const MetricPlan& plan, const Prope
 void add_command_entry(Suite& suite, const BenchmarkEntry& entry, const CommandEdits& edits,
                        std::vector<std::string>& warnings) {
   Workload& workload = suite.workloads.emplace_back(entry.workload());
-  workload.what = read_command_workload(entry, edits);
-  if (edits.compile_only) workload.columns = {};
   CommandEdits own_edits = edits;
   const Yaml allow_wandb = entry.fields["allow_wandb"];
   if (!allow_wandb.is_null() && allow_wandb.boolean("allow_wandb")) own_edits.allow_wandb = true;
+  const bool is_script = is_profiled(entry) && !edits.compile_only;
+  if (is_script) {
+    read_profiled_workload(entry, own_edits, workload);
+  } else {
+    workload.what = read_command_workload(entry, edits);
+  }
+  if (edits.compile_only) workload.columns = {};
 
   const Yaml cmd = entry.fields["cmd"];
   if (!cmd.is_null()) static_cast<void>(cmd.text("cmd"));
@@ -132,6 +165,7 @@ void add_command_entry(Suite& suite, const BenchmarkEntry& entry, const CommandE
   for (size_t at = 0; at < variants.size(); ++at) {
     if (excluded[at]) continue;
     Trial trial = name_variant(entry.name, variants[at]);
+    if (is_script) trial.kind = WorkloadKind::script;
     if (cmd.is_null()) {
       trial.command = "";
       trial.verdict = Outcome::unsupported;

@@ -4,8 +4,10 @@
 #include <map>
 
 #include "base/text.h"
+#include "core/metric_table.h"
 #include "frontend/command_text.h"
 #include "frontend/product.h"
+#include "os/files.h"
 #include "os/process.h"
 
 namespace trainmark {
@@ -51,6 +53,37 @@ MetricPlan plan_metrics(const Sweep& sweep) {
     throw InputError("--results-file needs the key to read from it", "add --target-metric-key KEY");
   }
   return plan;
+}
+
+/// A script is ended early, so its logs and results files say little. The keys are our own.
+void check_profiled(const Sweep& sweep) {
+  if (!sweep.metrics.rules.empty() || !sweep.metrics.preset.empty() ||
+      !sweep.results_file.empty()) {
+    throw InputError("--profile measures the steps itself, and ends the command early",
+                     "leave out --metric, --preset and --results-file, or else --profile");
+  }
+  std::vector<std::string> ours;
+  for (const MetricDefinition& metric : metric_table()) {
+    if (metric.always_in_profile) ours.emplace_back(metric.name);
+  }
+  std::vector<std::string> keys = sweep.report_metric_keys;
+  if (!sweep.target_metric_key.empty()) keys.push_back(sweep.target_metric_key);
+  for (const std::string& key : keys) {
+    if (std::ranges::count(ours, key) > 0) continue;
+    throw InputError(fmt::format("--profile gives no metric \"{}\"", key), suggest(key, ours));
+  }
+}
+
+/// The first Python file or module of the command, or else its program.
+std::string script_of(const std::string& command) {
+  const std::vector<std::string> words = split_words(command);
+  for (size_t at = 0; at < words.size(); ++at) {
+    if (words[at].ends_with(".py")) return Path(words[at]).filename();
+    if (words[at] == "-m" && at + 1 < words.size() && !words[at + 1].starts_with("torch.")) {
+      return words[at + 1];
+    }
+  }
+  return Path(words.front()).filename();
 }
 
 std::vector<std::string> read_batches(const Sweep& sweep) {
@@ -113,12 +146,14 @@ Suite make_sweep_suite(const Sweep& sweep, std::vector<std::string>& warnings) {
   axes.push_back(batches);
   const Product<std::string> product(axes);
 
-  const MetricPlan plan = plan_metrics(sweep);
+  if (sweep.observation) check_profiled(sweep);
+  const MetricPlan plan = sweep.observation ? MetricPlan() : plan_metrics(sweep);
   const bool is_trainer = !plan.results_file.empty() && sweep.results_file.empty();
   Suite suite{.kind = SuiteKind::sweep};
   suite.workloads.push_back(
       {.name = "sweep",
-       .what = CommandWorkload{sweep.directory, plan, is_trainer || mentions(sweep, kOutputDir)}});
+       .what = CommandWorkload{sweep.directory, plan, is_trainer || mentions(sweep, kOutputDir),
+                               sweep.observation}});
 
   const Words base = written_words(sweep.base_cmd);
   std::map<std::string, size_t> made;
@@ -138,6 +173,7 @@ Suite make_sweep_suite(const Sweep& sweep, std::vector<std::string>& warnings) {
     }
     for (const std::string& batch : batches) {
       suite.add(make_trial(variation, words, batch));
+      if (sweep.observation) suite.trials.back().kind = WorkloadKind::script;
       quota.count(suite.trials.back());
     }
   }
@@ -147,6 +183,7 @@ Suite make_sweep_suite(const Sweep& sweep, std::vector<std::string>& warnings) {
                                                  variable, sweep.set_later)) {
     warnings.push_back(fmt::format("${} is not set, so the command gets it as written", name));
   }
+  if (sweep.observation) suite.presentation.metric = sweep.target_metric_key;
   if (!plan.rules.empty()) suite.presentation.metric = plan.rules.front().name;
   for (size_t rule = 1; rule < plan.rules.size(); ++rule) {
     suite.presentation.reported.push_back(plan.rules[rule].name);
@@ -158,6 +195,17 @@ Suite make_sweep_suite(const Sweep& sweep, std::vector<std::string>& warnings) {
   }
   if (sweep.base_variation)
     suite.presentation.baseline = find_baseline(*sweep.base_variation, made);
+  return suite;
+}
+
+Suite make_profile_suite(const Sweep& sweep, std::vector<std::string>& warnings) {
+  Suite suite = make_sweep_suite(sweep, warnings);
+  suite.kind = SuiteKind::profile;
+  const std::string script = suite.workloads.front().name = script_of(sweep.base_cmd);
+  for (Trial& trial : suite.trials) {
+    trial.parameters.erase("variation");
+    trial.name = trim(script + ' ' + trial.name);
+  }
   return suite;
 }
 

@@ -21,9 +21,13 @@ struct Sweep {
   std::string directory;  ///< Where the command runs.
   /// The starts of the names of variables that are set only there.
   std::vector<std::string> set_later;
+  std::optional<Observation> observation;  ///< With --profile.
 };
 
 /// One workload, and a trial for each variation and batch. Throws InputError.
 [[nodiscard]] Suite make_sweep_suite(const Sweep& sweep, std::vector<std::string>& warnings);
+
+/// The same for `profile`, which has no variations, and names its trials after the script.
+[[nodiscard]] Suite make_profile_suite(const Sweep& sweep, std::vector<std::string>& warnings);
 
 }  // namespace trainmark

@@ -96,7 +96,7 @@ Metrics measure(const Log& log, size_t skip, const Properties& parameters) {
   const auto context = static_cast<double>(count_of(parameters, "seq"));
   Metric samples = standard_metric("samples_per_second", median(rates) / context);
   samples.n = rates.size();
-  const Estimate slowness = steady_state(seconds_per_token, 0).median;
+  const Estimate slowness = steady_state(seconds_per_token, 0).usual;
   if (slowness.low > 0 && slowness.high) {
     samples.low = 1 / (slowness.high.value_or(1) * context);
     samples.high = 1 / (slowness.low.value_or(1) * context);

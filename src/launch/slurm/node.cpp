@@ -29,6 +29,8 @@ Path report_file(const Path& folder, int64_t rank) {
   return folder / fmt::format("node-{}.json", rank);
 }
 
+Path kill_file(const Path& folder) { return folder / "kill"; }
+
 /// The slices that lie within the window. The last slice of a report is the one to ask for what
 /// holds for the whole attempt.
 Slices slices_within(const Slices& report, const Telemetry& window) {
@@ -103,8 +105,10 @@ int run_node(const std::string& orders_text, std::vector<std::string> program) {
                    .out = STDOUT_FILENO,
                    .err = STDERR_FILENO});
   Slices report;
-  for (Stopwatch slice; !process.poll() && interruption() == 0;) {
+  bool kills = false;
+  for (Stopwatch slice; !process.poll() && interruption() == 0 && !kills;) {
     wait_readable({}, Sampler::kPeriod);
+    kills = try_read_file(kill_file(orders.folder)).has_value();
     sampler.sample();
     if (slice.elapsed() < kSlice) continue;
     report.push_back(sampler.finish());
@@ -113,9 +117,22 @@ int run_node(const std::string& orders_text, std::vector<std::string> program) {
   }
   const std::optional<Exit> exit = process.poll();
   report.push_back(sampler.finish());
+  if (kills) kill_descendants({});
   write_file_atomically(report_file(orders.folder, rank), dump_json(report) + "\n", false);
   end_descendants({}, Seconds(2));
+  if (kills) return 0;  // Else srun would end the other nodes before they have reported.
   return exit ? exit->code : 128 + interruption();
+}
+
+void kill_on_nodes(const Attempt& attempt, int64_t nodes) {
+  write_file(kill_file(attempt.folder), "");
+  const Stopwatch clock;
+  for (int64_t rank = 0; rank < nodes; ++rank) {
+    while (!try_read_file(report_file(attempt.folder, rank)) && clock.elapsed() < kReportPatience &&
+           interruption() == 0) {
+      wait_readable({}, Seconds(0.05));
+    }
+  }
 }
 
 Telemetry gather_nodes(const Attempt& attempt, int64_t nodes, const Telemetry& own) {

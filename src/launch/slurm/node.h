@@ -1,7 +1,7 @@
 #pragma once
 
 // One node's part in an attempt that spans several. srun starts it, and it talks to the agent only
-// through its arguments and a file in the attempt's folder.
+// through its arguments and files in the attempt's folder.
 
 #include <string>
 #include <vector>
@@ -28,6 +28,9 @@ struct NodeOrders {
 /// Runs the program with NODE_RANK set, samples this node's devices meanwhile, and writes what they
 /// said. Returns the program's exit status.
 [[nodiscard]] int run_node(const std::string& orders, std::vector<std::string> program);
+
+/// Tells each node to kill its program, and waits until they have.
+void kill_on_nodes(const Attempt& attempt, int64_t nodes);
 
 /// The telemetry of all nodes together, with rates over the window of the agent's `own`. What any
 /// node does not tell is unknown.

@@ -144,6 +144,10 @@ void SlurmPlacement::place_command(const Attempt& attempt, Program& program) con
   start_on_every_node({attempt.folder, nodes_, own_node_number()}, program);
 }
 
+void SlurmPlacement::kill_elsewhere(const Attempt& attempt) const {
+  if (spans_nodes() && !starts_own_ranks(attempt.trial)) kill_on_nodes(attempt, nodes_);
+}
+
 Telemetry SlurmPlacement::telemetry(const Attempt& attempt, Telemetry own) const {
   if (!spans_nodes()) return own;
   // One node's figures would pass for those of all.

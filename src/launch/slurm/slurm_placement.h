@@ -16,6 +16,7 @@ class SlurmPlacement : public Placement {
   void place_worker(const Attempt& attempt, Program& program) const override;
   [[nodiscard]] Properties variables(const Trial& trial) const override;
   void place_command(const Attempt& attempt, Program& program) const override;
+  void kill_elsewhere(const Attempt& attempt) const override;
   [[nodiscard]] Telemetry telemetry(const Attempt& attempt, Telemetry own) const override;
 
  private:

@@ -288,6 +288,41 @@ std::string draw(const BarChart& chart) {
   return frame(chart.title, kWidth, y + 28, svg);
 }
 
+std::string draw(const StackedChart& chart) {
+  constexpr double kWidth = 560;
+  constexpr double kHeight = 22;
+  double y = 6;
+  std::string svg = heading(chart.title, kWidth, y);
+  Scale x{0, 0, kEdge, kWidth - kEdge - 70};
+  for (const Stack& stack : chart.stacks) x.include(stack.total());
+  for (const Stack& stack : chart.stacks) {
+    svg += text(kEdge, y += kLine + 6, "", shorten(printable(stack.label), 72));
+    y += 5;
+    double sum = 0;
+    for (size_t at = 0; at < stack.values.size(); ++at) {
+      const double from = x(sum);
+      sum += stack.values[at];
+      svg += with_tip(
+          box(from, y, x(sum) - from, kHeight, "dot " + colour(at)),
+          fmt::format("{}: {:.0f}%", chart.names.at(at), 100 * stack.values[at] / stack.total()));
+    }
+    svg += text(x(sum) + 6, y + 15, "strong", stack.text);
+    y += kHeight;
+  }
+  double left = kWidth;
+  y += 6;
+  for (size_t at = 0; at < chart.names.size(); ++at) {
+    const double needed = 26 + width_of(chart.names[at]);
+    if (left + needed > kWidth) {
+      left = kEdge;
+      y += kLine + 2;
+    }
+    svg += box(left, y - 10, 11, 11, "dot " + colour(at)) + text(left + 16, y, "", chart.names[at]);
+    left += needed;
+  }
+  return frame(chart.title, kWidth, y + 12, svg);
+}
+
 std::string svg_file(std::string svg) {
   svg.insert(svg.find('>') + 1,
              fmt::format("\n<style>\n{}</style>\n", embedded_file("data/report/chart.css")));

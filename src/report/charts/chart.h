@@ -3,6 +3,7 @@
 // Charts as plain SVG, styled by data/report/chart.css. All text is plain, and is escaped here.
 // Curves differ in marker as well as in colour, and the value axis includes zero.
 
+#include <numeric>
 #include <optional>
 #include <string>
 #include <vector>
@@ -67,9 +68,25 @@ struct BarChart {
   std::vector<Bar> bars;  ///< From the top. Values may be negative.
 };
 
+struct Stack {
+  std::string label;
+  std::string text;            ///< The total as it is written beside the bar.
+  std::vector<double> values;  ///< One for each of the chart's names; none is negative.
+
+  [[nodiscard]] double total() const { return std::reduce(values.begin(), values.end()); }
+};
+
+/// Bars that are made of the same parts, on one scale.
+struct StackedChart {
+  std::string title;
+  std::vector<std::string> names;
+  std::vector<Stack> stacks;
+};
+
 /// An <svg> element for a page of page.h.
 [[nodiscard]] std::string draw(const LineChart& chart);
 [[nodiscard]] std::string draw(const BarChart& chart);
+[[nodiscard]] std::string draw(const StackedChart& chart);
 
 /// A drawn chart as a file of its own, with its styles.
 [[nodiscard]] std::string svg_file(std::string svg);

@@ -10,6 +10,7 @@
 #include "core/metric_table.h"
 #include "report/charts/chart.h"
 #include "report/views/labels.h"
+#include "report/views/profile_view.h"
 #include "stats/summary.h"
 
 namespace trainmark {
@@ -132,6 +133,11 @@ class Plotter {
     }
   }
 
+  void parts() {
+    const StackedChart chart = step_parts(result_, labels_);
+    if (!chart.stacks.empty()) plots_.push_back({"parts", draw(chart)});
+  }
+
   void scaling() {
     const auto fewest = [](const Trials& line) { return count_at(*line.front(), "devices"); };
     const std::vector<Trials> all = scaling_series(result_);
@@ -247,6 +253,7 @@ std::vector<Point> points_of(const std::vector<double>& steps, double unit) {
 
 std::vector<Plot> overview_plots(const Result& result) {
   Plotter plotter(result);
+  plotter.parts();
   const bool is_fit = result.suite.traits().predicts;
   if (!is_fit) {
     plotter.against_batch("throughput", "Speed against batch size",
@@ -272,7 +279,10 @@ std::vector<Plot> step_plots(const Result& result, const Trials& trials) {
     if (counted.empty() || counted.front()->steps.empty()) continue;
     const std::vector<double>& steps = counted.front()->steps;
     const size_t warmup = std::min(counted.front()->warmup_steps, steps.size() - 1);
-    const double usual = median(std::span(steps).subspan(warmup));
+    const double middle = median(std::span(steps).subspan(warmup));
+    const double usual = trial->trial.is_script()
+                             ? value_of(counted.front()->metrics, "step_seconds").value_or(middle)
+                             : middle;
     const double longest = *std::max_element(steps.begin(), steps.end());
     const Unit unit = unit_for(standard_metric("step_seconds", usual), usual);
     LineChart chart{.title = labels.of(*trial),

@@ -57,6 +57,8 @@ std::string step_times(const Result& result) {
   std::stable_partition(trials.begin(), trials.end(),
                         [](const auto* trial) { return trial->best; });
   std::string note = "The best trials come first. The warm-up is shaded, and the median is dashed.";
+  if (std::ranges::any_of(result.suite.trials, &Trial::is_script))
+    note += " For a script it is the mean.";
   if (trials.size() > kMostStepCharts) {
     trials.resize(kMostStepCharts);
     note += fmt::format(" Only {} trials are drawn.", kMostStepCharts);
@@ -81,7 +83,7 @@ std::string html_report(const Result& result, const View& view) {
   html += "<div class=\"answer\">\n" + statement_list(view.answer) + "</div>\n";
   std::string tables;
   for (const Section& section : view.sections) {
-    if (section.folds) {
+    if (section.folds || !section.chart.stacks.empty()) {
       html += html_section(section.title, table_of(section));
     } else {
       tables += table_of(section);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.h"
 #include "report/formats/formats.h"
@@ -57,12 +58,41 @@ std::vector<Table> folded(const Table& table, size_t width) {
   return parts;
 }
 
+/// Neighbours differ in their shade, so that it needs no colour.
+const char* fill_of(size_t part) {
+  constexpr const char* kFills[] = {"░", "▓", "█", "=", "▒", "·"};
+  return kFills[part % std::size(kFills)];
+}
+
+std::string bars_text(const StackedChart& chart, size_t width) {
+  const double longest = std::ranges::max(chart.stacks, {}, &Stack::total).total();
+  const double cells = static_cast<double>(std::clamp<size_t>(width, 30, 76) - 12);
+  std::string text;
+  for (const Stack& stack : chart.stacks) {
+    if (chart.stacks.size() > 1) text += paragraph(stack.label, width);
+    double sum = 0;
+    long drawn = 0;
+    for (size_t part = 0; part < stack.values.size() && longest > 0; ++part) {
+      sum += stack.values[part];
+      for (; drawn < std::lround(cells * sum / longest); ++drawn) text += fill_of(part);
+    }
+    text += ' ' + stack.text + '\n';
+  }
+  return text;
+}
+
 std::string section_text(const Section& section, const Style& style) {
   std::vector<std::string> tables;
   if (section.folds) {
     for (const Table& part : folded(section.table, style.width)) {
       tables.push_back(render_table(part, style));
     }
+  } else if (!section.chart.stacks.empty()) {
+    Table keyed = section.table;
+    for (size_t part = 0; part < keyed.rows.size(); ++part) {
+      keyed.rows[part].cells.front().insert(0, std::string(fill_of(part)) + ' ');
+    }
+    tables = {bars_text(section.chart, style.width), render_table(keyed, style)};
   } else {
     tables.push_back(render_table(section.table, style));
   }

@@ -103,6 +103,7 @@ std::optional<Statement> answer_for_cell(const Result& result, const Labels& lab
   const TrialResult& best = *ranked.front();
   const bool searched = is_searched(result, best);
   if (cell.size() == 1 && !searched) {
+    if (best.trial.is_script()) return std::nullopt;  // It has an answer of its own.
     if (!is_model_trial(best) && !result.suite.traits().compares_variations) return std::nullopt;
     return Statement{(subject.empty() ? "Result" : subject) + ": " + figures_of(result, best) +
                      "."};

@@ -138,6 +138,14 @@ void add_model_figures(TableBuilder& builder, const Trials& trials) {
   builder.metric("peak_device_memory_bytes", knows_tensors ? 7 : 1);
 }
 
+void add_script_figures(TableBuilder& builder) {
+  builder.metric("step_seconds", 1);
+  builder.metric("tokens_per_second", 2);
+  builder.metric("peak_memory_bytes", 1);
+  builder.metric("mfu", 2);
+  builder.metric("loss", 2);
+}
+
 void add_all_metrics(TableBuilder& builder, const Trials& trials) {
   for (const TrialResult* trial : trials) {
     for (const Metric& metric : trial->metrics) builder.metric(metric.name, 2);
@@ -168,6 +176,7 @@ void add_sweep_figures(TableBuilder& builder, const Result& result, const Labels
   for (const std::string& name : result.suite.presentation.reported) builder.metric(name, 0);
   for (const Workload& workload : result.suite.workloads) {
     if (!workload.command()) continue;
+    if (workload.command()->observation) add_script_figures(builder);
     for (const MetricRule& rule : workload.command()->metrics.rules) builder.metric(rule.name, 1);
     if (workload.command()->metrics.preset.empty()) continue;
     for (const char* name : {"throughput", "step_seconds", "loss"}) builder.metric(name, 2);
@@ -237,7 +246,11 @@ Section section_of(const Result& result, const Labels& labels, const Trials& tri
   } else {
     builder.compared_metrics();
     builder.certainty("95%", "interval");
-    add_all_metrics(builder, trials);
+    if (trials.front()->trial.is_script()) {
+      add_script_figures(builder);
+    } else {
+      add_all_metrics(builder, trials);
+    }
   }
   section.table = builder.finish(has_rivals, traits.compares_variations);
   return section;
@@ -256,7 +269,7 @@ std::vector<Section> trial_sections(const Result& result, const Labels& labels,
   // Benchmarks that measure the same things share a table.
   const auto shape = [&](const TrialResult& trial) {
     const Workload* workload = workload_of(result, trial);
-    std::string key = is_model_trial(trial) ? "model" : "command";
+    std::string key = std::to_string(static_cast<int>(trial.trial.kind));
     if (workload == nullptr || !result.suite.traits().has_named_entries) return key;
     if (workload->command() && workload->columns.empty()) {
       for (const MetricRule& rule : workload->command()->metrics.rules) key += '\0' + rule.name;

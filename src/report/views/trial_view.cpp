@@ -95,6 +95,8 @@ std::string render_trial(const TrialResult& trial, const Style& style) {
   for (const Notice& warning : trial.warnings) {
     text += paragraph("Warning: " + warning.line(), style);
   }
+  for (const Advice& advice : trial.advice)
+    text += paragraph("Advice: " + advice.notice.line(), style);
   if (const Table metrics = metric_table(trial.metrics); !metrics.rows.empty()) {
     text += "\n" + render_table(metrics, style);
   }

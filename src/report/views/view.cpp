@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "report/views/fit_view.h"
+#include "report/views/profile_view.h"
 
 namespace trainmark {
 namespace {
@@ -134,6 +135,10 @@ std::vector<std::string> command_of(const Result& result) {
   if (argv.empty() || argv[0] == "report" || result.suite.traits().is_imported) return {};
   std::vector<std::string> words{"trainmark"};
   for (size_t at = 0; at < argv.size(); ++at) {
+    if (argv[at] == "--") {
+      words.insert(words.end(), argv.begin() + static_cast<ptrdiff_t>(at), argv.end());
+      break;
+    }
     const std::string flag = argv[at].substr(0, argv[at].find('='));
     if (flag == "--format" || flag == "--output" || flag == "--plots") {
       at += flag == argv[at] ? 1 : 0;
@@ -199,6 +204,9 @@ View view_of(const Result& result, const PivotAxes& axes, bool whole) {
     if (section.title.empty()) section.title = title;
     view.sections.push_back(std::move(section));
   }
+  if (auto parts = parts_section(result, labels)) view.sections.push_back(std::move(*parts));
+  for (Statement& statement : profile_answer(result, labels))
+    view.answer.push_back(std::move(statement));
   return view;
 }
 

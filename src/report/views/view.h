@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "report/charts/chart.h"
 #include "report/report.h"
 #include "report/views/labels.h"
 
@@ -14,6 +15,8 @@ struct Section {
   std::vector<std::string> legend;
   /// A pivot table: where it is too wide it goes on below, with its first column again.
   bool folds = false;
+  /// If it has bars, the table has a row for each of their parts.
+  StackedChart chart;
 };
 
 /// A line, and further lines that belong under it.

@@ -5,36 +5,11 @@
 #include <thread>
 
 #include "base/text.h"
-#include "core/command_line.h"
 #include "core/metric_table.h"
+#include "workload/command/command_start.h"
 
 namespace trainmark {
 namespace {
-
-Program program_of(const AttemptContext& context, const Trial& trial,
-                   const std::string& output_dir) {
-  const Suite& suite = context.suite;
-  const Workload& workload = context.workload();
-  Properties variables = context.placement.variables(trial);
-  // Else Python holds output back, and it is lost when the attempt is killed.
-  if (!variable("PYTHONUNBUFFERED")) variables.set("PYTHONUNBUFFERED", "1");
-  variables.merge(workload.variables);
-  const auto lookup = [&](const std::string& name) {
-    return variables.has(name) ? variables.find(name) : variable(name);
-  };
-
-  Program program{.words = split_words(expand_variables(trial.command.value_or(""), lookup)),
-                  .variables = {variables.begin(), variables.end()},
-                  .directory = workload.command()->directory,
-                  .data_limit = suite.settings.memory_limit};
-  if (!output_dir.empty()) {
-    for (std::string& word : program.words) word = replace_all(word, "{output_dir}", output_dir);
-  }
-  if (!program.words.empty() && (program.words[0].ends_with(".py") || program.words[0] == "-m")) {
-    program.words.insert(program.words.begin(), suite.settings.python);
-  }
-  return program;
-}
 
 /// Changes when the file is written. It is held against itself only, never against our clock,
 /// which may jump, or differ from a file server's.
@@ -59,29 +34,16 @@ std::optional<Telemetry> CommandRunner::run(const AttemptContext& context, Attem
   const auto telemetry = [&](std::optional<Bytes> peak_resident) {
     return context.placement.telemetry(attempt, context.sampler.finish(peak_resident));
   };
-  const Path output_dir = command.has_output_dir ? Path(attempt.folder) / "output" : Path();
-  if (command.has_output_dir) make_folder(output_dir);
-
   std::string results_file = command.metrics.results_file;
   if (!results_file.empty()) {
-    results_file =
-        Path(command.directory) / replace_all(results_file, "{output_dir}", output_dir.string());
+    results_file = Path(command.directory) /
+                   replace_all(results_file, "{output_dir}", output_dir_of(context, attempt));
   }
   const std::optional<Stamp> earlier = stamp_of(results_file);
   if (earlier) wait_for_next_tick(*earlier);
 
-  std::optional<Process> process;
-  try {
-    Program program = program_of(context, attempt.trial, output_dir);
-    context.placement.place_command(attempt, program);
-    program.out = watch.out();
-    program.err = watch.err();
-    watch.restart_clock();
-    process.emplace(program);
-  } catch (const Error& refusal) {
-    attempt.fail({Outcome::failed, {NoticeCode::cannot_start, refusal.what(), refusal.hint()}});
-    return telemetry(std::nullopt);
-  }
+  const std::unique_ptr<Process> process = start_command(context, attempt);
+  if (!process) return telemetry(std::nullopt);
   while (!process->poll() && watch.wait()) {
   }
   Ending ending{process->poll(), results_file};

@@ -1,0 +1,78 @@
+"""Carries out the program's orders: a trace of a few more steps, and then a halt."""
+
+import contextlib
+import signal
+import sys
+import time
+import warnings
+from typing import Any
+
+import torch
+
+from .journal import Journal, Orders
+
+
+class Ending:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._profiler: Any = None
+        self._trace_until: int | None = None
+
+    def between_steps(self, step: int, rank: int) -> None:
+        orders = self._journal.orders
+        if orders is None:
+            return
+        if orders.trace_at is not None and rank == 0:
+            if self._trace_until is None and step >= orders.trace_at:
+                self._trace_until = step + orders.stop_at - orders.trace_at
+                self._start_trace()
+            if self._trace_until is None or step < self._trace_until:
+                return
+            self.save_trace()
+        if step >= orders.stop_at:
+            self._halt()
+
+    def before_fetch(self, step: int) -> None:
+        """A script need not finish a long evaluation only to be stopped after it."""
+        orders: Orders | None = self._journal.orders
+        if orders is not None and orders.trace_at is None and step >= orders.stop_at:
+            self._halt()
+
+    def save_trace(self) -> None:
+        profiler, self._profiler = self._profiler, None
+        if profiler is not None and self._journal.orders is not None:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                profiler.stop()
+                profiler.export_chrome_trace(self._journal.orders.trace_file)
+            self._journal.add("traced")
+
+    def _start_trace(self) -> None:
+        if not torch.autograd._profiler_enabled():  # Else the script has one of its own.
+            self._profiler = torch.profiler.profile(record_shapes=True)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                self._profiler.start()
+
+    def _halt(self) -> None:
+        """Waits to be killed, at a place where no checkpoint is half written.
+
+        An exception or an exit would run the script's `finally` blocks and exit handlers, which
+        may save over a real checkpoint. So may its signal handlers.
+        """
+        for number in (
+            signal.SIGTERM,
+            signal.SIGINT,
+            signal.SIGHUP,
+            signal.SIGUSR1,
+            signal.SIGUSR2,
+        ):
+            with contextlib.suppress(ValueError):  # Only the main thread may.
+                signal.signal(number, signal.SIG_DFL)
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):
+                stream.flush()
+        self._journal.add("halted")
+        self._journal.flush()
+        while True:
+            time.sleep(3600)

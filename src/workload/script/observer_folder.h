@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "base/json_fwd.h"
+#include "core/outcome.h"
+#include "core/suite.h"
+#include "os/files.h"
+
+namespace trainmark {
+
+/// The folder through which an attempt's observers report and get their orders. docs/observer.md
+/// describes its files.
+class ObserverFolder {
+ public:
+  /// Makes it inside the attempt's folder, and unpacks the observer where every node can read it.
+  explicit ObserverFolder(const Path& attempt);
+
+  /// What makes every Python of the command load the observer.
+  [[nodiscard]] Properties variables(const Workload& workload) const;
+
+  /// Gives each event that is new, with the name of the process that wrote it.
+  void read(const std::function<void(const std::string& process, const Json& event)>& take);
+
+  /// Has every rank halt at that step. With `trace_at`, rank 0 traces the steps between.
+  void order_halt(int64_t stop_at, std::optional<int64_t> trace_at, const Path& trace_file) const;
+
+  /// For a command that ended without a step: how far it came, and what to try.
+  [[nodiscard]] Failure why_no_step() const;
+
+ private:
+  Path folder_;
+  Path observer_;
+  std::map<std::string, std::streamoff> read_up_to_;
+};
+
+}  // namespace trainmark

@@ -1,0 +1,193 @@
+#include "workload/script/script_session.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "core/metric_table.h"
+#include "training/device_table.h"
+#include "workload/script/advisor.h"
+
+namespace trainmark {
+namespace {
+
+/// A batch whose labels are all masked has a loss of NaN, and does no harm.
+constexpr size_t kMostNotFinite = 2;
+/// A shared file system may show another node's files this late.
+constexpr Seconds kPatienceWithRanks{90};
+/// Orders reach every rank within this time.
+constexpr Seconds kOrderDelay{0.4};
+constexpr Seconds kLongestWarmup{30};
+
+StepFacts step_facts(const ScriptProfile& profile, const ScriptFacts& script) {
+  const bool counts_samples = profile.samples > 0;
+  const double samples = counts_samples ? profile.samples.value_or(1) : 1;
+  const auto per_sample = [&](std::optional<double> count) {
+    return count ? std::optional(*count / samples) : std::nullopt;
+  };
+  return {.devices = script.ranks,
+          .parameter_count = script.parameters,
+          .trainable_parameter_count = script.trainable,
+          .samples_per_step = samples,
+          .counts_samples = counts_samples,
+          .tokens_per_sample = per_sample(profile.tokens),
+          .real_tokens_per_sample = per_sample(profile.real_tokens),
+          .flops_per_sample = per_sample(profile.flops),
+          .loss = profile.loss};
+}
+
+Properties settings_of(const ScriptProfile& profile, const ScriptFacts& facts) {
+  Properties settings{{"device", facts.device},
+                      {"ranks", std::to_string(facts.ranks)},
+                      {"torch", facts.torch},
+                      {"threads", std::to_string(facts.threads)}};
+  if (!facts.precision.empty()) settings.set("precision", facts.precision);
+  if (facts.workers) settings.set("num_workers", std::to_string(*facts.workers));
+  if (profile.samples) settings.set("samples_per_step", fmt::format("{:.10g}", *profile.samples));
+  if (profile.tokens) settings.set("tokens_per_step", fmt::format("{:.10g}", *profile.tokens));
+  return settings;
+}
+
+}  // namespace
+
+ScriptSession::ScriptSession(const AttemptContext& context, Attempt& attempt)
+    : context_(context), attempt_(attempt) {
+  attempt_.steps.clear();
+}
+
+bool ScriptSession::has_enough() {
+  if (record_.ranks_seen() == 0) return false;
+  if (!startup_) startup_ = context_.watch.elapsed();
+  if (record_.lacks_ranks() && context_.watch.elapsed() - *startup_ > kPatienceWithRanks) {
+    record_.do_without_missing_ranks();
+  }
+  while (!has_enough_) {
+    std::optional<Round> round = record_.next();
+    if (!round) break;
+    if (!steps_) begin_measuring(*round);
+    const bool updated = std::ranges::all_of(*round, &RankStep::updated);
+    const bool is_finite = !updated || std::ranges::all_of(*round, &RankStep::is_finite);
+    not_finite_in_a_row_ = is_finite ? 0 : not_finite_in_a_row_ + 1;
+    has_enough_ = steps_ && !steps_->add({seconds_of(*round),
+                                          not_finite_in_a_row_ <= kMostNotFinite, updated});
+    if (rounds_.size() < attempt_.steps.size()) rounds_.push_back(std::move(*round));
+  }
+  return has_enough_;
+}
+
+void ScriptSession::begin_measuring(const Round& first) {
+  const ScriptFacts& facts = record_.facts();
+  // Batches that the workers made during the start-up hide that they cannot keep up.
+  const double stocked =
+      static_cast<double>(facts.prefetched) / std::max(first.front().fetches, 1.0);
+  const double warmup = std::min(stocked, kLongestWarmup.count() / seconds_of(first));
+  const auto batch = static_cast<double>(count_of(attempt_.trial.parameters, "batch"));
+  steps_.emplace(context_, profile_of({&first, 1}, facts).samples.value_or(batch), attempt_,
+                 StepManner{Average::mean, 1 + static_cast<size_t>(warmup),
+                            "try a lower learning rate, or bf16 or fp32 in place of fp16"});
+}
+
+int64_t ScriptSession::safe_halt() const {
+  if (record_.ranks_seen() == 1 || rounds_.empty()) return 0;
+  // A step is reported when the next is over, and on a GPU the host may be one further ahead.
+  return record_.newest() + 3 +
+         static_cast<int64_t>(kOrderDelay.count() / seconds_of(rounds_.back()));
+}
+
+void ScriptSession::conclude(Telemetry telemetry) {
+  record_.do_without_missing_ranks();
+  if (!has_enough() && steps_) steps_->make_do();
+  const std::optional<Verdict> verdict = steps_ ? steps_->verdict() : std::nullopt;
+  if (steps_ && steps_->has_diverged()) return steps_->conclude({}, telemetry);
+  if (attempt_.outcome != Outcome::ok) return;
+  if (!steps_ || !verdict) {
+    return attempt_.fail({Outcome::no_metric,
+                          {NoticeCode::never_stepped,
+                           fmt::format("the script ended after {}, and too few could be measured",
+                                       plural(record_.newest() + 1, "step")),
+                           "let it train longer: the first steps, and those that compile, evaluate "
+                           "or save, do not count"}});
+  }
+  const ScriptFacts& facts = record_.facts();
+  const SteadyState& steady = verdict->state;
+  const ScriptProfile profile =
+      profile_of(std::span(rounds_).subspan(steady.warmup), facts, steady.longest);
+  StepFacts counts = step_facts(profile, facts);
+  counts.peak_bytes = record_.peak();
+  counts.peak_device_bytes = record_.reserved();
+  const DeviceModel* gpu = find_device_model(facts.gpu);
+  telemetry.peak_flops = gpu != nullptr ? gpu->peak_flops(facts.precision) : std::nullopt;
+  steps_->conclude(counts, telemetry);
+  attempt_.settings.merge(settings_of(profile, facts));
+  add_metrics(profile);
+  warn_of_limits(profile);
+  attempt_.advice =
+      advise({profile, facts, record_.interludes(), rounds_.back().front().number + 1,
+              record_.reserved(), facts.gpu.empty() ? std::nullopt : telemetry.utilization});
+}
+
+void ScriptSession::add_metrics(const ScriptProfile& profile) {
+  Metrics& metrics = attempt_.metrics;
+  // The first is the one compared, and the one that a search ranks by.
+  const char* first = profile.samples > 0 ? "samples_per_second"
+                      : profile.tokens    ? "tokens_per_second"
+                                          : "step_seconds";
+  std::stable_partition(metrics.begin(), metrics.end(),
+                        [&](const Metric& metric) { return metric.name == first; });
+  const auto add = [&](const char* name, std::optional<double> value) {
+    metrics.push_back(standard_metric(name, value));
+  };
+  const StepParts& parts = profile.parts;
+  add("data_seconds", profile.has_loader ? std::optional(parts.data) : std::nullopt);
+  add("forward_seconds", parts.forward);
+  add("backward_seconds", parts.backward);
+  add("communication_seconds", parts.communication);
+  add("optimizer_seconds", parts.optimizer);
+  add("other_seconds", parts.other);
+  for (Metric& part : std::span(metrics).last(6)) part.n = part.value ? metrics.front().n : 0;
+  add("memory_growth_bytes", profile.growth);
+  const Interludes& interludes = record_.interludes();
+  add("startup_seconds",
+      std::max(startup_.value_or(Seconds()).count() - interludes.first_compiling, 0.0));
+  add("compile_seconds", interludes.compiling);
+  add("evaluation_seconds", interludes.evaluation);
+  add("saving_seconds", interludes.saving);
+}
+
+void ScriptSession::warn_of_limits(const ScriptProfile& profile) {
+  const ScriptFacts& facts = record_.facts();
+  const auto warn = [&](NoticeCode code, std::string cause, std::string hint = {}) {
+    attempt_.warnings.push_back({code, std::move(cause), std::move(hint)});
+  };
+  if (record_.interludes().in_every_step) {
+    const StepParts last = rounds_.back().front().parts.value_or(StepParts());
+    warn(NoticeCode::apart_in_every_step,
+         fmt::format("every step also saves, or runs the model without training it, for {} that is "
+                     "not counted",
+                     format_duration(Seconds(last.apart()))),
+         "if that is part of the training, as rollouts are, add it to the step");
+  }
+  if (profile.forward_is_gap) {
+    warn(NoticeCode::forward_is_gap,
+         "no call of a module can be seen, as inside a compiled function, so all that precedes the "
+         "backward pass counts as forward");
+  }
+  if (record_.lacks_ranks()) {
+    warn(NoticeCode::ranks_unclear,
+         fmt::format("only {} of {} ranks were seen to train, so samples and tokens are unknown",
+                     record_.ranks_seen(), facts.ranks),
+         "every node must share the store, and get $PYTHONPATH and $TRAINMARK_OBSERVER");
+  } else if (facts.ranks > 1 && !facts.ranks_per_batch) {
+    warn(NoticeCode::ranks_unclear,
+         fmt::format("no DDP, FSDP or DeepSpeed was seen, so each of the {} ranks is taken to have "
+                     "samples of its own",
+                     facts.ranks));
+  }
+  if (!is_among(facts.device, {"cpu", "cuda"})) {
+    warn(NoticeCode::unsynchronised_device,
+         fmt::format("on a device of type {} the parts of a step are only the host's",
+                     facts.device));
+  }
+}
+
+}  // namespace trainmark

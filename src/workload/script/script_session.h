@@ -1,0 +1,42 @@
+#pragma once
+
+#include "workload/script/script_profile.h"
+#include "workload/script/training_record.h"
+#include "workload/step_session.h"
+
+namespace trainmark {
+
+/// Measures one training of a script from the observer's events.
+class ScriptSession {
+ public:
+  /// The context and the attempt must outlive it. It forgets the attempt's earlier steps.
+  ScriptSession(const AttemptContext& context, Attempt& attempt);
+
+  [[nodiscard]] TrainingRecord& record() { return record_; }
+
+  /// Takes the steps that have become whole. True once there are enough.
+  bool has_enough();
+
+  /// The step at which all ranks can still halt together.
+  [[nodiscard]] int64_t safe_halt() const;
+
+  /// For an attempt that has the outcome of its process: corrects that by what the steps showed,
+  /// and if it is still `ok`, adds the metrics, warnings and advice.
+  void conclude(Telemetry telemetry);
+
+ private:
+  void begin_measuring(const Round& first);
+  void warn_of_limits(const ScriptProfile& profile);
+  void add_metrics(const ScriptProfile& profile);
+
+  const AttemptContext& context_;
+  Attempt& attempt_;
+  TrainingRecord record_;
+  std::optional<StepSession> steps_;
+  std::vector<Round> rounds_;  ///< One for each of the attempt's steps.
+  std::optional<Seconds> startup_;
+  size_t not_finite_in_a_row_ = 0;
+  bool has_enough_ = false;
+};
+
+}  // namespace trainmark

@@ -1,0 +1,49 @@
+"""Modes: sft."""
+
+import transformers
+from planted import BATCH, FLAGS, WORDS, Optimizer, collate, delay, llama, rows
+
+
+class Log(transformers.TrainerCallback):
+    def on_log(self, args, state, control, logs=None, **_):
+        if "loss" in logs:
+            print("loss", float(logs["loss"]).hex())
+        delay("other")
+
+
+model = llama()
+settings = {
+    "output_dir": "output",
+    "per_device_train_batch_size": BATCH,
+    "gradient_accumulation_steps": FLAGS.accumulate,
+    "max_steps": FLAGS.steps,
+    "logging_steps": 1,
+    "save_strategy": "no",
+    "disable_tqdm": True,
+    "use_cpu": True,
+}
+parts = {
+    "data_collator": collate,
+    "optimizers": (Optimizer(model.parameters()), None),
+    "callbacks": [Log()],
+}
+if FLAGS.mode == "sft":
+    import datasets
+    import tokenizers
+    import trl
+
+    words = tokenizers.models.WordLevel({str(word): word for word in range(WORDS)}, "0")
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizers.Tokenizer(words), pad_token="0", eos_token="1"
+    )
+    trainer = trl.SFTTrainer(
+        model,
+        trl.SFTConfig(**settings, bf16=False, gradient_checkpointing=False),
+        train_dataset=datasets.Dataset.from_list(rows()),
+        processing_class=tokenizer,
+        **parts,
+    )
+else:
+    arguments = transformers.TrainingArguments(**settings)
+    trainer = transformers.Trainer(model, arguments, train_dataset=rows(), **parts)
+trainer.train()
