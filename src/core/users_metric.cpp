@@ -37,14 +37,27 @@ bool is_time(std::string_view unit) {
   return !words.empty() && is_unit_of_time(words[0]) && (words.size() == 1 || words[1] == "per");
 }
 
-/// "step_ms" and "avg_sec_per_it" are times. "tokens_per_ms" is not, nor are "samples_sec" and
-/// "it_s", which people write for rates.
+/// Work that people count, and so put before a unit of time to name a rate.
+bool is_work(std::string_view word) {
+  return is_among(
+      word, {"tokens", "toks",       "tok",   "samples",   "examples", "images",   "imgs", "img",
+             "frames", "words",      "seqs",  "sequences", "items",    "requests", "it",   "its",
+             "iters",  "iterations", "steps", "batches",   "updates",  "ops",      "flop", "flops",
+             "gflops", "tflops",     "bytes", "kb",        "mb",       "gb",       "mib",  "gib"});
+}
+
+/// "step_ms" and "avg_sec_per_it" are times. "tokens_per_ms" is not, nor are "samples_sec",
+/// "tokens_ms" and "img_s_per_gpu", which people write for rates.
 bool names_a_time(std::string_view name) {
   const std::vector<std::string> words = words_in(name);
   const auto per = std::ranges::find(words, "per");
   if (per == words.begin()) return false;
-  return per == words.end() ? is_part_of_a_second(words.back())
-                            : is_unit_of_time(per[-1]) && !is_among(per[-1], {"min", "h"});
+  if (per - words.begin() > 1 && is_work(per[-2])) return false;
+  if (per == words.end()) return is_part_of_a_second(words.back());
+  // What is counted for each device is a rate, whatever its work is called.
+  const bool is_per_device =
+      per + 1 != words.end() && is_among(per[1], {"gpu", "device", "chip", "core", "node", "rank"});
+  return !is_per_device && is_unit_of_time(per[-1]) && !is_among(per[-1], {"min", "h"});
 }
 
 bool is_rate_of_steps(const Metric& metric) {

@@ -19,6 +19,7 @@ TEST(UsersMetric, ATimeIsBetterWhenLowerByItsNameOrItsUnit) {
 
 TEST(UsersMetric, ARateOrAScoreIsNotTakenForATime) {
   for (const char* name : {"tokens_per_ms", "samples_sec", "it_s", "it/s", "ms_ssim", "acc_min",
+                           "tokens_sec_per_gpu", "img_s_per_gpu", "tokens_ms", "rows_sec_per_chip",
                            "items", "", "42", "per_ms", "min_per_class_accuracy"}) {
     EXPECT_EQ(usual_direction(name), Better::higher) << name;
   }
