@@ -1,5 +1,6 @@
 #include "agent/replay.h"
 
+#include "core/users_metric.h"
 #include "plan/schedule.h"
 #include "predict/fit_planner.h"
 
@@ -8,7 +9,8 @@ namespace trainmark {
 std::unique_ptr<Planner> replay(const Suite& suite, const Job& job, const JobFolder& folder) {
   std::unique_ptr<Planner> planner =
       suite.traits().predicts ? make_fit_planner(suite, job) : make_schedule(suite, job);
-  for (const Attempt& attempt : folder.finished_attempts()) {
+  for (Attempt& attempt : folder.finished_attempts()) {
+    renew_guessed_directions(suite, attempt.trial, attempt.metrics);
     if (attempt.outcome != Outcome::cancelled) planner->observe(attempt);
   }
   return planner;

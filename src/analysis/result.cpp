@@ -141,6 +141,7 @@ bool keeps_its_values(const Attempt& failure, const Suite& suite) {
 void reduce(TrialResult& row, const Suite& suite) {
   drop_superseded_attempts(row.attempts);
   for (Attempt& attempt : row.attempts) {
+    renew_guessed_directions(suite, row.trial, attempt.metrics);
     for (Metric& metric : attempt.metrics) forget_what_is_not_finite(metric);
     for (const Notice& warning : attempt.warnings) add_once(row.warnings, warning);
     if (row.hardware.empty()) row.hardware = attempt.hardware;

@@ -82,6 +82,19 @@ Better usual_direction(std::string_view name, std::string_view unit) {
   return is_time(unit) || names_a_time(name) ? Better::lower : Better::higher;
 }
 
+void renew_guessed_directions(const Suite& suite, const Trial& trial, Metrics& metrics) {
+  if (trial.workload >= suite.workloads.size()) return;
+  const CommandWorkload* command = suite.workloads[trial.workload].command();
+  if (command == nullptr) return;
+  const MetricPlan& plan = command->metrics;
+  for (Metric& metric : metrics) {
+    const auto rule = std::ranges::find(plan.rules, metric.name, &MetricRule::name);
+    if (rule == plan.rules.end() || rule->source == Source::preset) continue;
+    if (!rule->better && !plan.better.has(metric.name))
+      metric.better = usual_direction(rule->name, rule->unit);
+  }
+}
+
 MetricKind kind_of(const Metric& metric) {
   const MetricDefinition* ours = find_definition(metric.name);
   if (ours != nullptr && ours->unit == metric.unit) return ours->kind;

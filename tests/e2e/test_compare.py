@@ -185,18 +185,22 @@ def test_the_gate_is_not_passed_by_crashing_or_by_measuring_less(trainmark):
     )
 
 
-@pytest.mark.parametrize("baseline", [(), ("--better", "step_ms=higher")], ids=["new", "as-stored"])
-def test_a_step_in_milliseconds_that_doubles_has_regressed(trainmark, baseline):
-    words = (
-        "sweep",
-        "--base-cmd",
-        "echo step $MS",
-        "--repeat",
-        3,
-        "--metric",
-        r"step_ms=step (.*)",
-    )
-    trainmark(*words, *baseline, env={"MS": "100"})
+@pytest.mark.parametrize("stored_as", ["lower", "higher"])
+def test_a_step_in_milliseconds_that_doubles_has_regressed(trainmark, tmp_path, stored_as):
+    words = ("sweep", "--base-cmd", "echo step $MS", "--repeat=3", r"--metric=step_ms=step (.*)")
+    base = trainmark.json(*words, env={"MS": "100"})
+    base["trials"][0]["metrics"]["step_ms"]["better"] = stored_as  # Format 1 may hold "higher".
+    (tmp_path / "base.json").write_text(json.dumps(base))
     trainmark(*words, env={"MS": "200"})
-    (found,) = trainmark.json("compare", 1, 2, "--metric", "step_ms", status=1)["comparisons"]
+    found = trainmark.json("compare", "base.json", 2, "--metric", "step_ms", status=1)
+    assert [(each["verdict"], each["better"]) for each in found["comparisons"]] == [
+        ("regressed", "lower")
+    ]
+
+
+def test_the_direction_that_a_baseline_declares_beats_a_guess(trainmark):
+    words = ("sweep", "--base-cmd", "echo ppl $PPL", "--repeat=3", r"--metric=ppl=ppl (.*)")
+    trainmark(*words, "--better", "ppl=lower", env={"PPL": "1"})
+    trainmark(*words, env={"PPL": "2"})
+    (found,) = trainmark.json("compare", 1, 2, "--metric", "ppl", status=1)["comparisons"]
     assert (found["verdict"], found["better"]) == ("regressed", "lower")

@@ -158,8 +158,6 @@ class Comparer {
                         .passed_over = match.passed_over};
     Difference& difference = candidate.difference;
     const bool alike = after && are_alike(before->metric, after->metric);
-    // A baseline may have been stored before its direction was put right.
-    if (alike) before->metric.better = after->metric.better;
     if (alike && match.winners) {
       before = across_batches(*before, *match.base);
       after = across_batches(*after, *match.next);

@@ -218,6 +218,8 @@ TrialResult read_trial(const Json& json, Suite& suite, bool has_suite) {
   for (const Json& attempt : part_of<Json::array_t>(json, "attempts")) {
     row.attempts.push_back(read_attempt(attempt, row));
   }
+  renew_guessed_directions(suite, row.trial, row.metrics);
+  for (Attempt& attempt : row.attempts) renew_guessed_directions(suite, row.trial, attempt.metrics);
   // The first metric is the one compared, also after a formatter has sorted the keys.
   const auto first = field_or<std::string>(json, "first_metric", "tokens_per_second");
   const auto is_first = [&](const Metric& metric) { return metric.name == first; };
