@@ -6,6 +6,7 @@
 #include "analysis/ranking.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "training/newer_axes.h"
 
 namespace trainmark {
 namespace {
@@ -78,6 +79,20 @@ Properties common_environment(const std::vector<Result>& results) {
   return common;
 }
 
+/// Else a value that only the newer results state would pass for that of all.
+void give_all_the_same_axes(std::vector<Result>& results) {
+  Properties stated;
+  for (const Result& each : results) {
+    for (const Trial& trial : each.suite.trials) {
+      if (trial.is_model()) stated.merge(trial.parameters);
+    }
+  }
+  for (Result& each : results) {
+    for (Trial& trial : each.suite.trials) add_newer_axes(trial, stated);
+    for (TrialResult& row : each.trials) add_newer_axes(row.trial, stated);
+  }
+}
+
 void append(Result& whole, Result part, const std::string& label) {
   const size_t workloads = whole.suite.workloads.size();
   const size_t origins = whole.suite.trials.size();
@@ -142,6 +157,7 @@ Result merge(std::vector<Result> results) {
                               .settings = results.front().suite.settings,
                               .presentation = results.front().suite.presentation}};
   whole.run.name = join(labels, " + ");
+  give_all_the_same_axes(results);
   for (Result& each : results) {
     name_the_hardware(each);
     whole.run.created = std::max(whole.run.created, each.run.created);

@@ -4,11 +4,13 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "training/newer_axes.h"
 
 namespace trainmark {
 namespace {
 
-constexpr int64_t kFormatWithScripts = 2;
+/// It adds scripts, and the newer axes.
+constexpr int64_t kFormatOfAdditions = 2;
 
 Path marker_of(const Path& root) { return root / "trainmark-format"; }
 
@@ -56,9 +58,12 @@ void upgrade_store(const Path& root, const std::vector<Migration>& steps) {
 }
 
 void admit(const Path& root, const Suite& suite) {
-  if (std::ranges::none_of(suite.trials, &Trial::is_script)) return;
+  const auto is_addition = [](const Trial& trial) {
+    return trial.is_script() || needs_newer_axes(trial);
+  };
+  if (std::ranges::none_of(suite.trials, is_addition)) return;
   const auto format = parse_integer(read_text_file(marker_of(root)));
-  if (format < kFormatWithScripts) write_format(root, kFormatWithScripts);
+  if (format < kFormatOfAdditions) write_format(root, kFormatOfAdditions);
 }
 
 void make_store(const Path& root) {
