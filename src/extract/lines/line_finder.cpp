@@ -52,49 +52,64 @@ void add_every_line(std::string_view lines, const std::vector<uint32_t>& watcher
 
 }  // namespace
 
-/// All the literals, compiled by Vectorscan.
+/// All the literals. Compiling them takes milliseconds, so it waits until there is text to search.
 struct LineFinder::Literals {
-  std::vector<uint32_t> watchers;  ///< Of each literal.
+  std::vector<std::string> words;
+  std::vector<uint32_t> watchers;  ///< Of each word.
   std::unique_ptr<hs_database_t, decltype(&hs_free_database)> database{nullptr, hs_free_database};
   std::unique_ptr<hs_scratch_t, decltype(&hs_free_scratch)> scratch{nullptr, hs_free_scratch};
+
+  void compile();
 };
 
-LineFinder::LineFinder(const std::vector<std::vector<std::string>>& literals) {
-  auto compiled = std::make_shared<Literals>();
+void LineFinder::Literals::compile() {
   std::vector<const char*> texts;
   std::vector<size_t> sizes;
-  for (uint32_t watcher = 0; watcher < literals.size(); ++watcher) {
-    if (literals[watcher].empty()) every_line_.push_back(watcher);
-    for (const std::string& text : literals[watcher]) {
-      texts.push_back(text.data());
-      // Any part of a literal will do, since the pattern has the last word.
-      sizes.push_back(std::min<size_t>(text.size(), 64));
-      compiled->watchers.push_back(watcher);
-    }
+  for (const std::string& word : words) {
+    texts.push_back(word.data());
+    sizes.push_back(word.size());
   }
-  if (texts.empty()) return;
   const std::vector<unsigned> flags(texts.size(), HS_FLAG_CASELESS);
   std::vector<unsigned> ids(texts.size());
   std::iota(ids.begin(), ids.end(), 0U);
-  hs_database_t* database = nullptr;
+  hs_database_t* made = nullptr;
   hs_compile_error_t* fault = nullptr;
   if (hs_compile_lit_multi(texts.data(), flags.data(), ids.data(), sizes.data(), texts.size(),
-                           HS_MODE_BLOCK, nullptr, &database, &fault) != HS_SUCCESS) {
+                           HS_MODE_BLOCK, nullptr, &made, &fault) != HS_SUCCESS) {
     const std::string cause = fault != nullptr ? fault->message : "this processor is too old";
     hs_free_compile_error(fault);
     throw Error("cannot prepare the search of logs: " + cause);
   }
-  compiled->database.reset(database);
-  hs_scratch_t* scratch = nullptr;
-  if (hs_alloc_scratch(database, &scratch) != HS_SUCCESS)
+  database.reset(made);
+  hs_scratch_t* space = nullptr;
+  if (hs_alloc_scratch(made, &space) != HS_SUCCESS)
     throw Error("cannot prepare the search of logs");
-  compiled->scratch.reset(scratch);
-  literals_ = std::move(compiled);
+  scratch.reset(space);
+}
+
+LineFinder::LineFinder(const std::vector<std::vector<std::string>>& literals) {
+  Literals wanted;
+  for (uint32_t watcher = 0; watcher < literals.size(); ++watcher) {
+    if (literals[watcher].empty()) every_line_.push_back(watcher);
+    for (const std::string& text : literals[watcher]) {
+      // Any part of a literal will do, since the pattern has the last word.
+      wanted.words.push_back(text.substr(0, 64));
+      wanted.watchers.push_back(watcher);
+    }
+  }
+  if (wanted.words.empty()) return;
+  // The entries of a file mostly look for the same.
+  static thread_local std::shared_ptr<Literals> last;
+  if (!last || last->words != wanted.words || last->watchers != wanted.watchers) {
+    last = std::make_shared<Literals>(std::move(wanted));
+  }
+  literals_ = last;
 }
 
 void LineFinder::find(std::string_view lines, std::vector<Hit>& hits) const {
   hits.clear();
   if (literals_ && !lines.empty()) {
+    if (!literals_->scratch) literals_->compile();
     auto on_match = [&](unsigned id, size_t end) {
       note(lines, end - 1, literals_->watchers[id], hits);
     };

@@ -29,8 +29,8 @@ class LineFinder {
  private:
   struct Literals;
 
-  std::shared_ptr<const Literals> literals_;  ///< Null if there is none.
-  std::vector<uint32_t> every_line_;          ///< Watchers without a literal.
+  std::shared_ptr<Literals> literals_;  ///< Null if there is none.
+  std::vector<uint32_t> every_line_;    ///< Watchers without a literal.
 };
 
 }  // namespace trainmark
