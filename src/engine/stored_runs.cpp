@@ -3,7 +3,7 @@
 #include <map>
 
 #include "analysis/document/document.h"
-#include "launch/slurm/slurm_launcher.h"
+#include "launch/launchers.h"
 #include "os/terminal.h"
 
 namespace trainmark {
@@ -41,7 +41,7 @@ History read_history(Store& store, HistoryQuery query, int64_t wanted) {
 Table queue_states(const Path& store, const std::string& reference, const Result& result) {
   if (!result.suite.settings.launcher.is_remote()) return {};
   const std::optional<RunFolder> stored = find_stored_run(store, reference);
-  return stored ? slurm_queue_states(*stored) : Table();
+  return stored ? queued_jobs(*stored) : Table();
 }
 
 void remove_runs(Store& store, const std::vector<std::string>& references) {
@@ -50,9 +50,7 @@ void remove_runs(Store& store, const std::vector<std::string>& references) {
   for (const std::string& reference : references) {
     const RunFolder folder = store.find(reference);
     static_cast<void>(folder.own());
-    if (has_slurm_jobs(folder)) {
-      throw InputError("run " + folder.id() + " still has Slurm jobs", "cancel it first");
-    }
+    check_no_jobs_queued(folder);
     folders.emplace(folder.id(), folder);
   }
   for (const auto& [id, folder] : folders) {

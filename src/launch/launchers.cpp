@@ -27,6 +27,14 @@ std::unique_ptr<Placement> make_placement(const LauncherChoice& launcher) {
   return std::make_unique<Placement>();
 }
 
+Table queued_jobs(const RunFolder& folder) { return slurm_queue_states(folder); }
+
+void check_no_jobs_queued(const RunFolder& folder) {
+  if (has_slurm_jobs(folder)) {
+    throw InputError("run " + folder.id() + " still has Slurm jobs", "cancel it first");
+  }
+}
+
 std::string cancel_run(const RunFolder& folder) {
   switch (folder.read_plan().suite.settings.launcher.kind) {
     case LauncherKind::slurm:

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "launch/launcher.h"
+#include "report/formats/table.h"
 #include "workload/placement.h"
 
 namespace trainmark {
@@ -21,6 +22,12 @@ struct LaunchOptions {
 
 /// For an agent inside one of that launcher's jobs.
 [[nodiscard]] std::unique_ptr<Placement> make_placement(const LauncherChoice& launcher);
+
+/// The run's jobs that a scheduler still has, with their states; empty for a local run.
+[[nodiscard]] Table queued_jobs(const RunFolder& folder);
+
+/// Throws InputError if a scheduler still has jobs of the run.
+void check_no_jobs_queued(const RunFolder& folder);
 
 /// Stops a stored run, and returns a line that says what happened. Throws Error.
 [[nodiscard]] std::string cancel_run(const RunFolder& folder);

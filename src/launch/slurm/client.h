@@ -1,6 +1,6 @@
 #pragma once
 
-// Slurm's own commands. Nothing else starts one, but the srun of workload/placement.h.
+// Slurm's own commands. Nothing else starts one, but the srun of slurm_placement.cpp.
 
 #include <sys/types.h>
 

@@ -228,7 +228,7 @@ bool Dispatcher::try_to_settle(const Allocation& allocation) {
   return true;
 }
 
-/// A ending of `planned` says that the job merely has to be submitted.
+/// An ending of `planned` says that the job merely has to be submitted.
 void Dispatcher::settle(const Allocation& allocation, const JobEnd& ending) {
   const Ticket& ticket = allocation.ticket;
   OpenJob& job = jobs_.at(ticket.job);

@@ -16,9 +16,8 @@ namespace trainmark {
 // 1. Climb: multiply the largest size by four, while that promises a gain.
 // 2. Descend: if the search began high and its smallest size is close to the best, divide by four.
 // 3. Bisect: halve the gap between two tried sizes that promises most. A gap below a size that ran
-// out
-//    of memory may hold the limit, and one below a size that was slower than promised may hold a
-//    peak.
+//    out of memory may hold the limit, and one below a size that was slower than promised may hold
+//    a peak.
 //
 // For example, 1, 4, 16 and 64 each beat the last, and 256 runs out of memory. The curve still
 // rises at 64, so 128 is next. If that is no faster than 64, no gap promises anything, and scouting

@@ -9,7 +9,7 @@
 namespace trainmark {
 namespace {
 
-/// Step charts beyond the first are collapsed away, and beyond the second left out.
+/// Step charts beyond the first are folded away, and beyond the second left out.
 constexpr size_t kOpenStepCharts = 12;
 constexpr size_t kMostStepCharts = 2000;
 constexpr size_t kOpenCharts = 8;
