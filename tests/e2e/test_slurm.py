@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import pytest
 import slurm_cluster
-from driver import Trainmark, plain_variables, release_binary, value, wait_until
+from driver import ROOT, Trainmark, is_running, plain_variables, release_binary, value, wait_until
 
 METRIC = ("--metric", "speed=speed ([0-9.]+)")
 
@@ -366,6 +366,24 @@ def test_a_model_trains_across_two_nodes_from_a_login_node_without_torch(login):
     assert tokens == pytest.approx(2 * 2 * 32)
     assert "torch" in document["run"]["environment"]
     assert len(list(login.folder.glob(".trainmark/runs/1/jobs/0/*/node-[01].json"))) == 2
+
+
+@pytest.mark.fresh_python
+@pytest.mark.torch
+@pytest.mark.parametrize("launcher", ["", "srun --ntasks=2 bash -c"], ids=["ours", "its-own-srun"])
+def test_a_script_is_profiled_across_two_nodes_and_killed_on_both(login, launcher):
+    script = ROOT / "tests/e2e/scripts/plain_loop.py"
+    (login.folder / "rank").write_text(
+        "export RANK=$SLURM_PROCID WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 GLOO_SOCKET_IFNAME=lo\n"
+        f"echo $$ >> pids; python {script} --mode=ddp --forward=20; touch went-on\n"
+    )
+    command = f"{launcher} 'bash rank'" if launcher else "bash rank"
+    words = ("profile", "--cmd", command, "--steps=4", "--slurm", "--yes", "--nodes=2")
+    (trial,) = login.json(*words)["trials"]
+    samples = value(trial, "samples_per_second") * value(trial, "step_seconds")
+    assert samples == pytest.approx(2 * 4) and "node-silent" not in trial["warning_codes"]
+    wait_until(lambda: not any(map(is_running, (login.folder / "pids").read_text().split())))
+    assert not (login.folder / "went-on").exists()
 
 
 def test_a_job_that_reaches_its_time_limit_is_a_timeout_and_is_not_tried_again(overtime):
