@@ -24,7 +24,7 @@ constexpr Bytes kSampledMemoryNoise = mebibytes(32);
 bool is_gated(const Metric& metric, const Trial& trial) {
   const MetricDefinition* ours = find_definition(metric.name);
   const Gate gate = ours != nullptr ? ours->gate : Gate::commands;
-  return gate == Gate::always || (gate == Gate::commands && !trial.is_model());
+  return gate == Gate::always || (gate == Gate::commands && trial.kind == WorkloadKind::command);
 }
 
 /// The trial's first metric leads.
@@ -158,8 +158,6 @@ class Comparer {
                         .passed_over = match.passed_over};
     Difference& difference = candidate.difference;
     const bool alike = after && are_alike(before->metric, after->metric);
-    // A baseline may have been stored before its direction was put right.
-    if (alike) before->metric.better = after->metric.better;
     if (alike && match.winners) {
       before = across_batches(*before, *match.base);
       after = across_batches(*after, *match.next);

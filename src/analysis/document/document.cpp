@@ -117,6 +117,7 @@ void write_trial(Writer& writer, const TrialResult& row) {
   writer.open("attempts", '[');
   for (const Attempt& attempt : row.attempts) writer.put("", attempt_json(attempt));
   writer.close();
+  if (row.trial.is_script()) writer.spread("advice", row.advice, 1);
   Json warnings;
   write_field(warnings, "warnings", row.warnings);
   for (const auto& field : warnings.items()) writer.put(field.key(), field.value());
@@ -210,12 +211,15 @@ TrialResult read_trial(const Json& json, Suite& suite, bool has_suite) {
   read_field(json, "hardware", row.hardware);
   read_field(json, "run", row.run);
   read_field(json, "warnings", row.warnings);
+  read_field(json, "advice", row.advice);
   for (const auto& [name, metric] : part_of<Json::object_t>(json, "metrics")) {
     row.metrics.push_back(read_metric(name, metric));
   }
   for (const Json& attempt : part_of<Json::array_t>(json, "attempts")) {
     row.attempts.push_back(read_attempt(attempt, row));
   }
+  renew_guessed_directions(suite, row.trial, row.metrics);
+  for (Attempt& attempt : row.attempts) renew_guessed_directions(suite, row.trial, attempt.metrics);
   // The first metric is the one compared, also after a formatter has sorted the keys.
   const auto first = field_or<std::string>(json, "first_metric", "tokens_per_second");
   const auto is_first = [&](const Metric& metric) { return metric.name == first; };
