@@ -73,7 +73,7 @@ const Extractor& Executor::extractor_of(const Suite& suite, size_t workload) {
   return extractors_.try_emplace(workload, command ? command->metrics : MetricPlan()).first->second;
 }
 
-void Executor::execute(const Suite& suite, const Proposal& proposal, Manner manner,
+void Executor::execute(const Suite& suite, const Proposal& proposal, Options options,
                        Attempt& attempt) {
   const Settings& settings = suite.settings;
   const Workload& workload = suite.workloads.at(attempt.trial.workload);
@@ -87,10 +87,10 @@ void Executor::execute(const Suite& suite, const Proposal& proposal, Manner mann
     return refuse_shared_device(*intruder, attempt);
   }
   Watch watch(attempt.folder, extractor_of(suite, attempt.trial.workload), sampler_,
-              {sooner(settings.timeout, workload.timeout), settings.stall_timeout, manner.echo,
+              {sooner(settings.timeout, workload.timeout), settings.stall_timeout, options.echo,
                placement_.has_scheduler()});
   const AttemptContext context{suite,    proposal, placement_, watch,
-                               sampler_, voice_,   spared,     manner.restarts};
+                               sampler_, progress_,   spared,     options.restarts};
   if (const auto telemetry = runner.run(context, attempt))
     add_telemetry(*telemetry, settings, use, attempt);
 }

@@ -13,16 +13,16 @@ namespace trainmark {
 class Executor {
  public:
   /// The placement must outlive it.
-  Executor(const Placement& placement, Voice voice)
-      : placement_(placement), voice_(std::move(voice)) {}
+  Executor(const Placement& placement, ProgressSink progress)
+      : placement_(placement), progress_(std::move(progress)) {}
 
-  struct Manner {
+  struct Options {
     bool echo = false;  ///< Copies the attempt's output to standard error.
     int restarts = 0;   ///< How often StartAgain has been thrown for this proposal.
   };
 
   /// Gives the attempt, which has its folder, its outcome and metrics. Throws StartAgain.
-  void execute(const Suite& suite, const Proposal& proposal, Manner manner, Attempt& attempt);
+  void execute(const Suite& suite, const Proposal& proposal, Options options, Attempt& attempt);
 
   [[nodiscard]] WorkerParent& worker_parent() { return torch_.parent(); }
 
@@ -31,7 +31,7 @@ class Executor {
   const Extractor& extractor_of(const Suite& suite, size_t workload);
 
   const Placement& placement_;
-  Voice voice_;
+  ProgressSink progress_;
   CommandRunner command_;
   ScriptRunner script_;
   TorchRunner torch_;

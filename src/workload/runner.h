@@ -9,8 +9,8 @@
 
 namespace trainmark {
 
-/// How a runner speaks to whoever is watching.
-struct Voice {
+/// Where a runner reports its progress.
+struct ProgressSink {
   std::function<void(const std::string&)> status;  ///< How far the attempt is.
   std::function<void(const std::string&)> notice;  ///< A line that the user should see.
 };
@@ -22,7 +22,7 @@ struct AttemptContext {
   const Placement& placement;
   Watch& watch;
   Sampler& sampler;  ///< Begun already.
-  const Voice& voice;
+  const ProgressSink& progress;
   std::vector<pid_t> spared;  ///< The agent's own processes, which outlive the attempt.
   int restarts = 0;           ///< How often this attempt has had to start again.
 

@@ -10,7 +10,7 @@ constexpr size_t kMostSkippedInARow = 50;
 constexpr Seconds kStatusPeriod{0.5};
 
 Precision precision_for(const AttemptContext& context, double samples_per_step,
-                        const StepManner& manner) {
+                        const StepOptions& options) {
   const Settings& settings = context.suite.settings;
   const Workload& workload = context.workload();
   const Proposal& proposal = context.proposal;
@@ -18,8 +18,8 @@ Precision precision_for(const AttemptContext& context, double samples_per_step,
                       .budget = proposal.budget ? proposal.budget : settings.trial_budget,
                       .steps = workload.steps ? workload.steps : settings.steps,
                       .warmup = workload.warmup ? workload.warmup : settings.warmup,
-                      .average = manner.average,
-                      .least_warmup = manner.least_warmup};
+                      .average = options.average,
+                      .least_warmup = options.least_warmup};
   if (proposal.rival) precision.rival = Seconds(samples_per_step / *proposal.rival);
   return precision;
 }
@@ -27,12 +27,12 @@ Precision precision_for(const AttemptContext& context, double samples_per_step,
 }  // namespace
 
 StepSession::StepSession(const AttemptContext& context, double samples_per_step, Attempt& attempt,
-                         StepManner manner)
+                         StepOptions options)
     : context_(context),
       attempt_(attempt),
-      manner_(std::move(manner)),
-      rule_(precision_for(context, samples_per_step, manner_)) {
-  context_.voice.status("first step");
+      options_(std::move(options)),
+      rule_(precision_for(context, samples_per_step, options_)) {
+  context_.progress.status("first step");
 }
 
 bool StepSession::add(const Step& step) {
@@ -59,7 +59,7 @@ bool StepSession::add(const Step& step) {
     context_.sampler.end_steady();
   } else if (since_status_.elapsed() > kStatusPeriod) {
     since_status_ = Stopwatch();
-    context_.voice.status(
+    context_.progress.status(
         fmt::format("step {}, {}", steps.size(), format_duration(Seconds(step.seconds))));
   }
   return !verdict_;
@@ -69,7 +69,7 @@ void StepSession::conclude(const StepFacts& facts, const Telemetry& telemetry) {
   if (skipped_ > 0) attempt_.settings.set("steps_without_update", std::to_string(skipped_));
   if (!divergence_.empty() && attempt_.outcome != Outcome::cancelled) {
     return attempt_.fail(
-        {Outcome::diverged, {NoticeCode::not_finite, divergence_, manner_.divergence_hint}});
+        {Outcome::diverged, {NoticeCode::not_finite, divergence_, options_.divergence_hint}});
   }
   if (attempt_.outcome != Outcome::ok) return;
   if (!verdict_) return attempt_.fail(ended_too_soon());
@@ -107,7 +107,7 @@ void StepSession::warn_of_noise(const Verdict& verdict) {
 
 void StepSession::warn_of_stalls(const SteadyState& state) {
   const size_t count = state.usual.n;
-  if (manner_.average == Average::median && state.stalls > 0 && state.stalls * 10 >= count) {
+  if (options_.average == Average::median && state.stalls > 0 && state.stalls * 10 >= count) {
     attempt_.warnings.push_back({NoticeCode::stalled,
                                  fmt::format("{} of {} steps stalled", state.stalls, count),
                                  "is the machine busy?"});

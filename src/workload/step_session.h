@@ -14,7 +14,7 @@ struct Step {
 };
 
 /// How the steps of one source are to be taken.
-struct StepManner {
+struct StepOptions {
   Average average = Average::median;
   size_t least_warmup = 1;
   std::string divergence_hint = "try --precision bf16, bf16-mixed or fp32";
@@ -26,7 +26,7 @@ class StepSession {
  public:
   /// The context and the attempt must outlive it.
   StepSession(const AttemptContext& context, double samples_per_step, Attempt& attempt,
-              StepManner manner = {});
+              StepOptions options = {});
 
   /// Adds the next step, in the order run. True while more are wanted.
   bool add(const Step& step);
@@ -48,7 +48,7 @@ class StepSession {
 
   const AttemptContext& context_;
   Attempt& attempt_;
-  StepManner manner_;
+  StepOptions options_;
   StoppingRule rule_;
   std::optional<Verdict> verdict_;
   size_t skipped_ = 0;

@@ -45,8 +45,8 @@ Attempt measure(ScriptedWorker& worker, const Properties& parameters) {
   const TemporaryFolder logs;
   const Extractor extractor({});
   Watch watch(logs.path(), extractor, sampler, {});
-  const Voice voice{.status = [](const std::string&) {}};
-  measure_model(worker, {suite, proposal, Placement(), watch, sampler, voice}, attempt);
+  const ProgressSink progress{.status = [](const std::string&) {}};
+  measure_model(worker, {suite, proposal, Placement(), watch, sampler, progress}, attempt);
   return attempt;
 }
 

@@ -52,7 +52,7 @@ class Observing {
     if (!has_ordered_ && !failure_ && session_->has_enough()) order_halt();
     if (!has_stepped() && context_.watch.elapsed() > kLongStartup &&
         !std::exchange(has_wondered_, true)) {
-      context_.voice.notice(fmt::format("no step after {}: so far {}",
+      context_.progress.notice(fmt::format("no step after {}: so far {}",
                                         format_duration(kLongStartup),
                                         folder_.why_no_step().reason.cause));
     }
@@ -121,7 +121,7 @@ class Observing {
                 {NoticeCode::observer_failed,
                  "the observer failed, and the script went on: " + printable(cause),
                  "sweep with --preset or --metric measures it from its log"}};
-    context_.voice.notice(failure_->reason.cause);
+    context_.progress.notice(failure_->reason.cause);
   }
 
   void order_halt() {
@@ -173,7 +173,7 @@ std::optional<Telemetry> ScriptRunner::run(const AttemptContext& context, Attemp
   Observing observing(context, attempt);
   const std::unique_ptr<Process> process = start_command(context, attempt, observing.variables());
   if (!process) return telemetry();
-  context.voice.status("starting");
+  context.progress.status("starting");
   while (!process->poll() && !observing.follow() && watch.wait({}, kReadingPeriod)) {
   }
   const std::optional<Exit> exit = process->poll();
