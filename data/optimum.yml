@@ -140,7 +140,6 @@ as_we_do:
   scenario.generate_kwargs.num_return_sequences: 1
   scenario.generate_kwargs.use_cache: true
   scenario.training_arguments.evaluation_strategy: "no"
-  scenario.training_arguments.max_grad_norm: 0
   scenario.training_arguments.weight_decay: 0
   scenario.training_arguments.label_smoothing_factor: 0
   scenario.training_arguments.gradient_checkpointing_kwargs.use_reentrant: false

@@ -58,6 +58,11 @@ def fit(*models: Word, **options: Option) -> Result:
     return _result("fit", models, options)
 
 
+def profile(cmd: str, **options: Option) -> Result:
+    """Measures an unchanged script from inside: `profile("train.py --config small.yaml")`."""
+    return _result("profile", [], {"cmd": cmd, **options})
+
+
 def sweep(base_cmd: str, variations: Sequence[str] = (), **options: Option) -> Result:
     """Compares variations of a command: `sweep("train.py", ["|--bf16"], preset="auto")`."""
     return _result("sweep", [], {"base_cmd": base_cmd, "variations": variations, **options})

@@ -17,7 +17,7 @@ struct Step {
 struct StepOptions {
   Average average = Average::median;
   size_t least_warmup = 1;
-  std::string divergence_hint = "try --precision bf16, bf16-mixed or fp32";
+  std::string divergence_hint = "try --precision fp32, or bf16 where the device has it";
 };
 
 /// Turns an attempt's steps, from whatever source, into its outcome and metrics. It decides when

@@ -118,6 +118,12 @@ def test_the_sweep_applies_under_multirun_and_overrides_join_it(run):
     assert trials[1]["name"] == "on-cpu sequence_length=8 peft_type=LORA"
 
 
+def test_the_limit_of_the_gradients_norm_is_honoured(run):
+    sweep = ("--multirun", "+scenario.training_arguments.max_grad_norm=0,0.5")
+    trials = run("train.yaml", "--dry-run", *sweep)
+    assert {axes(trial, "clip") for trial in trials} == {"off", "0.5"}
+
+
 def test_a_file_name_may_look_like_an_override(run):
     [trial] = run("old=1+x.yaml", "model=gpt2", *WITHOUT_PYTHON)
     assert axes(trial, "model", "method", "lora-rank") == "gpt2 lora 4"

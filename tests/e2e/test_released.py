@@ -208,3 +208,15 @@ def test_an_interrupted_search_of_a_model_goes_on_to_its_end(trainmark):
     assert value(trials[32], "parameter_count") == value(trials[1], "parameter_count") == 907_904
     [finding] = result["findings"]
     assert [batch for batch, trial in trials.items() if trial["best"]] == [finding["batch"]]
+
+
+@pytest.mark.torch
+def test_a_newer_axis_marks_the_store_only_off_its_default_and_labels_older_trials(trainmark):
+    marker = trainmark.folder / ".trainmark/trainmark-format"
+    words = ("model", "tiny-llama", "--seq=16", "--batch=1", "--steps=3", "--device=cpu")
+    trainmark(*words)
+    assert marker.read_text() == "1\n"
+    trainmark(*words, "--clip=1")
+    assert marker.read_text() == "2\n"  # The release would run it again without clipping.
+    merged = trainmark("report", FIRST / "model.json", "last", "--format=csv").stdout
+    assert [row["clip"] for row in csv.DictReader(merged.splitlines())] == ["off"] * 4 + ["1"]

@@ -112,6 +112,8 @@ TEST(Mixes, AreHeldAgainstTheGpu) {
   EXPECT_THAT(why({{"precision", "bf16-mixed"}}, llama(), old), HasSubstr("fp16-mixed"));
   EXPECT_THAT(why({{"precision", "bf16"}, {"attention", "flash_attention_2"}}, llama(), machine(1)),
               HasSubstr("pip install flash-attn"));
+  EXPECT_THAT(why({{"precision", "fp32"}, {"attention", "flash_attention_2"}}, llama(), old),
+              HasSubstr("use --precision fp16-mixed"));
   EXPECT_EQ(why({{"device", "cpu"}, {"devices", "4"}}, llama(), old), "it works");
 }
 

@@ -128,6 +128,8 @@ class JobReader {
                                                                {"adafactor", "adafactor"},
                                                                {"sgd", "sgd"}});
     if (!optimizer.empty()) set("optimizer", optimizer);
+    const std::string limit = keys_.word(trainer("max_grad_norm"));
+    if (!limit.empty() && parse_number(limit) != 0) set("clip", limit);
     int64_t steps = keys_.count("scenario.max_steps", 140);
     if (keys_.word(trainer("max_steps")) != "-1") steps = keys_.count(trainer("max_steps"), steps);
     const int64_t warmup = keys_.count("scenario.warmup_steps", 40, 0);
