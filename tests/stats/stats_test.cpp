@@ -139,6 +139,27 @@ TEST(SteadyState, TheIntervalCoversTheTruthForCorrelatedSteps) {
   }
 }
 
+TEST(StoppingRule, TheIntervalOfAMeanCoversTheTruthWhereTheRuleStops) {
+  const auto estimate = [](const std::function<double()>& next) {
+    return run_rule({.average = Average::mean}, next).verdict.state.usual;
+  };
+  for (const double noise : {0.01, 0.03, 0.1}) {
+    EXPECT_GE(coverage("mean, 50 ms", {.noise = noise, .stall_rate = 0}, estimate), 0.9);
+  }
+}
+
+TEST(StoppingRule, AMeanHoldsTheStepsThatWaitForALoader) {
+  for (const size_t period : {2, 4, 8}) {
+    // So many workers, of which each makes a batch while the others' are used up.
+    const auto next = [period, at = size_t{0}]() mutable { return ++at % period == 0 ? 0.2 : 0.02; };
+    const Estimate found = run_rule({.average = Average::mean}, next).verdict.state.usual;
+    const double truth = 0.02 + 0.18 / static_cast<double>(period);
+    EXPECT_NEAR(found.value, truth, 0.1 * truth);
+    EXPECT_LE(found.low, truth);
+    EXPECT_GE(found.high, truth);
+  }
+}
+
 TEST(StoppingRule, TheIntervalStillCoversTheTruthWhereTheRuleStops) {
   const auto estimate = [](const std::function<double()>& next) {
     return run_rule({}, next).verdict.state.usual;
