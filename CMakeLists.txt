@@ -37,7 +37,7 @@ include(cmake/units.cmake)
 file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS src/base/*.cpp src/extract/*.cpp src/stats/*.cpp)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
-list(REMOVE_ITEM library_sources ${hot_sources} ${cli_sources} ${emulator_sources})
+list(REMOVE_ITEM library_sources ${hot_sources} ${cli_sources} ${preloaded_sources})
 set(cool $<$<CONFIG:Release>:-O1>)
 
 add_library(trainmark_hot OBJECT ${hot_sources})

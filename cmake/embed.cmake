@@ -1,13 +1,13 @@
-# Turns the data tables, the Python worker and the emulator into a source file, read through
-# base/embedded.h.
+# Turns the data tables, the Python code and the preloaded libraries into a source file, read
+# through base/embedded.h.
 if(CMAKE_SCRIPT_MODE_FILE)
   set(arrays "")
   set(rows "")
   set(index 0)
-  foreach(name IN LISTS FILES ITEMS emulator)
+  foreach(name IN LISTS FILES ITEMS emulator guard)
     set(path "${ROOT}/${name}")
-    if(name STREQUAL "emulator")
-      set(path "${EMULATOR}")
+    if(DEFINED "LIBRARY_${name}")
+      set(path "${LIBRARY_${name}}")
     endif()
     file(READ "${path}" hex HEX)
     string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
@@ -27,8 +27,9 @@ set(TRAINMARK_EMBEDDED_SOURCE "${PROJECT_BINARY_DIR}/embedded_files.cpp")
 add_custom_command(
   OUTPUT "${TRAINMARK_EMBEDDED_SOURCE}"
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DFILES=${embedded}"
-          "-DEMULATOR=$<TARGET_FILE:trainmark_emulator>"
+          "-DLIBRARY_emulator=$<TARGET_FILE:trainmark_emulator>"
+          "-DLIBRARY_guard=$<TARGET_FILE:trainmark_guard>"
           "-DOUTPUT=${TRAINMARK_EMBEDDED_SOURCE}" -P "${CMAKE_CURRENT_LIST_FILE}"
-  DEPENDS ${embedded} trainmark_emulator "${CMAKE_CURRENT_LIST_FILE}"
+  DEPENDS ${embedded} trainmark_emulator trainmark_guard "${CMAKE_CURRENT_LIST_FILE}"
   COMMENT "Embedding the data tables, the worker and the emulator"
   VERBATIM)

@@ -35,15 +35,27 @@ file(CONFIGURE OUTPUT "${made}/exports.map" CONTENT "{\nglobal:\n${exports}local
 file(CONFIGURE OUTPUT "${made}/table.cpp" CONTENT "#include \"emulator/machine.h\"
 namespace trainmark::emulator {\nextern \"C\" {\n${functions}}\n}\n")
 
-file(GLOB emulator_sources CONFIGURE_DEPENDS src/emulator/*.cpp)
-add_library(trainmark_emulator SHARED ${emulator_sources} "${made}/table.cpp")
+# Makes trainmark_<name> from src/<name>. It is loaded into programs that have no sanitizer, and a
+# C++ runtime of their own or none.
+function(add_preloaded_library name)
+  file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  set(preloaded_sources ${preloaded_sources} ${sources} PARENT_SCOPE)
+  add_library(trainmark_${name} SHARED ${sources} ${ARGN})
+  set_target_properties(trainmark_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${made}"
+                        UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 SKIP_BUILD_RPATH ON)
+  target_include_directories(trainmark_${name} PRIVATE src)
+  target_link_libraries(trainmark_${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_compile_options(trainmark_${name} PRIVATE -O1 -g0 -fno-sanitize=all -ffunction-sections)
+  target_link_options(
+    trainmark_${name} PRIVATE -fno-sanitize=all -static-libstdc++ -static-libgcc -s
+    "LINKER:--no-undefined,-Bsymbolic,--gc-sections,--exclude-libs=ALL")
+endfunction()
+
+add_preloaded_library(emulator "${made}/table.cpp")
 set_target_properties(
-  trainmark_emulator PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${made}"
-  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 SKIP_BUILD_RPATH ON LINK_DEPENDS "${made}/exports.map")
-target_include_directories(trainmark_emulator PRIVATE src)
-target_link_libraries(trainmark_emulator PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-# It is loaded into programs that have no sanitizer, and a C++ runtime of their own or none.
-target_compile_options(trainmark_emulator PRIVATE -O1 -g0 -fno-sanitize=all -ffunction-sections)
-target_link_options(
-  trainmark_emulator PRIVATE -fno-sanitize=all -static-libstdc++ -static-libgcc -s
-  "LINKER:--version-script=${made}/exports.map,--no-undefined,-Bsymbolic,--gc-sections")
+  trainmark_emulator PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LINK_DEPENDS "${made}/exports.map")
+target_link_options(trainmark_emulator PRIVATE "LINKER:--version-script=${made}/exports.map")
+
+# It keeps a script on the emulator from saving or uploading.
+add_preloaded_library(guard)
+set_target_properties(trainmark_guard PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

@@ -14,7 +14,7 @@ import worker_rooms
 
 # A folder of src/ includes only from itself and from rows above its own.
 ROOMS = [
-    ["base", "emulator"],
+    ["base", "emulator", "guard"],
     ["core", "stats", "os"],
     ["training"],
     ["plan", "extract", "probe", "store", "analysis"],

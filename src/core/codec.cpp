@@ -116,7 +116,7 @@ TRAINMARK_JSON_FIELDS(MetricPlan,
 TRAINMARK_FIELDS(Trial,
   FIELD(name) FIELD(parameters) FIELD(command) FIELD(workload) FIELD(origin) FIELD(cell)
   FIELD(replicas) FIELD(verdict) FIELD(reason) FIELD(kind))
-TRAINMARK_JSON_FIELDS(Observation, FIELD(trace) FIELD(allows_trackers))
+TRAINMARK_JSON_FIELDS(Observation, FIELD(trace) FIELD(allows_trackers) FIELD(read_ahead))
 TRAINMARK_JSON_FIELDS(CommandWorkload,
   FIELD(directory) FIELD(metrics) FIELD(has_output_dir) FIELD(observation))
 TRAINMARK_FIELDS(Workload,

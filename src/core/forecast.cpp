@@ -43,12 +43,14 @@ int64_t Forecast::largest_batch() const {
 }
 
 // clang-format off
+TRAINMARK_JSON_FIELDS(BatchLine, FIELD(fixed) FIELD(per_sample))
 TRAINMARK_JSON_FIELDS(PhaseForecast,
   FIELD(name) FIELD(fixed_bytes) FIELD(bytes_per_sample)
-  FIELD(weight_bytes) FIELD(gradient_bytes) FIELD(optimizer_bytes))
+  FIELD(weight_bytes) FIELD(gradient_bytes) FIELD(optimizer_bytes) FIELD(logits) FIELD(saved))
 TRAINMARK_JSON_FIELDS(BatchVerdict,
   FIELD(batch) FIELD(fits) FIELD(allocated) FIELD(reserved) FIELD(steps) FIELD(flushes)
-  FIELD(invented_reads) FIELD(convolves))
+  FIELD(invented_reads) FIELD(convolves)
+  FIELD(held) FIELD(largest_input) FIELD(is_uniform) FIELD(where))
 TRAINMARK_JSON_FIELDS(Forecast,
   FIELD(phases) FIELD(capacity) FIELD(fixed_reserve) FIELD(reserve_share)
   FIELD(parameter_count) FIELD(trainable_parameter_count) FIELD(single)

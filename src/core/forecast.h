@@ -10,6 +10,14 @@
 
 namespace trainmark {
 
+/// Bytes that grow in a line with the batch.
+struct BatchLine {
+  double fixed = 0;
+  double per_sample = 0;
+
+  [[nodiscard]] double at(int64_t batch) const { return fixed + per_sample * static_cast<double>(batch); }
+};
+
 /// Live tensors on the fullest device at one moment of a step, as a line in the batch.
 struct PhaseForecast {
   std::string name;  ///< "forward", "backward" or "update".
@@ -19,6 +27,9 @@ struct PhaseForecast {
   double weight_bytes = 0;
   double gradient_bytes = 0;
   double optimizer_bytes = 0;
+  /// Two parts of the rest; older runs lack them.
+  std::optional<BatchLine> logits;
+  std::optional<BatchLine> saved;
 
   [[nodiscard]] double at(int64_t batch) const {
     return fixed_bytes + bytes_per_sample * static_cast<double>(batch);
@@ -36,6 +47,11 @@ struct BatchVerdict {
   int64_t flushes = 0;         ///< Of the allocator's cache, in the last step.
   int64_t invented_reads = 0;  ///< The most in one step.
   bool convolves = false;
+  // Only of a script.
+  Bytes held;                ///< Allocated between two steps.
+  double largest_input = 0;  ///< The values in its loader's largest batch; 0 without a loader.
+  bool is_uniform = false;   ///< All batches that it read had one shape.
+  std::string where;         ///< It ran out: "in an evaluation, at train.py:40".
 };
 
 /// Predicted memory of a trial at any batch size.

@@ -63,6 +63,10 @@ enum class NoticeCode {
   invented_values,
   unknown_workspaces,
   emulated,
+  invented_branch,
+  data_not_seen,
+  run_not_seen,
+  search_cut_short,
 
   // Warnings about a script.
   script_ended,

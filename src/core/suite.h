@@ -26,6 +26,7 @@ struct ModelWorkload {
 struct Observation {
   std::string trace;  ///< Absolute; empty for no trace.
   bool allows_trackers = false;
+  Seconds read_ahead{};  ///< For `fit`: how long it looks through the data for the largest batch.
 };
 
 /// A program that is run without a shell. Its command line is the trial's.

@@ -10,8 +10,9 @@
 
 namespace trainmark {
 
-/// Live bytes of weights, gradients, optimizer state and activations at one moment.
-using TracePoint = std::array<double, 4>;
+/// Live bytes at one moment: of weights, gradients, optimizer state, temporaries, logits, and what
+/// is saved for the backward pass.
+using TracePoint = std::array<double, 6>;
 
 /// The moments of one stretch of a step, in order.
 struct TraceSegment {

@@ -8,6 +8,7 @@
 #include "predict/predicted_trial.h"
 #include "predict/remedy.h"
 #include "predict/reserve.h"
+#include "predict/script_fit_planner.h"
 #include "predict/verdicts.h"
 #include "training/device_table.h"
 
@@ -180,6 +181,7 @@ class FitPlanner final : public Planner {
 }  // namespace
 
 std::unique_ptr<Planner> make_fit_planner(const Suite& suite, const Job& job) {
+  if (std::ranges::any_of(suite.trials, &Trial::is_script)) return make_script_fit_planner(suite, job);
   return std::make_unique<FitPlanner>(suite, job);
 }
 

@@ -1,5 +1,7 @@
 #include "predict/predicted_trial.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "core/metric_table.h"
 #include "predict/verdicts.h"
@@ -13,6 +15,9 @@ using Figure = std::optional<double>;
 Metrics metrics_at(const Forecast& forecast, int64_t batch, const BatchVerdict* verdict) {
   const bool is_traced = !forecast.phases.empty();
   const auto traced = [&](double bytes) { return is_traced ? Figure(bytes) : std::nullopt; };
+  const auto counted = [&](auto count) {
+    return forecast.parameter_count > 0 ? Figure(static_cast<double>(count)) : std::nullopt;
+  };
   const PhaseForecast moment = forecast.fullest(batch);
   const double state = moment.weight_bytes + moment.gradient_bytes + moment.optimizer_bytes;
   const double capacity = forecast.capacity.value();
@@ -34,16 +39,23 @@ Metrics metrics_at(const Forecast& forecast, int64_t batch, const BatchVerdict* 
       standard_metric("capacity_bytes", capacity),
       standard_metric("memory_headroom_bytes", needed ? Figure(capacity - *needed) : std::nullopt),
       standard_metric("largest_batch", static_cast<double>(largest_fitting_batch(forecast))),
-      standard_metric("parameter_count", static_cast<double>(forecast.parameter_count)),
-      standard_metric("trainable_parameter_count",
-                      static_cast<double>(forecast.trainable_parameter_count)),
+      standard_metric("parameter_count", counted(forecast.parameter_count)),
+      standard_metric("trainable_parameter_count", counted(forecast.trainable_parameter_count)),
   };
   if (has_run) metrics.push_back(standard_metric("peak_reserved_bytes", verdict->reserved.value()));
+  if (moment.logits && moment.saved && peak) {
+    const double logits = moment.logits->at(batch);
+    const double saved = moment.saved->at(batch);
+    metrics.push_back(standard_metric("logit_bytes", logits));
+    metrics.push_back(standard_metric("saved_bytes", saved));
+    metrics.push_back(standard_metric("temporary_bytes", std::max(*peak - state - logits - saved, 0.0)));
+  }
   return metrics;
 }
 
 void warn_of(const BatchVerdict& verdict, Notices& warnings) {
-  if (verdict.invented_reads > 0) {
+  const bool names_lines = std::ranges::count(warnings, NoticeCode::invented_branch, &Notice::code) > 0;
+  if (verdict.invented_reads > 0 && !names_lines) {
     warnings.push_back(
         {NoticeCode::invented_values,
          "the emulator invented values that a step reads, so a real GPU may branch otherwise"});
@@ -62,9 +74,11 @@ void warn_of(const BatchVerdict& verdict, Notices& warnings) {
 std::string why_too_large(const Forecast& forecast, int64_t batch, const BatchVerdict* verdict) {
   const std::string capacity = format_bytes(forecast.capacity.value());
   if (verdict != nullptr) {
+    const std::string step =
+        verdict->steps > 0 ? fmt::format("in step {}", verdict->steps) : "before its first step";
     return fmt::format(
         "ran out of the emulated {} {}, with {} reserved but unusable", capacity,
-        verdict->steps > 0 ? fmt::format("in step {}", verdict->steps) : "before its first step",
+        verdict->where.empty() ? step : verdict->where,
         format_bytes(verdict->reserved.value() - verdict->allocated.value()));
   }
   if (forecast.phases.empty()) return fmt::format("its tensors alone need more than {}", capacity);

@@ -58,8 +58,9 @@ void add_telemetry(const Telemetry& telemetry, const Settings& settings, const D
 
 }  // namespace
 
-Runner& Executor::runner_for(const Workload& workload) {
+Runner& Executor::runner_for(const Suite& suite, const Workload& workload) {
   if (const CommandWorkload* command = workload.command()) {
+    if (suite.traits().predicts) return emulated_script_;
     return command->observation ? static_cast<Runner&>(script_) : command_;
   }
   if (workload.model() != nullptr) return torch_;
@@ -77,7 +78,7 @@ void Executor::execute(const Suite& suite, const Proposal& proposal, Options opt
                        Attempt& attempt) {
   const Settings& settings = suite.settings;
   const Workload& workload = suite.workloads.at(attempt.trial.workload);
-  Runner& runner = runner_for(workload);
+  Runner& runner = runner_for(suite, workload);
   DeviceUse use = runner.devices(attempt);
   use.variables = workload.variables;
   const std::vector<pid_t> spared = worker_parent().pids();

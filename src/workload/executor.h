@@ -3,6 +3,7 @@
 #include <map>
 
 #include "workload/command/command_runner.h"
+#include "workload/script/emulated_runner.h"
 #include "workload/script/script_runner.h"
 #include "workload/torch/torch_runner.h"
 
@@ -27,13 +28,14 @@ class Executor {
   [[nodiscard]] WorkerParent& worker_parent() { return torch_.parent(); }
 
  private:
-  Runner& runner_for(const Workload& workload);
+  Runner& runner_for(const Suite& suite, const Workload& workload);
   const Extractor& extractor_of(const Suite& suite, size_t workload);
 
   const Placement& placement_;
   ProgressSink progress_;
   CommandRunner command_;
   ScriptRunner script_;
+  EmulatedScriptRunner emulated_script_;
   TorchRunner torch_;
   Sampler sampler_;
   std::map<size_t, Extractor> extractors_;

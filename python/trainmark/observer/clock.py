@@ -1,6 +1,7 @@
 """Reads the time and small values without ever making the host wait for a GPU."""
 
 import itertools
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,8 @@ from .timeline import Mark
 # A number, or a tensor that holds one once the step's last event has passed. None is unknown.
 Later = Any
 
+_IS_EMULATED = "TRAINMARK_GUARD" in os.environ  # A GPU then has no values.
+
 
 def read_later(value: Any) -> Later:
     if not isinstance(value, torch.Tensor):
@@ -20,7 +23,7 @@ def read_later(value: Any) -> Later:
         value = value.to_local()
     if value.numel() != 1:
         return None
-    if value.is_cuda:
+    if value.is_cuda and not _IS_EMULATED:
         return value.to("cpu", non_blocking=True)
     return value.item() if value.is_cpu else None
 

@@ -30,13 +30,13 @@ class Ending:
                 return
             self.save_trace()
         if step >= orders.stop_at:
-            self._halt()
+            self.halt()
 
     def before_fetch(self, step: int) -> None:
         """A script need not finish a long evaluation only to be stopped after it."""
         orders: Orders | None = self._journal.orders
         if orders is not None and orders.trace_at is None and step >= orders.stop_at:
-            self._halt()
+            self.halt()
 
     def save_trace(self) -> None:
         profiler, self._profiler = self._profiler, None
@@ -54,7 +54,7 @@ class Ending:
                 warnings.simplefilter("ignore")
                 self._profiler.start()
 
-    def _halt(self) -> None:
+    def halt(self) -> None:
         """Waits to be killed, at a place where no checkpoint is half written.
 
         An exception or an exit would run the script's `finally` blocks and exit handlers, which

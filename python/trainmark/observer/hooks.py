@@ -20,7 +20,6 @@ from torch.compiler import is_dynamo_compiling
 from .batches import tensors_in
 from .clock import read_later
 from .imports import ImportWatch
-from .journal import Journal
 from .timeline import Part
 from .watcher import Watcher
 
@@ -63,12 +62,11 @@ SPANS = [
 ]
 
 
-def install(journal: Journal, imports: ImportWatch) -> None:
-    hooks = Hooks(Watcher(journal), imports)
+def install(hooks: "Hooks") -> None:
     for module, name, part in SPANS:
         hooks.wrap(module, name, functools.partial(hooks.span, part))
     hooks.wrap_training()
-    imports.after("torch._dynamo", lambda dynamo: hooks.watcher.safely(_hide_from, dynamo))
+    hooks.imports.after("torch._dynamo", lambda dynamo: hooks.watcher.safely(_hide_from, dynamo))
     os.register_at_fork(after_in_child=hooks.watcher.start_anew)
     atexit.register(hooks.watcher.safely, hooks.watcher.finish)
 
@@ -76,7 +74,7 @@ def install(journal: Journal, imports: ImportWatch) -> None:
 class Hooks:
     def __init__(self, watcher: Watcher, imports: ImportWatch) -> None:
         self.watcher = watcher
-        self._imports = imports
+        self.imports = imports
         # How many samples each batch on its way holds, for each running loader.
         self._asked: weakref.WeakKeyDictionary[Any, deque[int]] = weakref.WeakKeyDictionary()
 
@@ -88,7 +86,7 @@ class Hooks:
             if (original := getattr(owner, last, None)) is not None:
                 setattr(owner, last, wrapper_of(original))
 
-        self._imports.after(module, lambda owner: self.watcher.safely(replace, owner))
+        self.imports.after(module, lambda owner: self.watcher.safely(replace, owner))
 
     def wrap_training(self) -> None:
         loading = "torch.utils.data.dataloader"

@@ -3,6 +3,7 @@
 import os
 import re
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,7 +14,8 @@ _WORDS = "called a synchronizing CUDA operation"
 class SyncSurvey:
     """PyTorch warns of each wait while this lasts, and the warnings come here."""
 
-    def __init__(self) -> None:
+    def __init__(self, counts: Callable[[], bool] = lambda: True) -> None:
+        self._counts = counts
         self._steps: list[dict[str, None]] = [{}]
         self._show = warnings.showwarning
         self._filter = ("always", re.compile(_WORDS), UserWarning, None, 0)
@@ -40,7 +42,7 @@ class SyncSurvey:
     def _note(
         self, message: Any, category: Any, filename: str, lineno: int, *more: Any, **named: Any
     ) -> None:
-        if str(message).startswith(_WORDS):
-            self._steps[-1][f"{os.path.basename(filename)}:{lineno}"] = None
-        else:
+        if not str(message).startswith(_WORDS):
             self._show(message, category, filename, lineno, *more, **named)
+        elif self._counts():
+            self._steps[-1][f"{os.path.basename(filename)}:{lineno}"] = None

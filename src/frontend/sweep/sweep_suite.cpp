@@ -9,6 +9,7 @@
 #include "frontend/product.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "training/axes.h"
 
 namespace trainmark {
 namespace {
@@ -205,6 +206,28 @@ Suite make_profile_suite(const Sweep& sweep, std::vector<std::string>& warnings)
   for (Trial& trial : suite.trials) {
     trial.parameters.erase("variation");
     trial.name = trim(script + ' ' + trial.name);
+  }
+  return suite;
+}
+
+Suite make_script_fit_suite(Sweep sweep, const std::map<std::string, std::vector<std::string>>& axes,
+                            std::vector<std::string>& warnings) {
+  if (sweep.batch.empty() && mentions(sweep, "{batch}")) sweep.batch = {"auto"};
+  Suite suite = make_profile_suite(sweep, warnings);
+  suite.kind = SuiteKind::fit;
+  for (const auto& [axis, typed] : axes) {
+    std::vector<std::string> values;
+    for (const std::string& each : typed) add_once(values, find_axis(axis)->read(each));
+    if (values.empty()) throw InputError(fmt::format("--{} has no value", axis));
+    for (const Trial& earlier : std::exchange(suite.trials, {})) {
+      for (const std::string& value : values) {
+        Trial trial = earlier;
+        trial.parameters.set(axis, value);
+        trial.name += fmt::format(" {}={}", axis, value);
+        trial.cell += fmt::format(" {}={}", axis, value);
+        suite.add(std::move(trial));
+      }
+    }
   }
   return suite;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,5 +30,10 @@ struct Sweep {
 
 /// The same for `profile`, which has no variations, and names its trials after the script.
 [[nodiscard]] Suite make_profile_suite(const Sweep& sweep, std::vector<std::string>& warnings);
+
+/// The same for `fit --cmd`, with a trial for each mix of `axes`: the values of `devices` and
+/// `allocator`, as typed. A command that has {batch} is searched unless a batch is given.
+[[nodiscard]] Suite make_script_fit_suite(Sweep sweep, const std::map<std::string, std::vector<std::string>>& axes,
+                                          std::vector<std::string>& warnings);
 
 }  // namespace trainmark

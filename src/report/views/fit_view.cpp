@@ -35,11 +35,13 @@ bool fits_by_margin(const TrialResult& trial) {
   return trial.outcome == Outcome::ok && !value_of(trial.metrics, "peak_reserved_bytes");
 }
 
-/// What the emulator's allocator reserved stands in place of the reserve, which follows from it.
+/// What the emulator's allocator reserved stands in place of the reserve, which follows from it,
+/// and the parts of the activations in place of their sum.
 bool has_column(const Result& result, std::string_view metric) {
   const bool any_ran = any_has(result, "peak_reserved_bytes");
-  if (metric == "peak_reserved_bytes") return any_ran;
-  if (metric != "reserve_bytes") return true;
+  if (metric == "peak_memory_bytes") return true;
+  if (metric == "activation_bytes" && any_has(result, "logit_bytes")) return false;
+  if (metric != "reserve_bytes") return any_has(result, metric);
   return any_has(result, metric) &&
          (!any_ran || std::ranges::any_of(result.trials, fits_by_margin));
 }
@@ -55,8 +57,8 @@ std::string label_of(const TrialResult& trial, const Axes& axes) {
   for (const std::string& axis : axes.varying) {
     if (const auto value = axis_value(trial, axis)) words.push_back(axis + "=" + *value);
   }
-  words.push_back("batch=" + trial.trial.parameters.get("batch"));
-  return join(words, " ");
+  if (const auto batch = trial.trial.parameters.find("batch")) words.push_back("batch=" + *batch);
+  return words.empty() ? trial.trial.name : join(words, " ");
 }
 
 }  // namespace
@@ -72,6 +74,9 @@ std::string fit_heading(const Result& result) {
   std::string heading = "Predicted for " + (gpu.empty() ? "this machine" : gpu);
   if (capacities.size() == 1) heading += fmt::format(" ({} a device)", capacities.front());
   heading += ":";
+  if (!result.trials.empty() && result.trials.front().trial.is_script()) {
+    heading += " " + result.suite.workloads.at(result.trials.front().trial.workload).name;
+  }
   for (const auto& [name, value] : shown_axes(result).constant) {
     heading += fmt::format(" {}={}", name, value);
   }
@@ -96,7 +101,7 @@ Table fit_table(const Result& result) {
     std::vector<std::string>& cells = table.rows.emplace_back().cells;
     for (const std::string& axis : axes.varying)
       cells.push_back(axis_value(each, axis).value_or(""));
-    cells.push_back(each.trial.parameters.get("batch"));
+    cells.push_back(each.trial.parameters.get("batch", "as given"));
     cells.push_back(verdict_of(each));
     for (const std::string_view part : parts) {
       const auto bytes = value_of(each.metrics, part);
@@ -108,8 +113,12 @@ Table fit_table(const Result& result) {
 
 std::vector<Statement> fit_notes(const Result& result) {
   std::vector<Statement> notes{
-      {fmt::format("Sizes are {} on the fullest device, split as at the moment of the peak.",
-                   is_in_gibibytes(result) ? "GiB" : "MiB")}};
+      {fmt::format("Sizes are {} on the fullest device{}.",
+                   is_in_gibibytes(result) ? "GiB" : "MiB",
+                   has_column(result, "weight_bytes") ? ", split as at the moment of the peak" : "")}};
+  if (has_column(result, "logit_bytes")) {
+    notes.push_back({"Activations are logits, what is saved for backward, and temporaries."});
+  }
   if (has_column(result, "peak_reserved_bytes")) {
     notes.push_back(
         {"Predicted on an emulated GPU: the peak is allocated, and reserved adds the cache."});
@@ -121,7 +130,7 @@ std::vector<Statement> fit_notes(const Result& result) {
     if (std::ranges::count(notes, text, &Statement::text) == 0) notes.push_back({text});
   };
   for (const Finding& finding : result.findings) {
-    if (!finding.batch) continue;
+    if (!finding.batch || !is_among(finding.stop, {"memory", "max-batch"})) continue;
     note_once(finding.stop == "max-batch" ? "--max-batch bounds some of these batches."
                                           : "Each batch is the largest that fits.");
   }

@@ -23,6 +23,7 @@ Program program_of(const AttemptContext& context, const Trial& trial, const std:
                   .variables = {variables.begin(), variables.end()},
                   .directory = workload.command()->directory,
                   .data_limit = suite.settings.memory_limit};
+  if (suite.traits().predicts) program.data_limit.reset();  // The limit is the emulated GPU's.
   if (!output_dir.empty()) {
     for (std::string& word : program.words) word = replace_all(word, "{output_dir}", output_dir);
   }

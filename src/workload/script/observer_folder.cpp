@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "os/process.h"
+#include "workload/torch/unpacking.h"
 
 namespace trainmark {
 namespace {
@@ -48,10 +49,7 @@ ObserverFolder::ObserverFolder(const Path& attempt)
   make_folder(folder_);
   for (const EmbeddedFile& file : embedded_files()) {
     if (!file.path.starts_with(kObserverSource)) continue;
-    const Path path = observer_ / file.path.substr(kObserverSource.size());
-    if (try_read_file(path) == file.content) continue;
-    make_folder(path.parent_path());
-    write_file_atomically(path, file.content, false);
+    provide_file(observer_ / file.path.substr(kObserverSource.size()), file.content);
   }
 }
 
@@ -86,6 +84,28 @@ void ObserverFolder::order_halt(int64_t stop_at, std::optional<int64_t> trace_at
   const Json orders{
       {"stop_at", stop_at}, {"trace_at", trace_at}, {"trace_file", trace_file.string()}};
   write_file_atomically(folder_ / "orders", dump_json(orders), false);
+}
+
+void ObserverFolder::order_emulation(std::optional<int64_t> steps, Seconds read_ahead,
+                                     int64_t devices) const {
+  const Json request{{"steps", steps}, {"read_ahead", read_ahead.count()}, {"devices", devices}};
+  write_file_atomically(folder_ / "emulation", dump_json(request), false);
+}
+
+std::string ObserverFolder::last_place() const {
+  std::string in_library;
+  // Each line reads: File "/home/train.py", line 40 in main
+  for (const std::string& line : split(try_read_file(folder_ / "stack").value_or(""), '\n')) {
+    const std::vector<std::string> parts = split(line, '"');
+    if (parts.size() != 3 || parts[1].starts_with('<') || parts[1].starts_with(observer_.string())) continue;
+    const std::string place =
+        fmt::format("{}:{}", Path(parts[1]).filename().string(), split(parts[2], ' ').at(2));
+    if (!contains(parts[1], "-packages/") && !contains(parts[1], "/lib/python")) {
+      return printable(in_library.empty() ? place : fmt::format("{} (in {})", place, in_library));
+    }
+    if (in_library.empty() && !contains(parts[1], "/torch/")) in_library = place;
+  }
+  return printable(in_library);
 }
 
 Failure ObserverFolder::why_no_step() const {

@@ -17,6 +17,8 @@ class ObserverFolder {
   /// Makes it inside the attempt's folder, and unpacks the observer where every node can read it.
   explicit ObserverFolder(const Path& attempt);
 
+  [[nodiscard]] const Path& path() const { return folder_; }
+
   /// What makes every Python of the command load the observer.
   [[nodiscard]] Properties variables(const Workload& workload) const;
 
@@ -25,6 +27,12 @@ class ObserverFolder {
 
   /// Has every rank halt at that step. With `trace_at`, rank 0 traces the steps between.
   void order_halt(int64_t stop_at, std::optional<int64_t> trace_at, const Path& trace_file) const;
+
+  /// Before the command starts: has the observer judge its memory on the emulator.
+  void order_emulation(std::optional<int64_t> steps, Seconds read_ahead, int64_t devices) const;
+
+  /// Where an emulated script stopped, as in "train.py:40 (in modeling.py:7)"; empty if unknown.
+  [[nodiscard]] std::string last_place() const;
 
   /// For a command that ended without a step: how far it came, and what to try.
   [[nodiscard]] Failure why_no_step() const;

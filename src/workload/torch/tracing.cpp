@@ -18,6 +18,16 @@ namespace {
 /// Each is a pass through the whole model, in each step at each batch.
 constexpr int64_t kMostEmulatedTokens = 32;
 
+/// A point may leave out its last numbers, if they are 0.
+std::vector<TracePoint> read_points(const Json& rows) {
+  std::vector<TracePoint> points;
+  for (const Json& row : rows) {
+    TracePoint& point = points.emplace_back();
+    for (size_t use = 0; use < row.size(); ++use) row[use].get_to(point.at(use));
+  }
+  return points;
+}
+
 Trace read_trace(const Json& event) {
   Trace trace{.layers = field_or<int64_t>(event, "layers"),
               .batch = event.at("batch").get<int64_t>(),
@@ -27,7 +37,7 @@ Trace read_trace(const Json& event) {
                               .micro_batch = segment.at("micro_batch").get<int64_t>(),
                               .part = segment.at("part").get<std::string>(),
                               .layer = segment.at("layer").get<std::optional<int64_t>>(),
-                              .points = segment.at("points").get<std::vector<TracePoint>>()});
+                              .points = read_points(segment.at("points"))});
   }
   return trace;
 }

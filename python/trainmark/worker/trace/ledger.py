@@ -14,7 +14,9 @@ class Use(IntEnum):
     WEIGHTS = 0
     GRADIENTS = 1
     OPTIMIZER = 2
-    ACTIVATIONS = 3
+    TEMPORARY = 3
+    LOGITS = 4
+    SAVED = 5  # For the backward pass.
 
 
 @dataclass(frozen=True)
@@ -30,23 +32,25 @@ class Place:
 @dataclass
 class _Block:
     size: int = 0
-    use: Use = Use.ACTIVATIONS
+    use: Use = Use.TEMPORARY
+    in_forward: bool = False  # A forward pass made it.
 
 
 @dataclass
 class Ledger:
     sizes: set[int] = field(default_factory=set)  # That storages have been given.
+    in_forward: bool = False
     _live: dict[int, _Block] = field(default_factory=dict)
     _watchers: dict[int, object] = field(default_factory=dict)
     _events: list[tuple[_Block, int] | Place] = field(default_factory=list)
 
-    def add(self, tensor: torch.Tensor) -> bool:
+    def add(self, tensor: torch.Tensor, use: Use = Use.TEMPORARY) -> bool:
         """Counts its storage until that is freed. False if it is counted already, as a view is."""
         storage = tensor.untyped_storage()
         key = storage._cdata
         if key in self._live:
             return False
-        self._live[key] = _Block()
+        self._live[key] = _Block(use=use, in_forward=self.in_forward)
         self._watchers[key] = weakref.ref(storage, lambda _: self._release(key))
         self._resize(self._live[key], storage.nbytes())
         return True
@@ -61,6 +65,13 @@ class Ledger:
             local = getattr(tensor, "_local_tensor", tensor)  # A DTensor's share.
             self.add(local)
             self._live[local.untyped_storage()._cdata].use = use
+
+    def end_forward(self) -> None:
+        """What a forward pass made and is still there has been saved for the backward pass."""
+        self.in_forward = False
+        for block in self._live.values():
+            if block.in_forward and block.size and block.use == Use.TEMPORARY:
+                block.use = Use.SAVED
 
     def mark(self, place: Place, scratch: int = 0) -> None:
         """A moment that may be the peak, at which a kernel also holds `scratch` bytes."""

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ..models.blueprint import Blueprint
+from ..models.config import text_config
+from ..models.load import TransformersModel
 from ..protocol.channel import Message
 from ..protocol.request import Layout, Trial
 from ..training.build import build_workload
@@ -37,10 +39,12 @@ class Subject:
         self._step = self.workload.step
         self._locator = Locator(find_stacks(self._step.model, self.layers))
         self._tracer.locate = self._locator
+        if isinstance(blueprint, TransformersModel):
+            self._tracer.vocabulary = getattr(text_config(blueprint.config), "vocab_size", None)
         self._passes = 0
         if isinstance(self._step, TrainingStep):
             self._before("forward", self._begin_forward)
-            self._before("backward", lambda: self._locator.begin("backward", self._passes))
+            self._before("backward", self._begin_backward)
             self._before("update", self._begin_update)
         else:
             self._step.model.register_forward_pre_hook(self._begin_forward, prepend=True)
@@ -94,6 +98,11 @@ class Subject:
     def _begin_forward(self, *_: object) -> None:
         self._passes += 1
         self._locator.begin("forward", self._passes)
+        self._tracer.ledger.in_forward = True
+
+    def _begin_backward(self) -> None:
+        self._locator.begin("backward", self._passes)
+        self._tracer.ledger.end_forward()
 
     def _begin_update(self) -> None:
         self._locator.begin("update")

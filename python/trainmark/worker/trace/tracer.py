@@ -9,7 +9,7 @@ from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode, in_kernel_
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from .kernels import Kernels
-from .ledger import Ledger, Place
+from .ledger import Ledger, Place, Use
 
 aten = torch.ops.aten
 
@@ -43,6 +43,7 @@ class Tracer(TorchDispatchMode):
         super().__init__()
         self.kernels = kernels
         self.ledger = Ledger()
+        self.vocabulary: int | None = None  # Outside the layers, rows of this length are logits.
         self.locate: Callable[[], Place] = lambda: Place("build")
         self._fake = _CpuFakes(allow_non_fake_inputs=True, allow_fallback_kernels=False)
 
@@ -80,11 +81,17 @@ class Tracer(TorchDispatchMode):
         if not op.is_view:
             outputs = [each for each in tensors_in(result) if not each.is_meta]
             # A scalar is no peak, and those that only a first step makes would misalign traces.
-            added = [self.ledger.add(output) and output.dim() > 0 for output in outputs]
+            added = [self.ledger.add(each, self._use_of(each)) and each.dim() > 0 for each in outputs]
             scratch = self.kernels.scratch(op, args, outputs)
             if (scratch or any(added)) and not _sums_gradients_in_place(op, args):
                 self.ledger.mark(self.locate(), scratch)
         return result
+
+    def _use_of(self, tensor: torch.Tensor) -> Use:
+        if tensor.dim() < 2 or tensor.shape[-1] != self.vocabulary:
+            return Use.TEMPORARY
+        place = self.locate()
+        return Use.LOGITS if place.layer is None and place.phase != "update" else Use.TEMPORARY
 
     def _run(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         inputs = list(tensors_in((args, tuple(kwargs.values()))))
