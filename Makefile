@@ -44,9 +44,11 @@ test: setup-dev
 	@$(MAKE) --no-print-directory all sanitize
 	"$(PYTHON)" -m pytest -n 2
 
-test-gpu: setup
-	@$(MAKE) --no-print-directory all
-	"$(PYTHON)" scripts/check_gpu.py
+# It installs and builds nothing, so that it runs on a machine without a network.
+test-gpu:
+	@test -x "$${TRAINMARK_BINARY:-build/trainmark}" || { echo "Run make first, or set TRAINMARK_BINARY." >&2; exit 1; }
+	@python="$(if $(wildcard $(PYTHON)),$(PYTHON),python3)"; status=0; \
+	for check in gpu profile emulator; do "$$python" scripts/check_$$check.py || status=1; done; exit $$status
 
 lint: build/lint/build.ninja
 	scripts/lint

@@ -33,9 +33,19 @@ class Framework:
             ours["PATH"] = f"{CACHE / self.overlay / 'bin'}:{os.environ['PATH']}"
         return os.environ | ours
 
-    def profile(self, folder: Path, *flags: str | int, own: Words | None = None) -> tuple[float, Any]:
+    def profile(
+        self, folder: Path, *flags: str | int, own: Words | None = None
+    ) -> tuple[float, Any]:
         """The wall time and the trial of `profile`, with `own` as its flags."""
-        words: Words = [BINARY, "profile", "--format", "json", *(own or []), "--", *self.words(*flags)]
+        words: Words = [
+            BINARY,
+            "profile",
+            "--format",
+            "json",
+            *(own or []),
+            "--",
+            *self.words(*flags),
+        ]
         seconds, text = timed(words, env=self.variables(), cwd=folder)
         return seconds, json.loads(text)["trials"][0]
 

@@ -39,48 +39,69 @@ def trainer(way: str, layers: int) -> Iterator[Turn]:
         script, flags = ROOT / "bench/turn_taker.py", [f"{folder}/turns", str(layers)]
         words: dict[str, Words] = {
             "alone": [sys.executable, script, *flags],
-            "trainmark": [BINARY, "profile", "--steps=1000000", "--", sys.executable, script, *flags],
+            "trainmark": [
+                BINARY,
+                "profile",
+                "--steps=1000000",
+                "--",
+                sys.executable,
+                script,
+                *flags,
+            ],
             "TraceML": [*RUN_PEER, script, "--args", *flags, "peer"],
         }
-        with subprocess.Popen(
-            list(map(str, words[way])),
-            cwd=folder,
-            env=WITH_PEER if way == "TraceML" else PLAIN,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
+        with (
+            subprocess.Popen(
+                list(map(str, words[way])),
+                cwd=folder,
+                env=WITH_PEER if way == "TraceML" else PLAIN,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            ),
+            server.accept()[0] as connection,
+            connection.makefile("rw") as turns,
         ):
-            with server.accept()[0] as connection, connection.makefile("rw") as turns:
-                turns.readline()
+            turns.readline()
 
-                def take_turn(steps: int) -> tuple[float, float]:
-                    print(steps, file=turns, flush=True)
-                    seconds, memory = map(float, turns.readline().split())
-                    return seconds, memory
+            def take_turn(steps: int) -> tuple[float, float]:
+                print(steps, file=turns, flush=True)
+                seconds, memory = map(float, turns.readline().split())
+                return seconds, memory
 
-                yield take_turn
+            yield take_turn
 
 
 def extra_seconds(layers: int, turns: int) -> dict[str, float]:
     """The step alone, and what each tool adds: medians over the turns of one set of processes."""
     with contextlib.ExitStack() as stack:
-        ways = {way: stack.enter_context(trainer(way, layers)) for way in ("alone", "trainmark", "TraceML")}
+        ways = {
+            way: stack.enter_context(trainer(way, layers))
+            for way in ("alone", "trainmark", "TraceML")
+        }
         order = list(ways)
         rounds = []
         for _ in range(turns):
             rounds.append({way: ways[way](5)[0] for way in order})
             order = [*order[1:], order[0]]
-    extra = {way: statistics.median(each[way] - each["alone"] for each in rounds[3:]) for way in ways}
+    extra = {
+        way: statistics.median(each[way] - each["alone"] for each in rounds[3:]) for way in ways
+    }
     return extra | {"alone": statistics.median(each["alone"] for each in rounds)}
 
 
 def overhead(sets: int) -> None:
     for layers, turns in ((2, 100), (32, 20)):
         found = [extra_seconds(layers, turns) for _ in range(sets)]
-        print(f"{layers} layers, a step of {1000 * statistics.mean(x['alone'] for x in found):.1f} ms")
+        print(
+            f"{layers} layers, a step of {1000 * statistics.mean(x['alone'] for x in found):.1f} ms"
+        )
         for way in ("trainmark", "TraceML"):
             shares = [each[way] / STEP for each in found]
             share, error = statistics.mean(shares), 2 * statistics.stdev(shares) / sets**0.5
-            print(f"  {way} adds {share:.2%} ± {error:.2%} of 50 ms: {verdict(share < 0.01)}", flush=True)
+            print(
+                f"  {way} adds {share:.2%} ± {error:.2%} of 50 ms: {verdict(share < 0.01)}",
+                flush=True,
+            )
 
 
 def memory() -> None:

@@ -29,7 +29,9 @@ def errors(framework: Framework, folder: Path) -> tuple[dict[str, float], bool]:
     if slow["metrics"]["data_seconds"]["value"] is None:
         planted["other"] += planted.pop("data")
     step = value(slow, "step_seconds")
-    gained = {part: value(slow, f"{part}_seconds") - value(bare, f"{part}_seconds") for part in PARTS}
+    gained = {
+        part: value(slow, f"{part}_seconds") - value(bare, f"{part}_seconds") for part in PARTS
+    }
     exact = all(
         abs(value(slow, rate) * step - count * ACCUMULATE * framework.ranks) < 1e-6
         for rate, count in COUNTS.items()

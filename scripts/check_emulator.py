@@ -1,6 +1,6 @@
 """Holds the emulator against the real GPU here. Needs a built program, and no network.
 
-For each case, `fit` names the largest batch. `model` must then run it, within the allowed error of
+For each case, `fit` names the largest batch. `model`, or `profile` for a script, must then run it, within the allowed error of
 the predicted peaks, and must run out of memory at a tenth more. A row is printed once it is known.
 """
 
@@ -10,12 +10,14 @@ import math
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 Trial = dict[str, Any]
@@ -27,6 +29,7 @@ CASES = [
     "gpt2 --seq 1024",
     "gemma-2b --seq 2048 --checkpointing on",
     "llama-3-8b --seq 2048 --method lora",
+    "finetune.py --uneven",
     "mistral-7b --seq 2048 --method lora --checkpointing on",
     "llama-3-8b --seq 2048 --checkpointing on --allocator expandable",
     "gpt2 --seq 512 --precision bf16-mixed --attention eager",
@@ -34,6 +37,12 @@ CASES = [
     "llama-2-7b --seq 512",
     "llama-3-8b --seq 2048 --mode infer --new-tokens 0",
 ]
+
+# A script's model, a Llama of 1.1B parameters, and the steps that take it through all of its data.
+LLAMA = {"model_type": "llama", "hidden_size": 2048, "intermediate_size": 5632}
+LLAMA |= {"num_hidden_layers": 22, "num_key_value_heads": 4}
+ROWS = 600
+SCRIPTS = Path(__file__).resolve().parents[1] / "tests/e2e/scripts"
 
 
 @dataclass(frozen=True)
@@ -45,11 +54,19 @@ class Program:
         with tempfile.TemporaryDirectory() as store:
             common = ["--python", sys.executable, "--store", store, "--format", "json"]
             common += ["--timeout", f"{self.seconds:.0f}s"]
-            words = [self.binary, command, *shlex.split(case), *more, *common]
-            done = subprocess.run(words, capture_output=True, text=True)
+            subject = shlex.split(case)
+            if is_script(case):
+                Path(store, "config.json").write_text(json.dumps(LLAMA))
+                subject = ["--cmd", f"{SCRIPTS}/{case} config.json --batch {{batch}}"]
+            words = [os.path.abspath(self.binary), command, *subject, *more, *common]
+            done = subprocess.run(words, capture_output=True, text=True, cwd=store)
         if not done.stdout:
             raise RuntimeError(" ".join(done.stderr.split()))
         return json.loads(done.stdout)["trials"]
+
+
+def is_script(case: str) -> bool:
+    return ".py" in case
 
 
 def value(trial: Trial, metric: str) -> float | None:
@@ -71,8 +88,14 @@ def judge(program: Program, case: str, predicted: Trial, steps: int) -> tuple[bo
         raise RuntimeError(f"no batch from the emulator: {why}")
     batch = int(predicted["parameters"]["batch"])
     more = batch + math.ceil(batch / 10)
+    if is_script(case):
+        steps = ROWS // batch + 1
     flags = ("--batch", f"{batch},{more}", "--steps", str(steps), "--warmup", "0", "--keep-going")
-    largest, beyond = program.trials("model", case, *flags)
+    largest, beyond = program.trials("profile" if is_script(case) else "model", case, *flags)
+    if is_script(case):  # There this is what the allocator reserved.
+        largest["metrics"]["peak_reserved_bytes"] = largest["metrics"].pop(
+            "peak_device_memory_bytes"
+        )
     peaks = [peak_cell(predicted, largest, metric) for metric in ALLOWED]
     outcomes = [largest["outcome"], beyond["outcome"]]
     cells = [f"{batch}: {outcomes[0]}", f"{more}: {outcomes[1]}", *(text for _, text in peaks)]
@@ -103,9 +126,13 @@ def main() -> int:
         print("\n".join(cases) or "No case matches.")
         return 0 if cases else 2
 
+    doctor = [options.binary, "doctor", "--python", sys.executable, "--format", "json"]
+    if not shutil.which("nvidia-smi") and not json.loads(subprocess.check_output(doctor))["gpus"]:
+        print("There is no GPU here, so the emulator was not checked.")
+        return 1
     deadline = time.monotonic() + 60 * options.minutes
     program = Program(options.binary, 60 * options.minutes)
-    target = ("--gpu", options.gpu) if options.gpu else ("--device", "cuda")
+    target = ("--gpu", options.gpu) if options.gpu else ()
     print("Peaks are GiB: predicted, measured. Outside is the MiB beside PyTorch's allocator.\n")
     print("| case | result | largest | a tenth more | allocated | reserved | outside |")
     print("| --- " * 7 + "|", flush=True)

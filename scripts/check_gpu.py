@@ -81,10 +81,13 @@ def out_of_memory(rig: Rig) -> Finding:
 
 
 def prediction(rig: Rig, *axes: object) -> Finding:
-    (predicted,) = rig.trials("fit", *(axes or rig.axes()))
-    # PyTorch counts cuBLAS's workspaces as live tensors, where `fit` has them in its reserve.
+    """Of fake tensors alone; check_emulator.py has the emulator's."""
+    (predicted,) = rig.trials("fit", *(axes or rig.axes()), TRAINMARK_EMULATOR="off")
+    # PyTorch counts cuBLAS's workspaces as live tensors, where a trace has them in its reserve.
     words = ("model", *(axes or rig.axes()), "--steps", 3)
     (measured,) = rig.trials(*words, CUBLAS_WORKSPACE_CONFIG=":0:0")
+    if measured["outcome"] == "unsupported":
+        return None, measured["cause"]
     peaks = [value(trial, "peak_memory_bytes") / 2**30 for trial in (predicted, measured)]
     return agree(peaks[0], peaks[1], 0.05, "GiB")
 
@@ -179,7 +182,7 @@ def timing(rig: Rig) -> Finding:
 CHECKS = {
     "a forked attempt can use the device": forking,
     "a real out-of-memory, and a trial after it": out_of_memory,
-    "`fit` against the allocator's peak": prediction,
+    "fake tensors against the allocator's peak": prediction,
     "the same for a Llama in bf16": lambda rig: kernel_prediction(rig, "--precision", "bf16"),
     "in bf16-mixed": lambda rig: kernel_prediction(rig, "--precision", "bf16-mixed"),
     "with LoRA and checkpointing": lambda rig: kernel_prediction(

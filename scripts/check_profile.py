@@ -83,7 +83,9 @@ def scaler() -> Finding:
 def trace() -> Finding:
     file = Path(STORE.name, "trace.json")
     profile("compile", f"--trace={file}")
-    kernels = sum(each.get("cat") == "kernel" for each in json.loads(file.read_text())["traceEvents"])
+    kernels = sum(
+        each.get("cat") == "kernel" for each in json.loads(file.read_text())["traceEvents"]
+    )
     return kernels > 0, f"{kernels} kernels"
 
 
@@ -103,6 +105,11 @@ CHECKS = {
 
 
 def main() -> int:
+    if subprocess.run(
+        [sys.executable, "-c", "import torch; exit(not torch.cuda.is_available())"]
+    ).returncode:
+        print("There is no GPU here, so `profile` was not checked.")
+        return 1
     failed = False
     for name, check in CHECKS.items():
         try:

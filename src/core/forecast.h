@@ -15,7 +15,9 @@ struct BatchLine {
   double fixed = 0;
   double per_sample = 0;
 
-  [[nodiscard]] double at(int64_t batch) const { return fixed + per_sample * static_cast<double>(batch); }
+  [[nodiscard]] double at(int64_t batch) const {
+    return fixed + per_sample * static_cast<double>(batch);
+  }
 };
 
 /// Live tensors on the fullest device at one moment of a step, as a line in the batch.

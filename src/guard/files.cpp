@@ -80,14 +80,14 @@ int make_name(Name name, long call, Arguments... arguments) {
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl50-cpp,readability-identifier-naming)
 
-#define TRAINMARK_OPEN(name, folder, ...)                           \
-  TRAINMARK_GUARDS(int, name, (__VA_ARGS__, int flags, ...)) {      \
-    va_list rest;                                                   \
-    va_start(rest, flags);                                          \
+#define TRAINMARK_OPEN(name, folder, ...)                                          \
+  TRAINMARK_GUARDS(int, name, (__VA_ARGS__, int flags, ...)) {                     \
+    va_list rest;                                                                  \
+    va_start(rest, flags);                                                         \
     const bool makes = (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE; \
-    const mode_t mode = makes ? va_arg(rest, mode_t) : 0;           \
-    va_end(rest);                                                   \
-    return open_guarded(folder, path, flags, mode);                 \
+    const mode_t mode = makes ? va_arg(rest, mode_t) : 0;                          \
+    va_end(rest);                                                                  \
+    return open_guarded(folder, path, flags, mode);                                \
   }
 
 TRAINMARK_OPEN(open, AT_FDCWD, const char* path)
@@ -103,7 +103,9 @@ TRAINMARK_GUARDS(int, creat, (const char* path, mode_t mode)) {
   return open_guarded(AT_FDCWD, path, O_CREAT | O_WRONLY | O_TRUNC, mode);
 }
 
-TRAINMARK_GUARDS(int, creat64, (const char* path, mode_t mode)) { return guarded_creat(path, mode); }
+TRAINMARK_GUARDS(int, creat64, (const char* path, mode_t mode)) {
+  return guarded_creat(path, mode);
+}
 
 TRAINMARK_GUARDS(FILE*, fopen, (const char* path, const char* mode)) {
   return open_stream(path, mode);
@@ -114,7 +116,8 @@ TRAINMARK_GUARDS(FILE*, fopen64, (const char* path, const char* mode)) {
 }
 
 TRAINMARK_GUARDS(int, truncate, (const char* path, off_t size)) {
-  return may_change({AT_FDCWD, path, true}) ? static_cast<int>(syscall(SYS_truncate, path, size)) : 0;
+  return may_change({AT_FDCWD, path, true}) ? static_cast<int>(syscall(SYS_truncate, path, size))
+                                            : 0;
 }
 
 TRAINMARK_GUARDS(int, truncate64, (const char* path, off_t size)) {
@@ -122,12 +125,14 @@ TRAINMARK_GUARDS(int, truncate64, (const char* path, off_t size)) {
 }
 
 TRAINMARK_GUARDS(int, renameat2,
-                 (int from_folder, const char* from, int to_folder, const char* to, unsigned flags)) {
+                 (int from_folder, const char* from, int to_folder, const char* to,
+                  unsigned flags)) {
   if (!may_change({from_folder, from}) || !may_change({to_folder, to})) return 0;
   return static_cast<int>(syscall(SYS_renameat2, from_folder, from, to_folder, to, flags));
 }
 
-TRAINMARK_GUARDS(int, renameat, (int from_folder, const char* from, int to_folder, const char* to)) {
+TRAINMARK_GUARDS(int, renameat,
+                 (int from_folder, const char* from, int to_folder, const char* to)) {
   return guarded_renameat2(from_folder, from, to_folder, to, 0);
 }
 
@@ -136,7 +141,8 @@ TRAINMARK_GUARDS(int, rename, (const char* from, const char* to)) {
 }
 
 TRAINMARK_GUARDS(int, unlinkat, (int folder, const char* path, int flags)) {
-  return may_change({folder, path}) ? static_cast<int>(syscall(SYS_unlinkat, folder, path, flags)) : 0;
+  return may_change({folder, path}) ? static_cast<int>(syscall(SYS_unlinkat, folder, path, flags))
+                                    : 0;
 }
 
 TRAINMARK_GUARDS(int, unlink, (const char* path)) { return guarded_unlinkat(AT_FDCWD, path, 0); }

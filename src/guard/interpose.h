@@ -4,7 +4,7 @@
 
 /// Defines the C library's function `name`, under a name in C++ that its headers do not declare.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define TRAINMARK_GUARDS(result, name, parameters)                              \
+#define TRAINMARK_GUARDS(result, name, parameters)                                \
   [[gnu::visibility("default")]] result guarded_##name parameters __asm__(#name); \
   result guarded_##name parameters
 // NOLINTEND(bugprone-macro-parentheses)

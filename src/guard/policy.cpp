@@ -59,8 +59,8 @@ std::string note_of(const struct stat& file) {
 std::string real_place(Name name) {
   std::string path = name.path;
   if (!path.starts_with('/')) {
-    path.insert(0, name.folder == AT_FDCWD ? "./"
-                                           : "/proc/self/fd/" + std::to_string(name.folder) + "/");
+    path.insert(
+        0, name.folder == AT_FDCWD ? "./" : "/proc/self/fd/" + std::to_string(name.folder) + "/");
   }
   const auto facts = facts_of(name);
   if (facts && S_ISLNK(facts->st_mode)) path.erase(path.rfind('/'));

@@ -51,7 +51,8 @@ std::vector<std::vector<TracePoint>> moments(const std::vector<const TraceSegmen
 
 /// A layer stands for the one as far from the start of the full stack, and for the one as far from
 /// its end. The layers between those lie on a line, and so hold no peak.
-std::vector<int64_t> shifts(const TraceSegment& segment, int64_t lead, int64_t depth, int64_t period) {
+std::vector<int64_t> shifts(const TraceSegment& segment, int64_t lead, int64_t depth,
+                            int64_t period) {
   if (!segment.layer || *segment.layer < lead) return {0};
   if (*segment.layer == depth - 1) return {period};
   return {0, period};
@@ -73,7 +74,8 @@ std::vector<PhaseForecast> undominated(std::vector<PhaseForecast> lines) {
 
 }  // namespace
 
-std::vector<PhaseForecast> extrapolate(const std::vector<Trace>& traces, int64_t layers, int64_t lead) {
+std::vector<PhaseForecast> extrapolate(const std::vector<Trace>& traces, int64_t layers,
+                                       int64_t lead) {
   if (traces.size() != 2 && traces.size() != 4) throw Error("the worker's traces are incomplete");
   const Trace& first = traces[0];
   const auto batch = static_cast<double>(first.batch);
@@ -93,8 +95,8 @@ std::vector<PhaseForecast> extrapolate(const std::vector<Trace>& traces, int64_t
                      .weight_bytes = at_first[0],
                      .gradient_bytes = at_first[1],
                      .optimizer_bytes = at_first[2],
- .logits = part(4),
- .saved = part(5)});
+                     .logits = part(4),
+                     .saved = part(5)});
   };
 
   for (const TraceSegment& segment : first.segments) {

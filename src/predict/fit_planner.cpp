@@ -181,7 +181,8 @@ class FitPlanner final : public Planner {
 }  // namespace
 
 std::unique_ptr<Planner> make_fit_planner(const Suite& suite, const Job& job) {
-  if (std::ranges::any_of(suite.trials, &Trial::is_script)) return make_script_fit_planner(suite, job);
+  if (std::ranges::any_of(suite.trials, &Trial::is_script))
+    return make_script_fit_planner(suite, job);
   return std::make_unique<FitPlanner>(suite, job);
 }
 

@@ -48,13 +48,15 @@ Metrics metrics_at(const Forecast& forecast, int64_t batch, const BatchVerdict* 
     const double saved = moment.saved->at(batch);
     metrics.push_back(standard_metric("logit_bytes", logits));
     metrics.push_back(standard_metric("saved_bytes", saved));
-    metrics.push_back(standard_metric("temporary_bytes", std::max(*peak - state - logits - saved, 0.0)));
+    metrics.push_back(
+        standard_metric("temporary_bytes", std::max(*peak - state - logits - saved, 0.0)));
   }
   return metrics;
 }
 
 void warn_of(const BatchVerdict& verdict, Notices& warnings) {
-  const bool names_lines = std::ranges::count(warnings, NoticeCode::invented_branch, &Notice::code) > 0;
+  const bool names_lines =
+      std::ranges::count(warnings, NoticeCode::invented_branch, &Notice::code) > 0;
   if (verdict.invented_reads > 0 && !names_lines) {
     warnings.push_back(
         {NoticeCode::invented_values,
@@ -76,10 +78,9 @@ std::string why_too_large(const Forecast& forecast, int64_t batch, const BatchVe
   if (verdict != nullptr) {
     const std::string step =
         verdict->steps > 0 ? fmt::format("in step {}", verdict->steps) : "before its first step";
-    return fmt::format(
-        "ran out of the emulated {} {}, with {} reserved but unusable", capacity,
-        verdict->where.empty() ? step : verdict->where,
-        format_bytes(verdict->reserved.value() - verdict->allocated.value()));
+    return fmt::format("ran out of the emulated {} {}, with {} reserved but unusable", capacity,
+                       verdict->where.empty() ? step : verdict->where,
+                       format_bytes(verdict->reserved.value() - verdict->allocated.value()));
   }
   if (forecast.phases.empty()) return fmt::format("its tensors alone need more than {}", capacity);
   return fmt::format("needs {} with the reserve, and has {}",

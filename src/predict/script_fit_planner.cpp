@@ -55,7 +55,9 @@ class Emulations {
     judge_batch(forecast_, record);
     const Finding found = finding(trial.origin, most);
     const bool is_largest = searches_batch(trial) && found.stop == "memory";
-    if (!is_largest) std::erase_if(record.metrics, [](const Metric& each) { return each.name == "largest_batch"; });
+    if (!is_largest)
+      std::erase_if(record.metrics,
+                    [](const Metric& each) { return each.name == "largest_batch"; });
     if (searches_batch(trial) && found.batch && is_among(found.stop, {"failure", "plateau"})) {
       record.warnings.push_back({NoticeCode::search_cut_short, found.note});
     }
@@ -63,21 +65,35 @@ class Emulations {
   }
 
   [[nodiscard]] Finding finding(size_t origin, int64_t most) const {
-    if (!answer().forecast) return {.origin = origin, .stop = "failure", .note = answer().reason.cause};
-    if (fitting().empty()) return {.origin = origin, .stop = "memory", .note = "no batch is predicted to fit"};
+    if (!answer().forecast)
+      return {.origin = origin, .stop = "failure", .note = answer().reason.cause};
+    if (fitting().empty())
+      return {.origin = origin, .stop = "memory", .note = "no batch is predicted to fit"};
     const int64_t batch = count_of(answer().trial.parameters, "batch");
     if (is_level()) {
-      return {origin, batch, {}, "plateau",
-              fmt::format("beyond {} the script's batches grow no more: its data may be too few, or it "
-                          "may not use {{batch}}", batch)};
+      return {
+          origin,
+          batch,
+          {},
+          "plateau",
+          fmt::format("beyond {} the script's batches grow no more: its data may be too few, or it "
+                      "may not use {{batch}}",
+                      batch)};
     }
-    if (batch >= most) return {origin, batch, {}, "max-batch", "no batch above --max-batch was tried"};
+    if (batch >= most)
+      return {origin, batch, {}, "max-batch", "no batch above --max-batch was tried"};
     const int64_t failing = smallest_failing_batch(forecast_);
-    if (const auto above = attempts_.find(failing); above != attempts_.end() && !above->second.forecast) {
-      return {origin, batch, {}, "failure",
-              fmt::format("a batch of {} fails, but not for want of memory: {}", failing, above->second.reason.cause)};
+    if (const auto above = attempts_.find(failing);
+        above != attempts_.end() && !above->second.forecast) {
+      return {origin,
+              batch,
+              {},
+              "failure",
+              fmt::format("a batch of {} fails, but not for want of memory: {}", failing,
+                          above->second.reason.cause)};
     }
-    return {origin, batch, {}, "memory", fmt::format("a batch of {} is predicted not to fit", failing)};
+    return {
+        origin, batch, {}, "memory", fmt::format("a batch of {} is predicted not to fit", failing)};
   }
 
  private:
@@ -108,8 +124,10 @@ class Emulations {
     std::optional<int64_t> batch = next_batch_to_emulate(forecast_);
     if (const BatchVerdict& first = forecast_.verdicts[0]; attempts_.size() == 1 && first.fits) {
       // All that a step adds is taken to grow with the batch. Gradients do not, so this is too few.
-      const double room = forecast_.capacity.value() - forecast_.outside.value() - first.held.value();
-      const double added = std::max(first.allocated.value() - first.held.value(), mebibytes(1).value());
+      const double room =
+          forecast_.capacity.value() - forecast_.outside.value() - first.held.value();
+      const double added =
+          std::max(first.allocated.value() - first.held.value(), mebibytes(1).value());
       const double guess = kLikelyShare * static_cast<double>(first.batch) * room / added;
       batch = std::max(first.batch + 1, static_cast<int64_t>(guess));
     }

@@ -185,8 +185,9 @@ std::optional<Telemetry> GpuWatch::finish(Seconds now) {
     if (capped || !track.window.slowdown.empty()) {
       telemetry.warnings.push_back(
           {NoticeCode::gpu_throttled,
-           fmt::format("{} was throttled by {}", label(track.gpu),
-                       track.window.slowdown.empty() ? "a lowered power cap" : track.window.slowdown)});
+           fmt::format(
+               "{} was throttled by {}", label(track.gpu),
+               track.window.slowdown.empty() ? "a lowered power cap" : track.window.slowdown)});
     }
   }
   if (used.empty()) {

@@ -55,7 +55,8 @@ class Nvml final : public GpuDriver {
     const auto has = [&](unsigned long long bits) { return (reasons.value_or(0) & bits) != 0; };
     if (has(nvml::kPowerCap)) {
       const auto cap = get<unsigned>("nvmlDeviceGetEnforcedPowerLimit", device);
-      reading.power_capped = cap && cap < get<unsigned>("nvmlDeviceGetPowerManagementDefaultLimit", device);
+      reading.power_capped =
+          cap && cap < get<unsigned>("nvmlDeviceGetPowerManagementDefaultLimit", device);
     }
     if (has(nvml::kHardwareSlowdown)) reading.slowdown = "hardware slowdown";
     if (has(nvml::kPowerBrake)) reading.slowdown = "power brake";

@@ -88,8 +88,9 @@ Objection check_kernels(const TrainingPoint& point, const Target& target) {
   if (!point.attention.starts_with("flash_attention")) return std::nullopt;
   if (on_cpu) return refuse(point.attention + " needs a GPU", "use --attention sdpa");
   if (!is_among(point.precision, {"fp32", "tf32"})) return std::nullopt;
-  return refuse(point.attention + " needs 16-bit activations",
-                target.gpu_has_bf16.value_or(true) ? "use --precision bf16" : "use --precision fp16-mixed");
+  return refuse(point.attention + " needs 16-bit activations", target.gpu_has_bf16.value_or(true)
+                                                                   ? "use --precision bf16"
+                                                                   : "use --precision fp16-mixed");
 }
 
 Objection check_gpus(const TrainingPoint& point, const Target& target) {

@@ -90,8 +90,8 @@ void Executor::execute(const Suite& suite, const Proposal& proposal, Options opt
   Watch watch(attempt.folder, extractor_of(suite, attempt.trial.workload), sampler_,
               {sooner(settings.timeout, workload.timeout), settings.stall_timeout, options.echo,
                placement_.has_scheduler()});
-  const AttemptContext context{suite,    proposal, placement_, watch,
-                               sampler_, progress_,   spared,     options.restarts};
+  const AttemptContext context{suite,    proposal,  placement_, watch,
+                               sampler_, progress_, spared,     options.restarts};
   if (const auto telemetry = runner.run(context, attempt))
     add_telemetry(*telemetry, settings, use, attempt);
 }

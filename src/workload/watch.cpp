@@ -36,7 +36,7 @@ bool Watch::read(size_t stream) {
   if (bytes.empty()) return false;
   note_progress();
   logs_.at(stream).append(bytes);
-  extraction_.feed(stream == 0 ? Stream::out : Stream::err, bytes);
+  if (judges_output_) extraction_.feed(stream == 0 ? Stream::out : Stream::err, bytes);
   if (rules_.echo) static_cast<void>(write_all(STDERR_FILENO, bytes));
   return true;
 }

@@ -40,6 +40,10 @@ class Watch {
   /// Sleeps until something happens, also on `others`. False once the attempt must be stopped.
   [[nodiscard]] bool wait(std::vector<int> others = {}, Seconds longest = Sampler::kPeriod);
 
+  /// Further output is kept, but says nothing of the outcome: a launcher that reports our own kill
+  /// words it like the kernel's for want of memory.
+  void stop_judging_output() { judges_output_ = false; }
+
   /// Ends every process of the attempt, and takes in their last output. `spared` stay.
   void end_processes(const std::vector<pid_t>& spared);
 
@@ -62,6 +66,7 @@ class Watch {
   Stopwatch silence_;
   Stopwatch unsampled_;
   std::optional<Failure> stop_;
+  bool judges_output_ = true;
 };
 
 }  // namespace trainmark

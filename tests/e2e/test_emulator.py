@@ -106,7 +106,10 @@ def test_deepspeed_which_cannot_be_traced_is_emulated_alone(trainmark):
     axes = ("--seq", 1024, "--devices", 8, "--parallel", "zero3", "--allocator", "expandable")
     words = ("fit", "tiny-llama", "--gpu", "h100", "--memory-limit", "100MiB", *axes)
     (trial,) = trainmark.json(*words, env={"PYTHONPATH": str(DEEPSPEED)})["trials"]
-    assert (trial["outcome"], trial["attempts"][0]["settings"]["predicted_by"]) == ("ok", "emulator")
+    assert (trial["outcome"], trial["attempts"][0]["settings"]["predicted_by"]) == (
+        "ok",
+        "emulator",
+    )
     assert value(trial, "peak_reserved_bytes") <= 100 * 2**20
     assert value(trial, "weight_bytes") is None
 

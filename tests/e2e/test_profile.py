@@ -66,7 +66,7 @@ def test_a_script_that_never_ends_gets_an_answer_in_every_format(trainmark):
     assert text.endswith("-- python train.py --output x")
     (trial,) = trainmark.json("report", "last")["trials"]
     step = trial["metrics"]["step_seconds"]
-    assert 0.01 <= step["value"] and step["low"] < step["value"] < step["high"]
+    assert step["value"] >= 0.01 and step["low"] < step["value"] < step["high"]
     assert (per_step(trial), trial["advice"]) == (pytest.approx(6), [])
     assert [value(trial, name) for name in ("tokens_per_second", "mfu")] == [None, None]
     assert (value(trial, "memory_growth_bytes"), value(trial, "parameter_count")) == (0, 81)
@@ -134,7 +134,9 @@ def test_trackers_are_off_unless_allowed_and_another_sitecustomize_still_runs(tr
     """
     env = {"WANDB_MODE": "online", "PYTHONPATH": str(trainmark.folder / "site")}
     assert output(profile(trainmark, body, env=env)) == "mode disabled\ndisabled True\n"
-    assert output(profile(trainmark, body, "--allow-wandb", env=env)) == "mode online\nonline True\n"
+    assert (
+        output(profile(trainmark, body, "--allow-wandb", env=env)) == "mode online\nonline True\n"
+    )
 
 
 def test_evaluation_and_saving_are_in_no_step_and_a_teacher_is(trainmark):
@@ -297,7 +299,10 @@ def test_a_search_of_a_silent_script_ranks_by_its_samples(trainmark):
 
 
 def test_sweeps_files_compare_and_resume_take_it(trainmark):
-    write(trainmark, "while os.path.exists('gate'): time.sleep(0.1)\nwhile True: step(pause=float(sys.argv[-1]))")
+    write(
+        trainmark,
+        "while os.path.exists('gate'): time.sleep(0.1)\nwhile True: step(pause=float(sys.argv[-1]))",
+    )
     sweep = ("sweep", "--profile", "--steps=3", "--warmup=0", "--base-cmd=train.py")
     slow, quick = trainmark.json(*sweep, "--variations=0.3|0.01")["trials"]
     assert quick["best"] and value(slow, "forward_seconds") >= 0.3

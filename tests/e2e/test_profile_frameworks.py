@@ -6,6 +6,7 @@ bench/profile_parts.py measures how close the parts are.
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -42,11 +43,13 @@ def variables(name):
 
 def profile(trainmark, name, *flags, steps=4):
     words = ("profile", "--format=json", f"--steps={steps}", "--warmup=1", "--")
-    return json.loads(trainmark(*words, *command(name, *flags), env=variables(name)).stdout)["trials"][0]
+    return json.loads(trainmark(*words, *command(name, *flags), env=variables(name)).stdout)[
+        "trials"
+    ][0]
 
 
 def losses(text):
-    return [word for word in text.replace("loss", " ").split() if word.startswith("0x1.")]
+    return re.findall(r"0x1\.[0-9a-f]{13}p[+-]\d", text)  # The lines of ranks can run together.
 
 
 @pytest.mark.parametrize("name", FRAMEWORKS)
@@ -75,7 +78,11 @@ def test_each_delay_is_in_its_part_and_counts_and_losses_are_exact(trainmark, na
     environment = trainmark.variables | variables(name)
     # The Trainer's learning rate follows from its number of steps, so there it must be the same.
     with subprocess.Popen(
-        [words[0], "-u", *words[1:]], env=environment, cwd=trainmark.folder, stdout=subprocess.PIPE, text=True
+        [words[0], "-u", *words[1:]],
+        env=environment,
+        cwd=trainmark.folder,
+        stdout=subprocess.PIPE,
+        text=True,
     ) as script:
         alone = []
         for line in script.stdout:

@@ -35,7 +35,10 @@ using ours::Attribute;
 // Functions.
 
 template <typename T>
-concept Sized = requires { sizeof(T); } && !std::is_function_v<T>;
+concept Sized = requires {
+  sizeof(T);
+}
+&&!std::is_function_v<T>;
 
 /// Passed in the same registers, and where it points to memory, writes no more than there is.
 template <typename Ours, typename Theirs>
@@ -61,7 +64,8 @@ constexpr bool same_call(Result (*)(Ours...), TheirResult (*)(Theirs...)) {
   return []<size_t... at>(std::index_sequence<at...>) {
     return (same_value<Result, TheirResult>() && ... &&
             same_value<Ours, std::tuple_element_t<at, std::tuple<Theirs...>>>());
-  }(std::index_sequence_for<Ours...>());
+  }
+  (std::index_sequence_for<Ours...>());
 }
 
 template <typename Result, typename First, typename... Rest>
@@ -76,7 +80,7 @@ constexpr bool makes_handle(Result (*)(First, Rest...)) {
 // Results.
 
 #define SAME(a, b) static_assert(static_cast<long>(a) == static_cast<long>(b), #a)
-#define RESULT(name, runtime, driver)  \
+#define RESULT(name, runtime, driver)   \
   SAME(ours::name, cudaError##runtime); \
   SAME(ours::name, CUDA_ERROR_##driver)
 SAME(ours::kSuccess, cudaSuccess);
@@ -101,8 +105,8 @@ constexpr size_t offset_of(Attribute attribute) {
 }
 
 constexpr int kFirstProperty = __COUNTER__ + 1;
-#define PROPERTY(name, attribute, field)                                 \
-  SAME(Attribute::name, cudaDevAttr##attribute);                         \
+#define PROPERTY(name, attribute, field)                             \
+  SAME(Attribute::name, cudaDevAttr##attribute);                     \
   SAME(offset_of(Attribute::name), offsetof(cudaDeviceProp, field)); \
   static_assert(__COUNTER__ >= kFirstProperty)
 PROPERTY(shared_per_block, MaxSharedMemoryPerBlock, sharedMemPerBlock);

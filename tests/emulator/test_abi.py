@@ -50,7 +50,9 @@ def called_by_the_wheels():
     # These are looked up by name while a program runs.
     listed = (SITE / "torch/include/c10/cuda/driver_api.h").read_text()
     names |= set(re.findall(r"_\((\w+)[,)]", listed))
-    names |= set(re.findall(r"\b(cu[A-Z]\w+)\(", (SITE / "triton/backends/nvidia/driver.c").read_text()))
+    names |= set(
+        re.findall(r"\b(cu[A-Z]\w+)\(", (SITE / "triton/backends/nvidia/driver.c").read_text())
+    )
     return {name for name in names if NVIDIA_NAME.match(name) and not name.endswith("ExHandle")}
 
 
@@ -87,7 +89,9 @@ def test_types_constants_and_functions_are_nvidias(cuda_wheel, tmp_path, version
 
     def declared(title):
         names = [each for each in sections[title] if each.startswith(families)]
-        names = [each for each in names if version == 13 or not each.startswith(("cublas", "cudnn"))]
+        names = [
+            each for each in names if version == 13 or not each.startswith(("cublas", "cudnn"))
+        ]
         return [each for each in names if each not in absent]
 
     checks = [f"SAME_CALL({name})" for name in declared("modelled")]

@@ -202,9 +202,9 @@ TEST_F(Nvidia, WarnsOfHeatAtOnceButOfALoweredPowerCapOnlyIfItLasts) {
   watch.sample({kOurs});
   EXPECT_THAT(
       finish(watch).warnings,
-      ElementsAre(
-          says(NoticeCode::gpu_throttled, "GPU 0 (GPU-0abc-def) was throttled by heat"),
-          says(NoticeCode::gpu_throttled, "GPU 2 (GPU-2abc-def) was throttled by a lowered power cap")));
+      ElementsAre(says(NoticeCode::gpu_throttled, "GPU 0 (GPU-0abc-def) was throttled by heat"),
+                  says(NoticeCode::gpu_throttled,
+                       "GPU 2 (GPU-2abc-def) was throttled by a lowered power cap")));
 }
 
 TEST_F(Nvidia, RunningAtTheDefaultPowerCapIsHealthy) {

@@ -151,7 +151,9 @@ TEST(StoppingRule, TheIntervalOfAMeanCoversTheTruthWhereTheRuleStops) {
 TEST(StoppingRule, AMeanHoldsTheStepsThatWaitForALoader) {
   for (const size_t period : {2, 4, 8}) {
     // So many workers, of which each makes a batch while the others' are used up.
-    const auto next = [period, at = size_t{0}]() mutable { return ++at % period == 0 ? 0.2 : 0.02; };
+    const auto next = [period, at = size_t{0}]() mutable {
+      return ++at % period == 0 ? 0.2 : 0.02;
+    };
     const Estimate found = run_rule({.average = Average::mean}, next).verdict.state.usual;
     const double truth = 0.02 + 0.18 / static_cast<double>(period);
     EXPECT_NEAR(found.value, truth, 0.1 * truth);

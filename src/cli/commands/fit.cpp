@@ -21,14 +21,16 @@ int fit_script(const Arguments& arguments) {
   for (const Flag& flag : model_flags()) {
     if (!arguments.has(flag.name) || flag.name == "batch") continue;
     if (!is_among(flag.name, {"devices", "allocator"})) {
-      throw InputError(fmt::format("--{} is for a model; with --cmd the script decides that", flag.name),
-                       "give the script's own flag inside --cmd");
+      throw InputError(
+          fmt::format("--{} is for a model; with --cmd the script decides that", flag.name),
+          "give the script's own flag inside --cmd");
     }
     axes[flag.name] = arguments.list(flag.name);
   }
   Observation observation{.read_ahead = kUsualReadAhead};
   if (const auto time = arguments.value("read-ahead")) {
-    observation.read_ahead = lowercase(*time) == "off" ? Seconds() : read_duration("--read-ahead", *time);
+    observation.read_ahead =
+        lowercase(*time) == "off" ? Seconds() : read_duration("--read-ahead", *time);
   }
   Settings settings = read_settings(arguments);
   if (const auto name = arguments.value("gpu")) settings.gpu = target_gpu(*name).name;
@@ -83,9 +85,12 @@ Command describe() {
                           "48GiB (default: this machine)"}};
   const std::string group = "Your own script";
   const Flags script{
-      {"cmd", Takes::one, "CMD", "run it on an emulated GPU, in place of a model; {batch} is filled", group},
-      {"steps", Takes::one, "N", "run N steps, as to pass an evaluation (default: until memory settles)", group},
-      {"read-ahead", Takes::one, "20s|off", "how long to look through the data for the largest batch", group}};
+      {"cmd", Takes::one, "CMD",
+       "run it on an emulated GPU, in place of a model; {batch} is filled", group},
+      {"steps", Takes::one, "N",
+       "run N steps, as to pass an evaluation (default: until memory settles)", group},
+      {"read-ahead", Takes::one, "20s|off",
+       "how long to look through the data for the largest batch", group}};
   return {
       .name = "fit",
       .summary = "predict peak memory and the largest batch without running on the device",

@@ -210,7 +210,8 @@ Suite make_profile_suite(const Sweep& sweep, std::vector<std::string>& warnings)
   return suite;
 }
 
-Suite make_script_fit_suite(Sweep sweep, const std::map<std::string, std::vector<std::string>>& axes,
+Suite make_script_fit_suite(Sweep sweep,
+                            const std::map<std::string, std::vector<std::string>>& axes,
                             std::vector<std::string>& warnings) {
   if (sweep.batch.empty() && mentions(sweep, "{batch}")) sweep.batch = {"auto"};
   Suite suite = make_profile_suite(sweep, warnings);

@@ -33,7 +33,8 @@ struct Sweep {
 
 /// The same for `fit --cmd`, with a trial for each mix of `axes`: the values of `devices` and
 /// `allocator`, as typed. A command that has {batch} is searched unless a batch is given.
-[[nodiscard]] Suite make_script_fit_suite(Sweep sweep, const std::map<std::string, std::vector<std::string>>& axes,
-                                          std::vector<std::string>& warnings);
+[[nodiscard]] Suite make_script_fit_suite(
+    Sweep sweep, const std::map<std::string, std::vector<std::string>>& axes,
+    std::vector<std::string>& warnings);
 
 }  // namespace trainmark

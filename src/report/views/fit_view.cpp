@@ -112,10 +112,9 @@ Table fit_table(const Result& result) {
 }
 
 std::vector<Statement> fit_notes(const Result& result) {
-  std::vector<Statement> notes{
-      {fmt::format("Sizes are {} on the fullest device{}.",
-                   is_in_gibibytes(result) ? "GiB" : "MiB",
-                   has_column(result, "weight_bytes") ? ", split as at the moment of the peak" : "")}};
+  std::vector<Statement> notes{{fmt::format(
+      "Sizes are {} on the fullest device{}.", is_in_gibibytes(result) ? "GiB" : "MiB",
+      has_column(result, "weight_bytes") ? ", split as at the moment of the peak" : "")}};
   if (has_column(result, "logit_bytes")) {
     notes.push_back({"Activations are logits, what is saved for backward, and temporaries."});
   }

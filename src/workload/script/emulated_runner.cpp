@@ -16,6 +16,7 @@ namespace trainmark {
 namespace {
 
 constexpr Seconds kVerdictPeriod{0.05};
+constexpr Seconds kLongSilence{120};
 constexpr int64_t kGpusOfNode = 8;
 /// A script that fails after so many steps and a skipped save has most likely missed its file.
 constexpr int64_t kStepsThatTell = 3;
@@ -23,7 +24,8 @@ constexpr int64_t kStepsThatTell = 3;
 std::string real_paths(const std::vector<Path>& folders) {
   std::vector<std::string> paths;
   std::error_code ignored;
-  for (const Path& each : folders) paths.push_back(std::filesystem::weakly_canonical(each, ignored));
+  for (const Path& each : folders)
+    paths.push_back(std::filesystem::weakly_canonical(each, ignored));
   return join(paths, ":");
 }
 
@@ -53,20 +55,23 @@ class ScriptEmulation {
     // Data in which all batches had one shape need not be read again for each size.
     knows_data_ = std::ranges::any_of(
         earlier.verdicts, [](const BatchVerdict& each) { return each.fits && each.is_uniform; });
-    folder_.order_emulation(context.suite.settings.steps, knows_data_ ? Seconds() : wanted, devices_);
+    folder_.order_emulation(context.suite.settings.steps, knows_data_ ? Seconds() : wanted,
+                            devices_);
   }
 
   [[nodiscard]] Properties variables() const {
     const Forecast room = room_for(devices_);
     DeviceModel card = card_;
     card.memory = room.capacity;
-    Properties all = emulated_gpu_variables(card, std::min(devices_, kGpusOfNode),
-                                            {.has_overhead = room.outside.count > 0, .is_guarded = true});
+    Properties all =
+        emulated_gpu_variables(card, std::min(devices_, kGpusOfNode),
+                               {.has_overhead = room.outside.count > 0, .is_guarded = true});
     all.merge(folder_.variables(context_.workload()));
     make_folder(scratch_.path() / "tmp");
     all.merge({{"TMPDIR", scratch_.path() / "tmp"},
                {guard::kNotesVariable, scratch_.path()},
-               {guard::kOwnVariable, real_paths({scratch_.path(), folder_.path(), emulator_folder(), "/proc"})},
+               {guard::kOwnVariable,
+                real_paths({scratch_.path(), folder_.path(), emulator_folder(), "/proc"})},
                {guard::kCachesVariable, real_paths(download_caches())}});
     if (const auto allocator = attempt_.trial.parameters.find("allocator")) {
       const std::string theirs = variable("PYTORCH_CUDA_ALLOC_CONF").value_or("");
@@ -81,14 +86,22 @@ class ScriptEmulation {
   bool follow() {
     folder_.read([&](const std::string& /*process*/, const Json& event) {
       context_.watch.note_progress();
+      since_step_ = Stopwatch();
       const auto kind = field_or<std::string>(event, "event");
       if (kind == "failed") fault_ = printable(field_or<std::string>(event, "cause"));
       if (kind == "stepped") context_.progress.status(fmt::format("emulated step {}", ++steps_));
       // A process that only prepares data reports too, when it ends.
-      if (kind == "verdict" && (!verdict_ || (verdict_->has_ended && verdict_->memory.steps == 0))) {
+      if (kind == "verdict" &&
+          (!verdict_ || (verdict_->has_ended && verdict_->memory.steps == 0))) {
         verdict_ = event.get<ScriptVerdict>();
       }
     });
+    if (since_step_.elapsed() > kLongSilence) {
+      since_step_ = Stopwatch();
+      context_.progress.notice(
+          fmt::format("no step for {}; with --timeout, fit says where the script is",
+                      format_duration(kLongSilence)));
+    }
     return !fault_.empty() || (verdict_ && !verdict_->has_ended);
   }
 
@@ -122,19 +135,23 @@ class ScriptEmulation {
     return forecast;
   }
 
-  [[nodiscard]] std::optional<Failure> failure_of(const ScriptVerdict& verdict, const std::string& place) const {
+  [[nodiscard]] std::optional<Failure> failure_of(const ScriptVerdict& verdict,
+                                                  const std::string& place) const {
     const std::string at = place.empty() ? "" : place + ": ";
     if (!fault_.empty()) {
-      return Failure{Outcome::no_metric, {NoticeCode::observer_failed, "the observer failed: " + fault_}};
+      return Failure{Outcome::no_metric,
+                     {NoticeCode::observer_failed, "the observer failed: " + fault_}};
     }
     if (!verdict.obstacle.empty()) {
-      return Failure{Outcome::unsupported, {NoticeCode::unsupported_mix, printable(verdict.obstacle)}};
+      return Failure{Outcome::unsupported,
+                     {NoticeCode::unsupported_mix, printable(verdict.obstacle)}};
     }
     if (!verdict.unsupported.empty()) {
-      return Failure{Outcome::unsupported,
-                     {NoticeCode::unsupported_call,
-                      fmt::format("{}the emulated GPU does not support {}", at, verdict.unsupported),
-                      "`trainmark profile` measures the script's memory on a real GPU"}};
+      return Failure{
+          Outcome::unsupported,
+          {NoticeCode::unsupported_call,
+           fmt::format("{}the emulated GPU does not support {}", at, verdict.unsupported),
+           "`trainmark profile` measures the script's memory on a real GPU"}};
     }
     if (!verdict.memory.fits) return std::nullopt;
     if (attempt_.outcome == Outcome::ok) {
@@ -142,7 +159,8 @@ class ScriptEmulation {
     }
     if (verdict.skipped_saving && verdict.memory.steps >= kStepsThatTell) return std::nullopt;
     // The host's own lack of memory is no verdict on the GPU.
-    Failure failure{is_out_of_memory(attempt_.outcome) ? Outcome::failed : attempt_.outcome, attempt_.reason};
+    Failure failure{is_out_of_memory(attempt_.outcome) ? Outcome::failed : attempt_.outcome,
+                    attempt_.reason};
     failure.reason.cause.insert(0, at);
     if (std::filesystem::exists(scratch_.path() / "sealed")) {
       failure.reason.hint =
@@ -155,15 +173,18 @@ class ScriptEmulation {
   [[nodiscard]] Notices warnings_of(const ScriptVerdict& verdict, const std::string& place) const {
     Notices warnings = what_was_not_seen(verdict);
     if (knows_data_ && verdict.memory.is_uniform) {
-      const auto is_of_data = [](const Notice& each) { return each.code == NoticeCode::data_not_seen; };
+      const auto is_of_data = [](const Notice& each) {
+        return each.code == NoticeCode::data_not_seen;
+      };
       std::erase_if(warnings, is_of_data);
       std::ranges::copy_if(earlier_warnings_, std::back_inserter(warnings), is_of_data);
     }
     if (attempt_.outcome != Outcome::ok) {
       warnings.push_back(
           {NoticeCode::run_not_seen,
-           fmt::format("after a save that was skipped the script stopped{}, so the rest was not seen: {}",
-                       place.empty() ? "" : " at " + place, attempt_.reason.cause)});
+           fmt::format(
+               "after a save that was skipped the script stopped{}, so the rest was not seen: {}",
+               place.empty() ? "" : " at " + place, attempt_.reason.cause)});
     }
     return warnings;
   }
@@ -177,13 +198,15 @@ class ScriptEmulation {
   Notices earlier_warnings_;
   bool knows_data_ = false;
   int64_t steps_ = 0;
+  Stopwatch since_step_;
   std::string fault_;
   std::optional<ScriptVerdict> verdict_;
 };
 
 }  // namespace
 
-std::optional<Telemetry> EmulatedScriptRunner::run(const AttemptContext& context, Attempt& attempt) {
+std::optional<Telemetry> EmulatedScriptRunner::run(const AttemptContext& context,
+                                                   Attempt& attempt) {
   ScriptEmulation emulation(context, attempt);
   if (const auto process = start_command(context, attempt, emulation.variables())) {
     context.progress.status("starting");

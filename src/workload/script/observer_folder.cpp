@@ -97,7 +97,8 @@ std::string ObserverFolder::last_place() const {
   // Each line reads: File "/home/train.py", line 40 in main
   for (const std::string& line : split(try_read_file(folder_ / "stack").value_or(""), '\n')) {
     const std::vector<std::string> parts = split(line, '"');
-    if (parts.size() != 3 || parts[1].starts_with('<') || parts[1].starts_with(observer_.string())) continue;
+    if (parts.size() != 3 || parts[1].starts_with('<') || parts[1].starts_with(observer_.string()))
+      continue;
     const std::string place =
         fmt::format("{}:{}", Path(parts[1]).filename().string(), split(parts[2], ' ').at(2));
     if (!contains(parts[1], "-packages/") && !contains(parts[1], "/lib/python")) {

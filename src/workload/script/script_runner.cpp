@@ -53,8 +53,8 @@ class Observing {
     if (!has_stepped() && context_.watch.elapsed() > kLongStartup &&
         !std::exchange(has_wondered_, true)) {
       context_.progress.notice(fmt::format("no step after {}: so far {}",
-                                        format_duration(kLongStartup),
-                                        folder_.why_no_step().reason.cause));
+                                           format_duration(kLongStartup),
+                                           folder_.why_no_step().reason.cause));
     }
     if (halted_.empty()) return false;
     return std::ssize(halted_) == session_->record().ranks_seen() ||
@@ -177,7 +177,10 @@ std::optional<Telemetry> ScriptRunner::run(const AttemptContext& context, Attemp
   while (!process->poll() && !observing.follow() && watch.wait({}, kReadingPeriod)) {
   }
   const std::optional<Exit> exit = process->poll();
-  if (!exit) context.placement.kill_elsewhere(attempt);
+  if (!exit) {
+    watch.stop_judging_output();
+    context.placement.kill_elsewhere(attempt);
+  }
   kill_descendants(context.spared);
   watch.end_processes(context.spared);
   watch.finish({exit.value_or(Exit())}, attempt);

@@ -84,7 +84,7 @@ void ScriptSession::begin_measuring(const Round& first) {
   const auto batch = static_cast<double>(count_of(attempt_.trial.parameters, "batch"));
   steps_.emplace(context_, profile_of({&first, 1}, facts).samples.value_or(batch), attempt_,
                  StepOptions{Average::mean, 1 + static_cast<size_t>(warmup),
-                            "try a lower learning rate, or bf16 or fp32 in place of fp16"});
+                             "try a lower learning rate, or bf16 or fp32 in place of fp16"});
 }
 
 int64_t ScriptSession::safe_halt() const {

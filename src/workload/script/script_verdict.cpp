@@ -16,7 +16,9 @@ std::optional<Notice> unread_data(const ScriptVerdict& verdict) {
   if (verdict.read_all) return std::nullopt;
   const std::string share =
       verdict.batches > verdict.batches_read
-          ? fmt::format("{:.2g}% of the data", std::min(99.0, 100 * static_cast<double>(verdict.batches_read) / static_cast<double>(verdict.batches.value_or(1))))
+          ? fmt::format("{:.2g}% of the data",
+                        std::min(99.0, 100 * static_cast<double>(verdict.batches_read) /
+                                           static_cast<double>(verdict.batches.value_or(1))))
           : "the start of the data";
   return Notice{NoticeCode::data_not_seen,
                 fmt::format("only {} was read, {}", share,
@@ -59,10 +61,10 @@ Notices what_was_not_seen(const ScriptVerdict& verdict) {
   Notices notices;
   if (std::vector<std::string> places = verdict.branches; !places.empty()) {
     places.resize(std::min(places.size(), kMostBranches));
-    notices.push_back({NoticeCode::invented_branch,
-                       fmt::format("the model reads values that the emulator invents, at {}",
-                                   join(places, ", ")),
-                       "if it routes, selects or branches by them, a real GPU may need more"});
+    notices.push_back(
+        {NoticeCode::invented_branch,
+         fmt::format("the model reads values that the emulator invents, at {}", join(places, ", ")),
+         "if it routes, selects or branches by them, a real GPU may need more"});
   }
   if (const auto unread = unread_data(verdict)) notices.push_back(*unread);
   if (!verdict.has_evaluated && !verdict.has_ended) {

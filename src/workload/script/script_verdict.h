@@ -7,11 +7,11 @@ namespace trainmark {
 /// What the observer reports of a script on the emulated GPU.
 struct ScriptVerdict {
   BatchVerdict memory;
-  std::string obstacle;     ///< Why the script cannot be emulated at all.
-  std::string unsupported;  ///< The first call that the emulator refused.
-  bool has_ended = false;   ///< By itself, well or not.
-  bool in_evaluation = false;  ///< When it ran out.
-  bool on_largest = false;     ///< The same.
+  std::string obstacle;               ///< Why the script cannot be emulated at all.
+  std::string unsupported;            ///< The first call that the emulator refused.
+  bool has_ended = false;             ///< By itself, well or not.
+  bool in_evaluation = false;         ///< When it ran out.
+  bool on_largest = false;            ///< The same.
   std::vector<std::string> branches;  ///< Lines at which the model read an invented value.
   int64_t ranks = 1;
   int64_t parameters = 0;  ///< 0 if unknown.

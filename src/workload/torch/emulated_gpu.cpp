@@ -66,7 +66,8 @@ const Path& emulator_folder() {
 DeviceModel card_to_emulate(const Settings& settings) {
   const auto card = settings.gpu.empty() ? card_of_this_machine() : target_gpu(settings.gpu);
   if (!card) {
-    throw InputError("this machine has no GPU of the table of devices", "name one, as in --gpu h100");
+    throw InputError("this machine has no GPU of the table of devices",
+                     "name one, as in --gpu h100");
   }
   check_vendor(*card);
   return *card;
@@ -83,9 +84,10 @@ Properties emulated_gpu_variables(const DeviceModel& card, int64_t count, Emulat
       {emulator::kCardVariable,
        fmt::format("name={};count={};memory={};context={};communication={};major={};minor={};"
                    "processors={}",
-                   card.products.at(0), count, card.memory.count, options.has_overhead ? kGpuContext.count : 0,
-                   options.has_overhead ? kGpuCommunication.count : 0, card.capability / 10, card.capability % 10,
-                   card.compute_units)},
+                   card.products.at(0), count, card.memory.count,
+                   options.has_overhead ? kGpuContext.count : 0,
+                   options.has_overhead ? kGpuCommunication.count : 0, card.capability / 10,
+                   card.capability % 10, card.compute_units)},
       {"CUDA_VISIBLE_DEVICES", join(indices, ",")},
       {"LD_PRELOAD", ahead_of_inherited("LD_PRELOAD", preloaded)},
       {"LD_LIBRARY_PATH", ahead_of_inherited("LD_LIBRARY_PATH", folder)},
@@ -93,6 +95,8 @@ Properties emulated_gpu_variables(const DeviceModel& card, int64_t count, Emulat
       // Kernels that were tuned by invented times must never be found by a real run.
       {"TRITON_CACHE_DIR", folder / "triton"},
       {"TORCHINDUCTOR_CACHE_DIR", folder / "inductor"},
+      // Else a group of many ranks waits for several of them to begin it.
+      {"TORCH_NCCL_RANKS_PER_ROOT", "1000000000"},
       // NVRTC's cache would ask the driver for what only a real one has.
       {"CUDA_CACHE_DISABLE", "1"},
   };

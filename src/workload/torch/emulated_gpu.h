@@ -19,7 +19,8 @@ struct EmulatorOptions {
 
 /// The variables that put a child process, and all of its own, on `count` emulated cards. They hide
 /// any real GPU. Unpacks the emulator. Throws InputError for a card that is not NVIDIA's.
-[[nodiscard]] Properties emulated_gpu_variables(const DeviceModel& card, int64_t count = 1, EmulatorOptions options = {});
+[[nodiscard]] Properties emulated_gpu_variables(const DeviceModel& card, int64_t count = 1,
+                                                EmulatorOptions options = {});
 
 /// Whether `fit` can emulate its GPU: the one that --gpu names, or else this machine's.
 struct Emulation {

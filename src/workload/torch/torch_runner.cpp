@@ -40,7 +40,8 @@ std::optional<Telemetry> TorchRunner::run(const AttemptContext& context, Attempt
     telemetry = measure_model(worker, context, attempt);
   }
   if (forked_so_far && !parent_.refusal().empty()) {
-    context.progress.notice("each attempt imports anew, as forking is not safe: " + parent_.refusal());
+    context.progress.notice("each attempt imports anew, as forking is not safe: " +
+                            parent_.refusal());
   }
   return telemetry;
 }

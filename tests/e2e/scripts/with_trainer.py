@@ -29,6 +29,7 @@ parts = {
 }
 if FLAGS.mode == "sft":
     import datasets
+    import pyarrow
     import tokenizers
     import trl
 
@@ -39,7 +40,8 @@ if FLAGS.mode == "sft":
     trainer = trl.SFTTrainer(
         model,
         trl.SFTConfig(**settings, bf16=False, gradient_checkpointing=False),
-        train_dataset=datasets.Dataset.from_list(rows()),
+        # This version of datasets cannot hash a table by itself.
+        train_dataset=datasets.Dataset(pyarrow.Table.from_pylist(rows()), fingerprint="rows"),
         processing_class=tokenizer,
         **parts,
     )

@@ -22,13 +22,23 @@ from .weights import HollowWeights
 
 # The first step makes the optimizer's state, and DDP arranges its buckets anew in the second.
 _FEWEST_STEPS = 3
-_STEPS_ON_LARGEST = (2, 3)  # Counted from 0. A framework may fetch a batch ahead, so one more follows.
+_STEPS_ON_LARGEST = (
+    2,
+    3,
+)  # Counted from 0. A framework may fetch a batch ahead, so one more follows.
 _MOST_STEPS = 12
 _PEAKS = ("allocated_bytes.all.peak", "reserved_bytes.all.peak")
 
 
 class Judge(Watcher):
-    def __init__(self, journal: Journal, request: Request, data: ReadAhead, saving: Saving, weights: HollowWeights) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        request: Request,
+        data: ReadAhead,
+        saving: Saving,
+        weights: HollowWeights,
+    ) -> None:
         self._request, self._data, self._saving, self._weights = request, data, saving, weights
         self._stack_file = open(os.path.join(journal.folder, "stack"), "a")  # noqa: SIM115
         faulthandler.enable(self._stack_file, all_threads=False)
@@ -69,7 +79,9 @@ class Judge(Watcher):
             if self._steps == self._request.steps:  # With whatever followed the last step.
                 self._conclude()
         is_without_gradients = isinstance(about, Call) and about.batch is None
-        if self._steps and (part is Part.EVALUATION or (is_without_gradients and about.was_trained)):
+        if self._steps and (
+            part is Part.EVALUATION or (is_without_gradients and about.was_trained)
+        ):
             self._has_evaluated = self._is_evaluating = True
         elif isinstance(about, Call) and about.batch is not None:
             self._is_evaluating = False
@@ -112,7 +124,9 @@ class Judge(Watcher):
         """Also before the script resets them. Returns the counts of the fullest device."""
         every = map(torch.cuda.memory_stats, range(torch.cuda.device_count()))
         stats = max(every, key=lambda each: each.get(_PEAKS[0], 0))
-        self._peaks = [max(old, stats.get(name, 0)) for old, name in zip(self._peaks, _PEAKS, strict=True)]
+        self._peaks = [
+            max(old, stats.get(name, 0)) for old, name in zip(self._peaks, _PEAKS, strict=True)
+        ]
         return stats
 
     def run_out(self, device: int, *_: int) -> None:
@@ -136,7 +150,10 @@ class Judge(Watcher):
     def _write_stack(self, frames: traceback.StackSummary) -> None:
         """In the form that `faulthandler` gives a crash."""
         for frame in reversed(frames):
-            print(f'  File "{frame.filename}", line {frame.lineno} in {frame.name}', file=self._stack_file)
+            print(
+                f'  File "{frame.filename}", line {frame.lineno} in {frame.name}',
+                file=self._stack_file,
+            )
         self._stack_file.flush()
 
     def _conclude(self, **fields: Any) -> None:
@@ -167,7 +184,8 @@ class Judge(Watcher):
             "trainable": whole and whole.trainable,
             "batches_read": min((stream.count for stream in streams), default=0),
             "batches": streams[0].total if streams else None,
-            "read_all": bool(streams) and all(each.is_whole or each.count == each.total for each in streams),
+            "read_all": bool(streams)
+            and all(each.is_whole or each.count == each.total for each in streams),
             "has_evaluated": self._has_evaluated,
             "skipped_saving": self._saving.was_skipped,
         }

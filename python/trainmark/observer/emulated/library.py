@@ -6,7 +6,9 @@ _PROCESS = ctypes.CDLL(None)
 
 
 def is_loaded() -> bool:
-    return all(hasattr(_PROCESS, f"trainmark_{name}") for name in ("emulator_has_started", "guard_seal"))
+    return all(
+        hasattr(_PROCESS, f"trainmark_{name}") for name in ("emulator_has_started", "guard_seal")
+    )
 
 
 def count(what: str) -> int:

@@ -32,7 +32,11 @@ class Masks:
     def with_known_padding(self, may_skip_mask: Function) -> Function:
         @functools.wraps(may_skip_mask)
         def wrapper(padding_mask: Any, *args: Any, **kwargs: Any) -> Any:
-            if not torch.compiler.is_compiling() and padding_mask is not None and self._is_padded is not None:
+            if (
+                not torch.compiler.is_compiling()
+                and padding_mask is not None
+                and self._is_padded is not None
+            ):
                 padding_mask = torch.full(padding_mask.shape, not self._is_padded, device="cpu")
             return may_skip_mask(padding_mask, *args, **kwargs)
 

@@ -45,7 +45,9 @@ class Stream:
         rows = (size for shape in shapes for size in shape[1:])
         measures = sum(map(math.prod, shapes)), max(rows, default=0)
         # The last batch of an epoch may be short, so each is judged when the next comes.
-        self.varies |= len(set(self._measures)) > 1 or measures > min(self._measures, default=measures)
+        self.varies |= len(set(self._measures)) > 1 or measures > min(
+            self._measures, default=measures
+        )
         self._measures[1:] = [measures]
         for at, measure in enumerate(measures):
             if measure > self.largest[at][0]:
@@ -130,11 +132,13 @@ def _shapes_in(value: Any, depth: int) -> Iterator[tuple[int, ...]]:
         yield (value.numel(),)
     elif hasattr(value, "shape"):
         yield tuple(value.shape)
-    elif isinstance(value, str | bytes):
-        yield (1, len(value))
-    elif isinstance(value, list | tuple) and value and isinstance(value[0], int | float):
+    elif isinstance(value, str | bytes) or (
+        isinstance(value, list | tuple) and value and isinstance(value[0], int | float)
+    ):
         yield (1, len(value))
     elif depth > 0:
-        inner = value if isinstance(value, Mapping | list | tuple) else getattr(value, "__dict__", ())
+        inner = (
+            value if isinstance(value, Mapping | list | tuple) else getattr(value, "__dict__", ())
+        )
         for each in inner.values() if isinstance(inner, Mapping) else inner:
             yield from _shapes_in(each, depth - 1)

@@ -32,7 +32,10 @@ SAVERS = [
     ),
     # Its functions are bound to one client as the module loads, and that client calls these.
     ("huggingface_hub.hf_api", "HfApi.create_commit"),
-    *(("huggingface_hub.hf_api", name) for name in ("create_commit", "upload_file", "upload_folder")),
+    *(
+        ("huggingface_hub.hf_api", name)
+        for name in ("create_commit", "upload_file", "upload_folder")
+    ),
 ]
 
 

@@ -30,16 +30,22 @@ def emulate(journal: Journal, imports: ImportWatch, request: Request) -> None:
     hooks = Hooks(judge, imports)
     hooks.wrap("torch.utils.data.dataloader", "_BaseDataLoaderIter.__next__", data.around_fetch)
     hooks.wrap("torch.distributed.rendezvous", "_create_c10d_store", ranks.meeting_nobody)
-    hooks.wrap("torch.distributed.distributed_c10d", "_new_process_group_helper", ranks.without_gloo)
+    hooks.wrap(
+        "torch.distributed.distributed_c10d", "_new_process_group_helper", ranks.without_gloo
+    )
     for name in ("_ignore_causal_mask_sdpa", "_ignore_bidirectional_mask_sdpa"):
         hooks.wrap("transformers.masking_utils", name, masks.with_known_padding)
-    hooks.wrap("transformers.masking_utils", "find_packed_sequence_indices", masks.with_known_packing)
+    hooks.wrap(
+        "transformers.masking_utils", "find_packed_sequence_indices", masks.with_known_packing
+    )
     hooks.wrap("torch", "save", saving.skip_files)
     for module, name in SAVERS:
         hooks.wrap(module, name, saving.skip)
     for name in ("HfApi.create_repo", "create_repo"):
         hooks.wrap("huggingface_hub.hf_api", name, without_hub)
-    hooks.wrap("torch._C", "_cuda_resetPeakMemoryStats", functools.partial(_after, judge.note_peaks))
+    hooks.wrap(
+        "torch._C", "_cuda_resetPeakMemoryStats", functools.partial(_after, judge.note_peaks)
+    )
     install(hooks)
     weights.begin()
     watch = functools.partial(judge.safely, judge.run_out)

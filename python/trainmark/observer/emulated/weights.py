@@ -23,7 +23,18 @@ _LEAST_BYTES = 1 << 18
 _LARGE_FILE = 1 << 26
 _WEIGHT_FILES = (".safetensors", ".bin", ".ckpt")
 _UNRESERVED = mmap.MAP_PRIVATE | 0x4000  # MAP_NORESERVE: it may be larger than the host's memory.
-_FILLS = ("normal_", "uniform_", "zero_", "fill_", "copy_", "erfinv_", "clamp_", "mul_", "div_", "add_")
+_FILLS = (
+    "normal_",
+    "uniform_",
+    "zero_",
+    "fill_",
+    "copy_",
+    "erfinv_",
+    "clamp_",
+    "mul_",
+    "div_",
+    "add_",
+)
 _COPIES = ("float", "half", "bfloat16", "clone", "contiguous")
 _READS = ("numpy", "tolist", "__reduce_ex__")
 

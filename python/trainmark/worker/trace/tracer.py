@@ -81,7 +81,9 @@ class Tracer(TorchDispatchMode):
         if not op.is_view:
             outputs = [each for each in tensors_in(result) if not each.is_meta]
             # A scalar is no peak, and those that only a first step makes would misalign traces.
-            added = [self.ledger.add(each, self._use_of(each)) and each.dim() > 0 for each in outputs]
+            added = [
+                self.ledger.add(each, self._use_of(each)) and each.dim() > 0 for each in outputs
+            ]
             scratch = self.kernels.scratch(op, args, outputs)
             if (scratch or any(added)) and not _sums_gradients_in_place(op, args):
                 self.ledger.mark(self.locate(), scratch)
