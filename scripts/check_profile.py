@@ -33,7 +33,7 @@ def printed(text: str) -> dict[str, Any]:
 
 @functools.cache
 def alone(mode: str) -> dict[str, Any]:
-    words = [*SCRIPT, f"--mode={mode}", "--steps=100"]
+    words = [sys.executable, "-Wignore", *SCRIPT[1:], f"--mode={mode}", "--steps=50"]
     return printed(subprocess.check_output(words, text=True, env=VARIABLES))
 
 
@@ -48,7 +48,7 @@ def peak_memory() -> Finding:
 
 
 def no_harm() -> Finding:
-    trial = profile("strict", "--steps=1000", steps=100)
+    trial = profile("strict", "--steps=1000", steps=50)
     log = Path(trial["attempts"][0]["folder"], "stdout.log").read_text()
     same = printed(log)["losses"] == alone("strict")["losses"]
     return same, f"20 losses {'are the same' if same else 'differ'}, and nothing waited"

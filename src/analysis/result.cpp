@@ -138,10 +138,22 @@ bool keeps_its_values(const Attempt& failure, const Suite& suite) {
          (failure.outcome == Outcome::no_metric || failure.outcome == Outcome::failed);
 }
 
+/// An emulated GPU computes nothing, so only what it says of memory means anything.
+void forget_what_was_emulated(Attempt& attempt) {
+  if (std::ranges::count(attempt.warnings, NoticeCode::emulated, &Notice::code) == 0) return;
+  for (Metric& metric : attempt.metrics) {
+    if (metric.unit != "bytes" && !metric.name.ends_with("_count")) metric = without_value(metric);
+  }
+  attempt.steps.clear();
+  attempt.warmup_steps = 0;
+  attempt.advice.clear();
+}
+
 void reduce(TrialResult& row, const Suite& suite) {
   drop_superseded_attempts(row.attempts);
   for (Attempt& attempt : row.attempts) {
     renew_guessed_directions(suite, row.trial, attempt.metrics);
+    forget_what_was_emulated(attempt);
     for (Metric& metric : attempt.metrics) forget_what_is_not_finite(metric);
     for (const Notice& warning : attempt.warnings) add_once(row.warnings, warning);
     if (row.hardware.empty()) row.hardware = attempt.hardware;

@@ -146,7 +146,7 @@ constexpr MetricDefinition kMetrics[] = {
     {.name = "tflops_per_device", .unit = "TFLOP/s", .scope = per_device, .kind = rate,
      .better = higher, .gate = never, .heading = "TFLOP/s", .always_in_model = true,
      .always_in_profile = true,
-     .about = "the model's arithmetic a second"},
+     .about = "the model's arithmetic a second, with causal attention counted in full"},
     {.name = "mfu", .unit = "fraction", .scope = per_device, .kind = rate, .better = higher,
      .gate = never, .heading = "MFU", .column = 6, .always_in_model = true,
      .always_in_profile = true,

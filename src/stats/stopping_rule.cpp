@@ -94,7 +94,8 @@ std::optional<Verdict> StoppingRule::judge() const {
                            ? reaches_any(effort, kSettlesAfter)
                            : reaches_any(effort, kMeanSettlesAfter) && !state.longest;
 
-  if (known && (spent || settles)) return Verdict{state, Stop::settled};
+  const bool has_lasted = effort.seconds >= wanted_.least_time.count();
+  if (known && (spent || (settles && has_lasted))) return Verdict{state, Stop::settled};
   if (wanted_.rival && is_beaten(measured, state, *wanted_.rival)) {
     return Verdict{state, Stop::beaten};
   }

@@ -19,6 +19,7 @@ struct Precision {
   Average average = Average::median;
   /// The first steps allocate and compile, and detection needs later ones to hold them against.
   size_t least_warmup = 1;
+  Seconds least_time{};  ///< Of measured steps, before it settles.
 };
 
 enum class Stop { settled, counted, out_of_time, beaten, out_of_steps };

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "core/metric_table.h"
+#include "emulator/card.h"
+#include "os/process.h"
 
 namespace trainmark {
 namespace {
@@ -33,6 +35,12 @@ void add_telemetry(const Telemetry& telemetry, const Settings& settings, const D
   attempt.warnings.insert(attempt.warnings.end(), telemetry.warnings.begin(),
                           telemetry.warnings.end());
   if (attempt.outcome != Outcome::ok) return;
+  const bool is_emulated =
+      variable(emulator::kCardVariable) || use.variables.has(emulator::kCardVariable);
+  if (is_emulated && use.kind != DeviceUse::Kind::cpu) {
+    attempt.warnings.push_back(
+        {NoticeCode::emulated, "the GPU is emulated, so there is no time and no loss"});
+  }
   if (telemetry.intruder && settings.refuse_shared_devices) {
     return refuse_shared_device(*telemetry.intruder, attempt);
   }

@@ -1,12 +1,15 @@
 #include "workload/step_session.h"
 
 #include "base/text.h"
+#include "training/point.h"
 
 namespace trainmark {
 namespace {
 
 /// Loss scaling halves its scale at each skipped update, so after this many nothing is left of it.
 constexpr size_t kMostSkippedInARow = 50;
+/// A GPU averages its power over a second.
+constexpr Seconds kForGpuSensors{1.1};
 constexpr Seconds kStatusPeriod{0.5};
 
 Precision precision_for(const AttemptContext& context, double samples_per_step,
@@ -20,6 +23,11 @@ Precision precision_for(const AttemptContext& context, double samples_per_step,
                       .warmup = workload.warmup ? workload.warmup : settings.warmup,
                       .average = options.average,
                       .least_warmup = options.least_warmup};
+  // A search's quick look needs no power.
+  if (!proposal.tolerance && proposal.attempt.trial.is_model() &&
+      TrainingPoint(proposal.attempt.trial.parameters).on_gpu()) {
+    precision.least_time = kForGpuSensors;
+  }
   if (proposal.rival) precision.rival = Seconds(samples_per_step / *proposal.rival);
   return precision;
 }

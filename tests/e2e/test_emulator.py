@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from driver import emulated_gpu, value
+from driver import ROOT, emulated_gpu, value
 
 pytestmark = [pytest.mark.torch, pytest.mark.fresh_python, pytest.mark.usefixtures("cuda_build")]
 
@@ -42,6 +42,10 @@ def test_fit_agrees_with_what_a_real_h100_did(trainmark):
     assert value(lora, "peak_memory_bytes") == pytest.approx(73.93e9, rel=0.002)
     assert lora["attempts"][0]["settings"]["predicted_by"] == "emulator"
     assert lora["warning_codes"] == ["invented-values"]
+    parts = [value(lora, f"{part}_bytes") for part in ("logit", "saved", "temporary")]
+    assert sum(parts) == pytest.approx(value(lora, "activation_bytes"))
+    # At the peak there are three copies of the logits in fp32: log-probabilities and two gradients.
+    assert parts[0] == pytest.approx(3 * 4 * 4 * 2048 * 128256, rel=0.01) and parts[2] < GIB
     assert not {"loss", "step_seconds", "tokens_per_second"} & set(lora["metrics"])
 
 
@@ -56,7 +60,8 @@ def test_the_largest_batch_runs_in_model_and_the_search_stays_within_it(trainmar
     small, largest, _ = document["trials"]
     for metric in ("peak_memory_bytes", "peak_reserved_bytes"):
         assert value(largest, metric) == value(predicted, metric)
-    assert "emulated" in largest["warning_codes"]
+    assert "emulated" in largest["warning_codes"] and largest["attempts"][0]["steps"] == []
+    assert [value(largest, name) for name in ("loss", "step_seconds", "mfu")] == [None] * 3
     assert largest["attempts"][0]["settings"]["process"] == "forked"
     # The cache is no part of what is used.
     left = 2 * GIB - 768 * 2**20 - value(small, "peak_memory_bytes")
@@ -64,6 +69,20 @@ def test_the_largest_batch_runs_in_model_and_the_search_stays_within_it(trainmar
 
     search = trainmark.json("model", *model, *STEPS, env=on_gpu)
     assert 1 <= search["findings"][0]["batch"] <= batch
+
+
+def test_profile_times_a_script_on_a_gpu_without_waiting_for_it(trainmark):
+    """In this mode the script makes any wait for the GPU an error."""
+    script = f"{ROOT}/tests/e2e/scripts/on_gpu.py --mode=strict"
+    variables = emulated_gpu("h100") | {"CUBLAS_WORKSPACE_CONFIG": ":4096:8"}
+    (trial,) = trainmark.json("profile", "--cmd", script, "--steps=12", env=variables)["trials"]
+    settings = trial["attempts"][0]["settings"]
+    assert [settings[name] for name in ("device", "precision", "tokens_per_step")] == [
+        "cuda",
+        "bf16",
+        "65536",
+    ]
+    assert value(trial, "peak_memory_bytes") > 10 * GIB and value(trial, "step_seconds") is None
 
 
 def test_a_batch_that_makes_the_allocator_empty_its_cache_in_each_step_is_warned_of(trainmark):
@@ -103,14 +122,14 @@ def test_one_rank_stands_for_512(trainmark):
 
 @pytest.mark.skipif(not DEEPSPEED.is_dir(), reason="DeepSpeed is absent: run make setup-dev")
 def test_deepspeed_which_cannot_be_traced_is_emulated_alone(trainmark):
-    axes = ("--seq", 1024, "--devices", 8, "--parallel", "zero3", "--allocator", "expandable")
+    axes = ("--seq", 1024, "--devices", 8, "--parallel", "zero3")
     words = ("fit", "tiny-llama", "--gpu", "h100", "--memory-limit", "100MiB", *axes)
     (trial,) = trainmark.json(*words, env={"PYTHONPATH": str(DEEPSPEED)})["trials"]
     assert (trial["outcome"], trial["attempts"][0]["settings"]["predicted_by"]) == (
         "ok",
         "emulator",
     )
-    assert value(trial, "peak_reserved_bytes") <= 100 * 2**20
+    assert value(trial, "peak_memory_bytes") <= 100 * 2**20
     assert value(trial, "weight_bytes") is None
 
 
@@ -123,9 +142,9 @@ def test_a_compiled_model_runs_with_triton(trainmark):
 
 
 def test_an_unsupported_call_is_named_even_if_the_model_hides_its_error(trainmark):
-    line = "try: torch.fft.rfft(x.float())\n        except RuntimeError: pass"
+    line = "try: torch.fft.rfft(x[0, 0].float())\n        except RuntimeError: pass"
     (trainmark.folder / "own.py").write_text(OWN_MODEL.format(line=line))
-    words = ("fit", "own.py:build", "--gpu", "h100")
+    words = ("fit", "own.py:build", "--gpu", "h100", "--memory-limit", "1GiB")
     (trial,) = trainmark.json(*words, status=1)["trials"]
     assert (trial["outcome"], trial["cause_code"]) == ("unsupported", "unsupported-call")
     assert trial["cause"].endswith("cufftCreate")

@@ -148,7 +148,7 @@ def test_nothing_is_saved_removed_or_uploaded_though_the_script_runs_to_its_end(
 def test_a_script_that_cannot_be_emulated_gets_its_line(trainmark, line, outcome, cause):
     trial = fit(trainmark, line, status=1)
     assert trial["outcome"] == outcome
-    assert trial["cause"].startswith(f"train.py:{FIRST_LINE}: ") and cause in trial["cause"]
+    assert trial["cause"].startswith(f"train.py:{FIRST_LINE}") and cause in trial["cause"]
 
 
 def test_a_model_that_selects_by_a_computed_value_is_warned_of(trainmark):

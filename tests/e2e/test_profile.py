@@ -122,6 +122,19 @@ def test_a_checkpoint_is_never_left_half_written(trainmark):
     assert (trainmark.folder / "checkpoint").read_text() == "begin\nend\n"
 
 
+def test_a_thread_that_is_saving_may_finish(trainmark):
+    body = """
+        import threading
+        def save():
+            with open("checkpoint", "w") as file: time.sleep(1.5); file.write("whole")
+        for number in itertools.count():
+            step()
+            if number == 2: threading.Thread(target=save).start()
+    """
+    profile(trainmark, body, steps=3)
+    assert (trainmark.folder / "checkpoint").read_text() == "whole"
+
+
 def test_trackers_are_off_unless_allowed_and_another_sitecustomize_still_runs(trainmark):
     (trainmark.folder / "wandb.py").write_text("def init(mode): print('mode', mode)")
     (trainmark.folder / "site").mkdir()
@@ -163,8 +176,10 @@ def test_two_networks_that_take_turns_make_one_step(trainmark):
         forger = nn.Linear(3, 8)
         second = torch.optim.SGD(forger.parameters(), 0.01)
         for real in DataLoader(torch.randn(60000, 8), 6):
+            fake = forger(torch.randn(6, 3)).detach()
+            time.sleep(0.04)
+            model(fake).sigmoid().mean().backward()
             fake = forger(torch.randn(6, 3))
-            model(fake.detach()).sigmoid().mean().backward()
             step(real, pause=0.03)
             loss = -model(fake).sigmoid().mean()
             time.sleep(0.02)
@@ -172,7 +187,47 @@ def test_two_networks_that_take_turns_make_one_step(trainmark):
             second.step()
     """
     trial = profile(trainmark, body)
-    assert per_step(trial) == pytest.approx(6) and min(trial["attempts"][0]["steps"]) >= 0.05
+    assert per_step(trial) == pytest.approx(6) and min(trial["attempts"][0]["steps"]) >= 0.09
+    assert value(trial, "evaluation_seconds") == 0
+
+
+def test_a_pass_without_gradients_is_training_and_an_averaged_copy_is_not(trainmark):
+    body = """
+        average = nn.Linear(8, 8).eval()
+        for hooked, pause in ((model, 0.02), (average, 0.5)):
+            hooked.register_forward_hook(lambda *_, pause=pause: time.sleep(pause))
+        for number in itertools.count():
+            with torch.no_grad():
+                if number % 2: model(x)
+                if number % 6 == 4: average(x)
+            step(pause=0)
+    """
+    trial = profile(trainmark, body, steps=8)
+    assert value(trial, "step_seconds") >= 0.03 and value(trial, "evaluation_seconds") >= 0.5
+
+
+def test_a_model_that_is_called_in_parts_and_twice_is_counted_by_its_tokens(trainmark):
+    body = """
+        places, words = nn.Embedding(16, 8), nn.Embedding(10, 8)
+        for ids in DataLoader(torch.randint(10, (9999, 3, 16))):  # Each sample is a batch.
+            optimizer = torch.optim.SGD(words.parameters(), 0.01)
+            both = [places(torch.arange(16)) + words(ids[0]) for _ in range(2)]
+            sum(both).mean().backward(); optimizer.step()
+    """
+    trial = profile(trainmark, body)
+    assert [per_step(trial), per_step(trial, "tokens_per_second")] == pytest.approx([3, 48])
+
+
+def test_waiting_for_a_thread_that_reads_the_loader_is_waiting_for_data(trainmark):
+    body = """
+        import queue, threading
+        ready = queue.Queue(1)
+        def feed():
+            for batch in DataLoader(torch.randn(60000, 8), 6): time.sleep(0.2); ready.put(batch)
+        threading.Thread(target=feed, daemon=True).start()
+        while True: step(ready.get())
+    """
+    assert advised(profile(trainmark, body)) == ["starved-loader"]
 
 
 @pytest.mark.parametrize("fused", [False, True])

@@ -148,6 +148,11 @@ TEST(StoppingRule, TheIntervalOfAMeanCoversTheTruthWhereTheRuleStops) {
   }
 }
 
+TEST(StoppingRule, MeasuresAsLongAsSensorsNeed) {
+  EXPECT_LT(run_rule({}, listed_then({}, 0.01)).seconds, 0.5);
+  EXPECT_NEAR(run_rule({.least_time = Seconds(1)}, listed_then({}, 0.01)).seconds, 1.05, 0.05);
+}
+
 TEST(StoppingRule, AMeanHoldsTheStepsThatWaitForALoader) {
   for (const size_t period : {2, 4, 8}) {
     // So many workers, of which each makes a batch while the others' are used up.

@@ -37,6 +37,7 @@ def of_call(named: dict[str, Any], embeds: bool, is_batch_first: bool) -> Batch:
     if not isinstance(ids, torch.Tensor) or ids.is_nested:
         return Batch()
     batch = _of_text(ids, named.get("attention_mask")) if embeds else Batch()
+    batch.address = ids.data_ptr() if type(ids) is torch.Tensor else 0
     # One dimension of floats may be a single sample's features.
     if is_batch_first and ids.dim() > ids.is_floating_point():
         batch.samples = ids.shape[0]
@@ -49,6 +50,9 @@ def of_fetch(value: Any, indices: int | None) -> Batch:
     if isinstance(value, Mapping) and isinstance(ids := value.get("input_ids"), torch.Tensor):
         batch = _of_text(ids, value.get("attention_mask"))
     batch.samples = indices
+    if indices == 1:
+        wrapped = (each for each in tensors_in(value) if not each.is_nested and each.dim() > 2)
+        batch.inner = next((each.shape[1] for each in wrapped), None)
     return batch
 
 

@@ -1,8 +1,11 @@
 """Carries out the program's orders: a trace of a few more steps, and then a halt."""
 
 import contextlib
+import os
 import signal
+import stat
 import sys
+import threading
 import time
 import warnings
 from typing import Any
@@ -11,12 +14,19 @@ import torch
 
 from .journal import Journal, Orders
 
+_PATIENCE = 15  # Seconds, with a file that another thread is writing.
+
 
 class Ending:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._profiler: Any = None
         self._trace_until: int | None = None
+        self._logs: set[str] = set()
+
+    def note_logs(self) -> None:
+        """Files that are being written after the first step stay open, and are no checkpoints."""
+        self._logs = _files_being_written()
 
     def between_steps(self, step: int, rank: int) -> None:
         orders = self._journal.orders
@@ -72,7 +82,27 @@ class Ending:
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()
+        # Another thread may be saving, and may go from one file to the next.
+        end, quiet_looks = time.monotonic() + _PATIENCE, 0
+        while threading.active_count() > 1 and quiet_looks < 2 and time.monotonic() < end:
+            time.sleep(0.05)
+            quiet_looks = 0 if _files_being_written() - self._logs else quiet_looks + 1
         self._journal.add("halted")
         self._journal.flush()
         while True:
             time.sleep(3600)
+
+
+def _files_being_written() -> set[str]:
+    found = set()
+    for name in os.listdir("/proc/self/fd"):
+        link = f"/proc/self/fd/{name}"
+        with contextlib.suppress(OSError):
+            file = os.stat(link)
+            if (
+                stat.S_ISREG(file.st_mode)
+                and file.st_nlink
+                and os.lstat(link).st_mode & stat.S_IWUSR
+            ):
+                found.add(os.readlink(link))
+    return found

@@ -96,6 +96,7 @@ class Hooks:
         self.wrap(loading, "_BaseDataLoaderIter.__next__", self._fetch)
         self.wrap(loading, "_BaseDataLoaderIter._next_index", self._next_index)
         self.wrap(loading, "_BaseDataLoaderIter._reset", self._reset_loader)
+        self.wrap("queue", "Queue.get", self._take_from_queue)
         self.wrap("torch.amp", "GradScaler.scale", self._scale)
         self.wrap("torch.amp", "GradScaler.step", self._scaler_step)
         self.wrap("deepspeed.runtime.engine", "DeepSpeedEngine.backward", self._engine_backward)
@@ -103,8 +104,9 @@ class Hooks:
         for name, note in (("start", Watcher.begin_compiling), ("end", Watcher.end_compiling)):
             method = f"CompilationCallbackHandler.run_{name}_callbacks"
             self.wrap("torch._dynamo.callback", method, functools.partial(self._announce, note))
-        if os.environ.get("WANDB_MODE") == "disabled":
+        if os.environ.get("TRAINMARK_TRACKERS") == "off":
             self.wrap("wandb", "init", _without_upload)
+            self.wrap("mlflow", "set_tracking_uri", lambda _: lambda *_, **__: None)
 
     def _around(self, original: Function, begin: Function, end: Function) -> Function:
         """Calls `begin(args, kwargs)` and, if that gave something, `end(it, args, result)`.
@@ -239,19 +241,22 @@ class Hooks:
         return self._around(original, begin, lambda *_: None)
 
     def _fetch(self, original: Function) -> Function:
-        def begin(*_: Any) -> bool:
-            if self.watcher.part is Part.DATA or not self.watcher.is_watching(Part.DATA):
-                return False
-            self.watcher.begin_fetch()
-            return True
-
         def end(_: bool, args: Args, value: Any) -> None:
             if value is _RAISED:
                 self.watcher.leave()
             else:
                 self.watcher.end_fetch(args[0], value, self._samples_in(args[0], value))
 
-        return self._around(original, begin, end)
+        return self._around(original, lambda *_: self.watcher.begin_fetch(), end)
+
+    def _take_from_queue(self, original: Function) -> Function:
+        """That is how a script waits for a thread that reads its loader."""
+
+        def begin(*_: Any) -> bool:
+            is_wait = self.watcher.is_fed_by_thread and self.watcher.part is Part.OTHER
+            return is_wait and self._enter(Part.DATA)
+
+        return self._around(original, begin, lambda *_: self.watcher.leave())
 
     def _samples_in(self, iterator: Any, value: Any) -> int | None:
         """A stream may give fewer than were asked for, so its batch must show the same number."""
@@ -267,7 +272,7 @@ _RAISED: Any = object()
 
 
 def _without_upload(original: Function) -> Function:
-    """An argument of `wandb.init` would win over the variable."""
+    """The script may set the variable anew, and an argument of `wandb.init` wins over it."""
 
     @functools.wraps(original)
     def init(*args: Any, **kwargs: Any) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 _REST_PER_COST = 1000  # Counting the heap may take a thousandth of the time.
+_FIRST_COUNTS = 40  # But these are made in any case, since a short measurement needs them.
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,16 @@ class HostMemory:
         if self._heap is not None:
             self._heap.restype = _HeapFacts
         self._next_count = 0.0
+        self._counts = 0
 
     def read(self) -> Reading:
         held = None
         if self._heap is not None and (start := perf_counter()) >= self._next_count:
             facts = self._heap()
             held = facts.used + facts.mapped
-            self._next_count = start + _REST_PER_COST * (perf_counter() - start)
+            self._counts += 1
+            if self._counts >= _FIRST_COUNTS:
+                self._next_count = start + _REST_PER_COST * (perf_counter() - start)
         return Reading(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, held)
 
 

@@ -1,7 +1,7 @@
 """Groups updates into steps, and reports each step once its times can be read."""
 
 import math
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -53,8 +53,13 @@ class Reporter:
         first_round = step.marks[: step.first_update]
         passes = _backward_passes(first_round)
         calls = _training_calls(first_round, passes)
-        batches = [call.batch or Batch() for call in calls] or division.fetched
+        batches = _distinct_batches(calls) or division.fetched
         firsts = {id(call.reached_by): call.batch or Batch() for call in reversed(calls)}
+        taken = {batch.samples for batch in firsts.values()}
+        fetched = [
+            each.inner if each.inner and each.inner in taken else each.samples
+            for each in division.fetched
+        ]
         loss = total([_unscaled(each) for each in passes])
         self._journal.add(
             "step",
@@ -64,7 +69,7 @@ class Reporter:
             forward_is_gap=division.forward_is_gap,
             samples=total([batch.samples for batch in firsts.values()]),
             fetches=len(division.fetched),
-            fetched=total([batch.samples for batch in division.fetched]),
+            fetched=total(fetched),
             tokens=total([batch.tokens for batch in batches]),
             real_tokens=total([batch.real_tokens for batch in batches]),
             flops=self._flops(calls, step.marks),
@@ -93,11 +98,37 @@ def _backward_passes(marks: list[Mark]) -> list[Backward]:
 
 
 def _training_calls(marks: list[Mark], passes: list[Backward]) -> list[Call]:
-    """The calls that these passes reached, of the module that took the batch first."""
+    """The calls that these passes reached, of the module that took the batch."""
     counted = set(map(id, passes))
     every = {id(mark.about): mark.about for mark in marks if mark.part is Part.CALL}
     reached = [call for call in every.values() if id(call.reached_by) in counted]
-    return [call for call in reached if call.module == reached[0].module]
+    lead = _lead_module({call.module: call.batch or Batch() for call in reached})
+    return [call for call in reached if call.module == lead]
+
+
+def _lead_module(inputs: dict[int, Batch]) -> int | None:
+    """Where a script calls the parts of its model, one may take positions and another rows.
+
+    The batch is the input with the most tokens, or else that of the size which most parts see.
+    """
+    if any(batch.tokens for batch in inputs.values()):
+        return max(inputs, key=lambda module: inputs[module].tokens or 0)
+    votes = Counter(batch.samples for batch in inputs.values() if batch.samples).most_common(2)
+    if len(votes) == 2 and votes[0][1] == votes[1][1]:
+        return None
+    agreed = (
+        module for module, batch in inputs.items() if not votes or batch.samples == votes[0][0]
+    )
+    return next(agreed, None)
+
+
+def _distinct_batches(calls: list[Call]) -> list[Batch]:
+    """A batch that the model takes twice for one loss counts once."""
+    found = {}
+    for call in calls:
+        batch = call.batch or Batch()
+        found[id(call.reached_by), batch.address or id(call), batch.tokens] = batch
+    return list(found.values())
 
 
 def _unscaled(backward: Backward) -> float | None:

@@ -38,6 +38,8 @@ class Batch:
     tokens: int | None = None
     length: int | None = None
     real_tokens: Any = None  # See `clock.Later`.
+    address: int = 0  # Of a model's input, to know a batch that is passed twice.
+    inner: int | None = None  # If a loader's only sample may itself be a batch, the size of that.
 
 
 @dataclass(slots=True)
@@ -50,7 +52,7 @@ class Backward:
 @dataclass(slots=True)
 class Call:
     module: int  # Its id.
-    was_trained: bool  # A backward pass had reached this module before.
+    evaluates: bool  # It has neither gradients nor training mode, and is no teacher's.
     batch: Batch | None = None
     reached_by: Backward | None = None
 
@@ -112,14 +114,14 @@ def _start_of_forward(marks: Sequence[Mark], start: int, backward: int) -> int:
 def _name_calls_before_forward(
     marks: Sequence[Mark], parts: list[Part], start: int, forward: int
 ) -> None:
-    """A teacher or a frozen encoder works on the training batch. Other calls are evaluation."""
+    """A teacher or a GAN's generator works on the training batch. Other calls are evaluation."""
     fetches = [at for at in range(start, forward) if parts[at] is Part.DATA]
     last_fetch = fetches[-1] if fetches else -1
     evaluating = []
     for at in range(start, forward):
         if parts[at] is Part.CALL:
             parts[at] = Part.FORWARD
-            if marks[at].about.was_trained or at < last_fetch:
+            if marks[at].about.evaluates or at < last_fetch:
                 evaluating.append(at)
     if not evaluating:
         return

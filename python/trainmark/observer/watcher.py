@@ -1,5 +1,6 @@
 """Keeps the marks of the step in progress, as the hooks tell it what the script does."""
 
+import dataclasses
 import functools
 import threading
 import weakref
@@ -23,6 +24,7 @@ _MOST_MARKS = 100_000  # In one step. Only an evaluation has more, and its marks
 _MOST_CALLS = 16  # Watched in one forward pass. A loop over a recurrent cell makes thousands.
 _MOST_MODELS = 1000
 _SURVEYED_STEPS = 2
+_TEACHERS_PAUSE = 2  # Steps from one of its calls to the next, at most.
 _OPEN = (Part.OTHER, Part.FORWARD)  # The parts in which a call of a model means something.
 
 
@@ -36,6 +38,7 @@ class Watcher:
         self.journal.start_anew()
         self.has_failed = False
         self.passes_calls = False  # True inside a model, where calls must cost next to nothing.
+        self.is_fed_by_thread = False  # Another thread reads the loader.
         self.survey = Survey()
         self.scale: Any = 1  # By which the next backward pass's loss is multiplied.
         self.overflows: list[Any] = []
@@ -51,6 +54,9 @@ class Watcher:
         self._compiling_since: float | None = None
         self._models: dict[int, models.Model] = {}
         self._trained: set[int] = set()
+        self._idle_calls: dict[
+            int, tuple[int, bool]
+        ] = {}  # A module's last step, and if a teacher.
         self._reporter = Reporter(self.journal, self._models)
         self._ending = Ending(self.journal)
         self._memory: HostMemory | GpuMemory | None = None
@@ -96,11 +102,15 @@ class Watcher:
 
     # Data.
 
-    def begin_fetch(self) -> None:
+    def begin_fetch(self) -> bool:
+        self.is_fed_by_thread |= threading.get_ident() != self._thread
+        if self.part is Part.DATA or not self.is_watching(Part.DATA):
+            return False
         if self._step is not None:
             self.journal.visit()
             self._ending.before_fetch(self._step.number)
         self.enter(Part.DATA)
+        return True
 
     def end_fetch(self, iterator: Any, value: Any, indices: int | None) -> None:
         if value is not None:
@@ -116,7 +126,8 @@ class Watcher:
             return None
         if next(module.parameters(), None) is None:
             return None  # A loss, a metric or a transform.
-        call = Call(id(module), id(module) in self._trained)
+        is_idle = not module.training and not torch.is_grad_enabled()
+        call = Call(id(module), is_idle and not self._is_teacher(module))
         if torch.is_grad_enabled():
             self._calls += module.training
             if self._calls > _MOST_CALLS:
@@ -128,6 +139,18 @@ class Watcher:
         self.passes_calls = self._step is not None
         self.enter(Part.CALL, call)
         return call
+
+    def _is_teacher(self, module: Any) -> bool:
+        """One that is never trained and works in nearly every step, unlike an averaged copy."""
+        if id(module) in self._trained:
+            return False
+        if len(self._idle_calls) >= _MOST_MODELS:
+            self._idle_calls.clear()
+        now = self._step.number + 1 if self._step else 0
+        last, was_teacher = self._idle_calls.get(id(module), (-1, True))
+        is_teacher = was_teacher if last == now else now - last <= _TEACHERS_PAUSE
+        self._idle_calls[id(module)] = now, is_teacher
+        return is_teacher
 
     def end_call(self, call: Call, module: Any, output: Any) -> None:
         self.passes_calls = False
@@ -230,16 +253,21 @@ class Watcher:
         if last is None and not self._has_gradients:
             return
         marks, self._marks = self._marks, self._marks[-1:]
-        if last is None or (self._has_gradients and id(optimizer) in last.optimizers):
+        # A script may make its optimizer anew, so that is known by its first weight.
+        groups = getattr(optimizer, "param_groups", None)
+        key = id(groups[0]["params"][0] if groups and groups[0]["params"] else optimizer)
+        if last is None or (self._has_gradients and key in last.optimizers):
             step = self._step = Step(last.number + 1 if last else 0, marks, len(marks))
         else:
             step = last
             step.marks += marks[1:]
             del step.marks[1:-_MOST_MARKS]
-        step.optimizers.add(id(optimizer))
+        step.optimizers.add(key)
         step.overflows += self.overflows
         step.compiling += self._compiling
         step.memory = self._memory.read() if self._memory else Reading()
+        # Counting the host's heap can take milliseconds, which belong to no step.
+        self._marks[0] = dataclasses.replace(self._marks[0], host=perf_counter())
         self.overflows, self.scale = [], 1
         self._compiling, self._has_gradients = 0, False
         if step is not last:
@@ -248,6 +276,8 @@ class Watcher:
     def _between_steps(self, finished: Step | None, number: int) -> None:
         if number <= _SURVEYED_STEPS:
             self._survey(number)
+        if number == 0:
+            self._ending.note_logs()
         if finished is not None:
             self._reporter.add(finished)
         self.journal.visit()

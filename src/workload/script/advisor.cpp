@@ -134,9 +134,9 @@ Ruling memory_leak(const Evidence& seen) {
         fmt::format(", and fills the GPU in about {} more",
                     format_number(std::floor((*seen.facts.capacity - *seen.reserved) / growth)));
   }
-  return Advice{
-      {NoticeCode::memory_leak, finding,
-       "look for tensors that are kept, as by total += loss, and use detach() or item()"}};
+  return Advice{{NoticeCode::memory_leak, finding,
+                 "look for tensors that are kept, as by total += loss, and use detach() or item(); "
+                 "a cache that is still filling looks the same"}};
 }
 
 Ruling straggler(const Evidence& seen) {

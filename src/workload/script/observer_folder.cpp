@@ -33,7 +33,8 @@ constexpr Stage kStages[] = {
 
 /// Each tracker's own switch. What cannot be switched off writes into `folder`.
 Properties without_trackers(const Path& folder) {
-  return {{"WANDB_MODE", "disabled"},
+  return {{"TRAINMARK_TRACKERS", "off"},
+          {"WANDB_MODE", "disabled"},
           {"SWANLAB_MODE", "disabled"},
           {"NEPTUNE_MODE", "debug"},
           {"CLEARML_OFFLINE_MODE", "1"},

@@ -16,7 +16,7 @@ parser.add_argument("--mode", default="")
 parser.add_argument("--steps", type=int, default=100_000)
 flags = parser.parse_args()
 modes = flags.mode.split(",")
-BATCH, LENGTH, WIDTH, LAYERS, WORDS = 1 if "small" in modes else 32, 512, 768, 6, 8192
+BATCH, LENGTH, WIDTH, LAYERS, WORDS = 1 if "small" in modes else 128, 512, 768, 6, 8192
 torch.manual_seed(0)
 torch.use_deterministic_algorithms("strict" in modes)
 
@@ -30,7 +30,7 @@ def gpu_seconds(work):
 
 
 torch.cuda._sleep(1000)
-cycles_per_ms = 1e9 / gpu_seconds(lambda: torch.cuda._sleep(10**9)) / 1000
+cycles_per_ms = 1e6 / gpu_seconds(lambda: torch.cuda._sleep(10**9))
 
 
 def occupy(milliseconds):

@@ -78,10 +78,10 @@ class Judge(Watcher):
             self._data.begin_training()
             if self._steps == self._request.steps:  # With whatever followed the last step.
                 self._conclude()
-        is_without_gradients = isinstance(about, Call) and about.batch is None
-        if self._steps and (
-            part is Part.EVALUATION or (is_without_gradients and about.was_trained)
-        ):
+        # Also in training mode, which scripts forget to leave.
+        is_unrecorded = isinstance(about, Call) and about.batch is None
+        is_trial = is_unrecorded and (about.evaluates or about.module in self._trained)
+        if self._steps and (part is Part.EVALUATION or is_trial):
             self._has_evaluated = self._is_evaluating = True
         elif isinstance(about, Call) and about.batch is not None:
             self._is_evaluating = False

@@ -6,7 +6,6 @@ from typing import Literal
 Code = Literal[
     "custom-model",
     "deepspeed-differs",
-    "emulated",
     "kernel-differs",
     "lora-targets-guessed",
     "missing-weights",

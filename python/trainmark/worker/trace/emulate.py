@@ -2,9 +2,11 @@
 
 import os
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 import torch.distributed as dist
+from torch.overrides import TorchFunctionMode
 
 from ..machine import emulator
 from ..machine.allocator import cache_flushes
@@ -33,6 +35,20 @@ class _LastStep:
     number: int = 0
     flushes: int = 0
     invented_reads: int = 0
+
+
+class _WithoutValues(TorchFunctionMode):
+    """A user's function makes its batch on the host, which has far less memory than the card."""
+
+    def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if func in (torch.randn, torch.rand):
+            return torch.empty(*args, **{k: v for k, v in kwargs.items() if k != "generator"})
+        if func is torch.Tensor.to and args[0].is_cpu and args[0].is_floating_point():
+            device, dtype, *_ = torch._C._nn._parse_to(*args[1:], **kwargs)
+            if device is not None and device.type == "cuda":
+                return torch.empty_like(args[0], device=device, dtype=dtype)
+        return func(*args, **kwargs)
 
 
 def run(channel: Channel, message: Message) -> None:
@@ -122,6 +138,7 @@ def _settle(step: Step, last: _LastStep) -> None:
 
 def _run_step(step: Step) -> None:
     """Holds its inputs for as long as a measured step does."""
-    inputs = step.make_inputs()
+    with _WithoutValues():
+        inputs = step.make_inputs()
     # DeepSpeed's engine counts the micro-batches itself.
     step.run(inputs if step.trial.layout.zero_stage else inputs[:_MICRO_BATCHES])

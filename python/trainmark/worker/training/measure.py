@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from ..machine.allocator import cache_flushes
 from ..machine.device import synchronise
-from ..machine.emulator import is_emulated, supported_calls_only
+from ..machine.emulator import supported_calls_only
 from ..models.load import load_blueprint
 from ..protocol.channel import Channel, Message
 from ..protocol.request import TrialRequest
@@ -50,8 +50,6 @@ def _built(workload: Workload, strategy: Strategy) -> Message:
     step = workload.step
     trial = step.trial
     generates = isinstance(step, InferenceStep) and step.generates
-    if strategy.device.type == "cuda" and is_emulated():
-        workload.notes.warn("emulated", "the GPU is emulated, so times and losses mean nothing")
     return {
         "parameter_count": workload.parameter_count,
         "trainable_parameter_count": workload.trainable_parameter_count,
