@@ -53,7 +53,7 @@ std::string obstacle_to(const Emulation& emulation, const TrainingPoint& point) 
 void predict(WorkerClient& worker, const Suite& suite, const std::optional<Emulation>& emulation,
              Attempt& attempt) {
   const TrainingPoint point(attempt.trial.parameters);
-  const std::string obstacle = emulation ? obstacle_to(*emulation, point) : "";
+  std::string obstacle = emulation ? obstacle_to(*emulation, point) : "";
   const bool is_emulated = emulation && obstacle.empty();
   // DeepSpeed's engine does not run on fake tensors, so the emulator searches without a bracket.
   const bool is_traced = !is_emulated || !point.layout || !point.layout->is_deepspeed();
@@ -73,6 +73,9 @@ void predict(WorkerClient& worker, const Suite& suite, const std::optional<Emula
   const auto listen = [&](const Json& event) {
     if (event.at("event") == "subject") subject = event;
     if (event.at("event") != "trace") return Json();
+    if (is_emulated && field_or<int64_t>(event, "fold") > 1) {
+      obstacle = "its layers loop over the context in Python, which would take minutes";
+    }
     if (event.at("batch") == 1) {
       singles.insert(singles.end(), 2, read_trace(event));
     } else {
@@ -85,7 +88,7 @@ void predict(WorkerClient& worker, const Suite& suite, const std::optional<Emula
 
   const auto layers = field_or<int64_t>(subject, "layers");
   const auto lead = field_or<int64_t>(subject, "lead_layers", 1);
-  Forecast forecast{.is_emulated = is_emulated};
+  Forecast forecast{.is_emulated = is_emulated && obstacle.empty()};
   if (is_traced) {
     forecast.phases = extrapolate(traces, layers, lead);
     forecast.block_bytes_per_sample = largest_block_per_sample(traces[0], traces[1]);

@@ -1,6 +1,7 @@
 """Traces a few batches of a few layers. The agent extrapolates."""
 
 import dataclasses
+import functools
 
 from torch._subclasses.fake_tensor import (
     DataDependentOutputException,
@@ -15,8 +16,10 @@ from ..protocol.notice import Notice
 from ..protocol.request import Layout, Trial, TrialRequest
 from .depth import short_stacks, shortened
 from .fake_strategy import untraceable
+from .folding import fold_for
 from .subject import Subject
 from .target import find_target
+from .tracer import LongLoop
 
 _TRACEABLE_ATTENTION = (None, "eager", "sdpa")
 _NEEDS_VALUES = (
@@ -49,19 +52,36 @@ def run(channel: Channel, message: Message) -> None:
     )
     if not batches:
         return
-    subjects = [whole]
-    if short or layout.is_distributed:
-        blueprints = [shortened(blueprint, each) for each in short.depths] if short else [blueprint]
-        subjects = [Subject(each, trial, target.kernels, layout) for each in blueprints]
+    blueprints = [shortened(blueprint, each) for each in short.depths] if short else [blueprint]
+
+    def build() -> list[Subject]:
+        return [Subject(each, trial, target.kernels, layout) for each in blueprints]
+
+    def trace_all(subjects: list[Subject], fold: int = 1) -> list[Message]:
+        traces = []
+        for subject in subjects:
+            if layout.is_distributed:  # A layout's first step is unlike the rest.
+                subject.trace(batches[0], fold)
+            traces += [subject.trace(each, fold) | {"layers": subject.layers} for each in batches]
+        return traces
+
+    subjects = build() if short or layout.is_distributed else [whole]
+    if not trial.new_tokens:
+        subjects[0].refuse_long_loops()
+    fold = 1
     try:
-        with target.kernels.installed():
-            for subject in subjects:
-                if layout.is_distributed:  # A layout's first step is unlike the rest.
-                    subject.trace(batches[0])
-                for batch in batches:
-                    channel.send("trace", layers=subject.layers, **subject.trace(batch))
+        try:
+            with target.kernels.installed():
+                traces = trace_all(subjects)
+        except LongLoop:
+            subjects = build()
+            with target.kernels.installed():
+                fold = fold_for(trial.seq, functools.partial(subjects[0].trace, batches[0]))
+                traces = trace_all(subjects, fold)
     except _NEEDS_VALUES as error:
         raise untraceable(f"it needs the values of its tensors ({one_line(error)})") from error
+    for trace in traces:
+        channel.send("trace", fold=fold, **trace)
 
 
 def _traceable(trial: Trial) -> tuple[Trial, list[Notice]]:

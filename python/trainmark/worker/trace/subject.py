@@ -2,6 +2,7 @@
 
 import dataclasses
 import gc
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -25,6 +26,7 @@ Points = dict[Place, list[list[int]]]
 _MICRO_BATCHES = 2
 # The first token decoded still finds a sliding window's cache at the length of the whole prompt.
 _LAST_TOKENS = 3
+_MOST_IN_LAYER = 1500  # Operations. A transformer's layer has about 50.
 
 
 class Subject:
@@ -49,9 +51,15 @@ class Subject:
         else:
             self._step.model.register_forward_pre_hook(self._begin_forward, prepend=True)
 
-    def trace(self, batch: int) -> Message:
+    def refuse_long_loops(self) -> None:
+        """From now on `trace` may raise `LongLoop`, after which this subject is of no more use."""
+        self._tracer.most_in_layer = _MOST_IN_LAYER
+
+    def trace(self, batch: int, fold: int = 1) -> Message:
+        """With `fold`, each sequence is cut into so many, as folding.py explains."""
         self._tracer.ledger.sizes.clear()
-        trial = dataclasses.replace(self._trial, batch=batch)
+        seq = self._trial.seq and math.ceil(self._trial.seq / fold)
+        trial = dataclasses.replace(self._trial, batch=batch * fold, seq=seq)
         generates = isinstance(self._step, InferenceStep) and self._step.generates
         points = self._generate(trial) if generates else self._run(trial)
         segments = [{**dataclasses.asdict(place), "points": each} for place, each in points.items()]

@@ -1,6 +1,7 @@
 """Runs operations on fake tensors, and enters what they would allocate in a ledger."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -29,6 +30,10 @@ def tensors_in(value: Any) -> Iterator[torch.Tensor]:
             yield from tensors_in(item)
 
 
+class LongLoop(Exception):
+    """One layer has run more operations than the tracer was to allow."""
+
+
 class _CpuFakes(FakeTensorMode):
     avoid_device_init = True  # Else each new tensor asks the driver whether there is a GPU.
 
@@ -43,6 +48,8 @@ class Tracer(TorchDispatchMode):
         super().__init__()
         self.kernels = kernels
         self.ledger = Ledger()
+        self.most_in_layer = math.inf  # Operations that allocate, in one forward pass.
+        self._in_layer: tuple[Place | None, int] = (None, 0)
         self.vocabulary: int | None = None  # Outside the layers, rows of this length are logits.
         self.locate: Callable[[], Place] = lambda: Place("build")
         self._fake = _CpuFakes(allow_non_fake_inputs=True, allow_fallback_kernels=False)
@@ -86,8 +93,15 @@ class Tracer(TorchDispatchMode):
             ]
             scratch = self.kernels.scratch(op, args, outputs)
             if (scratch or any(added)) and not _sums_gradients_in_place(op, args):
-                self.ledger.mark(self.locate(), scratch)
+                self._mark(self.locate(), scratch)
         return result
+
+    def _mark(self, place: Place, scratch: int) -> None:
+        self.ledger.mark(place, scratch)
+        last, count = self._in_layer
+        self._in_layer = place, count + 1 if place == last else 1
+        if place.phase == "forward" and place.layer is not None and count > self.most_in_layer:
+            raise LongLoop
 
     def _use_of(self, tensor: torch.Tensor) -> Use:
         if tensor.dim() < 2 or tensor.shape[-1] != self.vocabulary:
