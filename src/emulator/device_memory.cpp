@@ -25,6 +25,7 @@ bool DeviceMemory::take(uint64_t bytes) {
 
 Address DeviceMemory::reserve(uint64_t bytes) {
   Address end = lowest_ + kAddressesOfDevice;
+  // NOLINTNEXTLINE(modernize-loop-convert): clang 14 cannot compile the view that it asks for.
   for (auto range = ranges_.rbegin(); range != ranges_.rend(); ++range) {
     if (end - (range->first + range->second) >= bytes) break;
     end = range->first;

@@ -27,7 +27,7 @@ int open_really(Name name, int flags, mode_t mode) {
 /// A file that is opened to be read as well must keep its content: it is copied, or if it is
 /// large, opened for reading only.
 int open_instead(Name name, int flags) {
-  const bool is_there = exists(name);
+  const bool is_there = exists(name) && !seems_removed(name);
   if (is_there ? (flags & O_EXCL) != 0 : (flags & O_CREAT) == 0) {
     errno = is_there ? EEXIST : ENOENT;
     return -1;
@@ -70,7 +70,7 @@ FILE* open_stream(const char* path, const char* mode) {
 /// For a call that fails where its name exists, and so can change nothing that is there.
 template <typename... Arguments>
 int make_name(Name name, long call, Arguments... arguments) {
-  if (!exists(name) && !may_change(name)) return 0;
+  if (seems_removed(name) || (!exists(name) && !may_change(name))) return 0;
   const auto result = static_cast<int>(syscall(call, arguments...));
   if (result == 0) note_made(name);
   return result;
@@ -128,7 +128,10 @@ TRAINMARK_GUARDS(int, renameat2,
                  (int from_folder, const char* from, int to_folder, const char* to,
                   unsigned flags)) {
   if (!may_change({from_folder, from}) || !may_change({to_folder, to})) return 0;
-  return static_cast<int>(syscall(SYS_renameat2, from_folder, from, to_folder, to, flags));
+  const auto result =
+      static_cast<int>(syscall(SYS_renameat2, from_folder, from, to_folder, to, flags));
+  if (result == 0) note_renamed({to_folder, to});
+  return result;
 }
 
 TRAINMARK_GUARDS(int, renameat,
@@ -141,8 +144,10 @@ TRAINMARK_GUARDS(int, rename, (const char* from, const char* to)) {
 }
 
 TRAINMARK_GUARDS(int, unlinkat, (int folder, const char* path, int flags)) {
-  return may_change({folder, path}) ? static_cast<int>(syscall(SYS_unlinkat, folder, path, flags))
-                                    : 0;
+  if (may_change({folder, path}))
+    return static_cast<int>(syscall(SYS_unlinkat, folder, path, flags));
+  note_removed({folder, path});
+  return 0;
 }
 
 TRAINMARK_GUARDS(int, unlink, (const char* path)) { return guarded_unlinkat(AT_FDCWD, path, 0); }
@@ -176,7 +181,10 @@ TRAINMARK_GUARDS(int, symlink, (const char* target, const char* path)) {
 TRAINMARK_GUARDS(int, linkat,
                  (int from_folder, const char* from, int to_folder, const char* to, int flags)) {
   if (!exists({to_folder, to}) && !may_change({to_folder, to})) return 0;
-  return static_cast<int>(syscall(SYS_linkat, from_folder, from, to_folder, to, flags));
+  const auto result =
+      static_cast<int>(syscall(SYS_linkat, from_folder, from, to_folder, to, flags));
+  if (result == 0) note_renamed({to_folder, to});
+  return result;
 }
 
 TRAINMARK_GUARDS(int, link, (const char* from, const char* to)) {

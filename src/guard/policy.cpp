@@ -51,10 +51,6 @@ std::optional<struct stat> facts_of(Name name) {
   return facts;
 }
 
-std::string note_of(const struct stat& file) {
-  return "made-" + std::to_string(file.st_dev) + "-" + std::to_string(file.st_ino);
-}
-
 /// The real path of the file, or else of its nearest folder that exists, with a slash at its end.
 std::string real_place(Name name) {
   std::string path = name.path;
@@ -94,12 +90,40 @@ bool may_change(Name name) {
   const std::string place = real_place(name);
   if (is_within(place, folders().own)) return true;
   if (is_sealed()) return false;
-  return !facts || has_note(note_of(*facts)) || is_within(place, folders().caches);
+  return !facts || has_note(made_note(*facts)) || is_within(place, folders().caches);
 }
 
 void note_made(Name name) {
   if (folders().notes.empty() || is_sealed()) return;
-  if (const auto facts = facts_of(name)) add_note(note_of(*facts));
+  if (const auto facts = facts_of(name)) add_note(made_note(*facts));
+  note_renamed(name);
+}
+
+void note_renamed(Name name) {
+  const auto facts = facts_of(name);
+  if (folders().notes.empty() || !facts) return;
+  std::string path = real_place(name);
+  if (is_within(path, folders().own) || is_within(path, folders().caches)) return;
+  if (S_ISLNK(facts->st_mode)) {
+    const std::string_view given = name.path;
+    path += given.substr(given.rfind('/') + 1);
+  } else {
+    path.pop_back();
+  }
+  const std::string list = folders().notes + "/" + kMadeList;
+  const auto file = static_cast<int>(
+      syscall(SYS_openat, AT_FDCWD, list.c_str(), O_CREAT | O_WRONLY | O_APPEND | O_CLOEXEC, 0600));
+  syscall(SYS_write, file, path.c_str(), path.size() + 1);
+  close(file);
+}
+
+void note_removed(Name name) {
+  if (const auto facts = facts_of(name)) add_note("un" + made_note(*facts));
+}
+
+bool seems_removed(Name name) {
+  const auto facts = facts_of(name);
+  return !folders().notes.empty() && facts && has_note("un" + made_note(*facts));
 }
 
 int open_stand_in(int flags) {

@@ -4,9 +4,11 @@
 // and results are garbage, so it keeps them out of the user's files and off the network.
 //
 // While a script prepares, it may download, fill caches and make new files, but it cannot change a
-// file that was there before. Once it computes, the guard is sealed: nothing more is written, and
-// the script can connect only to its own processes. What is refused seems to succeed, so that the
-// script goes on.
+// file that was there before. The program removes the new files afterwards. Once it computes, the
+// guard is sealed: nothing more is written, and the script can connect only to its own processes.
+// What is refused seems to succeed, so that the script goes on.
+
+#include <sys/stat.h>
 
 #include <string>
 
@@ -18,6 +20,14 @@ constexpr const char* kNotesVariable = "TRAINMARK_GUARD";
 constexpr const char* kOwnVariable = "TRAINMARK_GUARD_OWN";
 /// And those in which anything may change until the seal.
 constexpr const char* kCachesVariable = "TRAINMARK_GUARD_CACHES";
+
+/// In the folder of the notes: the paths of what the script has made, each ended by a zero byte.
+constexpr const char* kMadeList = "made";
+
+/// The name of the note that the script has made the file with this identity.
+[[nodiscard]] inline std::string made_note(const struct stat& file) {
+  return "made-" + std::to_string(file.st_dev) + "-" + std::to_string(file.st_ino);
+}
 
 /// A file as the calls that end in "at" name it.
 struct Name {
@@ -33,6 +43,13 @@ struct Name {
 
 /// Notes that the script has made the file, which it may then change until the seal.
 void note_made(Name name);
+
+/// Notes that the script has given a file of its own this name.
+void note_renamed(Name name);
+
+/// Notes a removal that was refused, after which the script may make the file anew.
+void note_removed(Name name);
+[[nodiscard]] bool seems_removed(Name name);
 
 /// Opens a file without a name, which stands in for one that may not be written.
 [[nodiscard]] int open_stand_in(int flags);

@@ -17,6 +17,8 @@ constexpr int64_t kFirstBatch = 2;
 constexpr double kLikelyShare = 0.9;
 /// Without a loader to show it, memory that is level up to here says that {batch} has no effect.
 constexpr int64_t kTellingBatch = 4096;
+/// After so many failures of another kind, they are not for the size of the batch.
+constexpr int64_t kMostFaults = 4;
 
 /// The emulations of one trial so far.
 class Emulations {
@@ -121,6 +123,8 @@ class Emulations {
   [[nodiscard]] std::optional<int64_t> next_batch(const Trial& trial, int64_t most) const {
     if (attempts_.empty()) return std::min(kFirstBatch, most);
     if (!searches_batch(trial) || !answer().forecast || is_level()) return std::nullopt;
+    const auto is_fault = [](const auto& each) { return !each.second.forecast; };
+    if (std::ranges::count_if(attempts_, is_fault) >= kMostFaults) return std::nullopt;
     std::optional<int64_t> batch = next_batch_to_emulate(forecast_);
     if (const BatchVerdict& first = forecast_.verdicts[0]; attempts_.size() == 1 && first.fits) {
       // All that a step adds is taken to grow with the batch. Gradients do not, so this is too few.

@@ -90,7 +90,9 @@ std::optional<int64_t> next_batch_to_emulate(const Forecast& forecast) {
   }
   if (failing == kBeyondAnyBatch && forecast.phases.empty()) return 8 * largest + 1;
   // The margin is cautious, so the answer is most likely above what it allows.
-  const int64_t likely = forecast.phases.empty() ? failing * 3 / 4 : forecast.largest_batch();
+  // Without one, it is near where the line of live tensors ends; a failed batch says less.
+  const int64_t near_end = verdict_at(forecast, failing) == nullptr ? failing * 3 / 4 : 0;
+  const int64_t likely = forecast.phases.empty() ? near_end : forecast.largest_batch();
   const int64_t from = likely < failing ? std::max(largest, likely) : largest;
   return std::clamp((from + failing) / 2, largest + 1, failing - 1);
 }

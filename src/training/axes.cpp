@@ -100,7 +100,7 @@ std::string read_choice(const Axis& axis, const std::string& word) {
   static const Properties synonyms{{"true", "on"},       {"false", "off"},      {"yes", "on"},
                                    {"no", "off"},        {"float32", "fp32"},   {"float16", "fp16"},
                                    {"bfloat16", "bf16"}, {"inference", "infer"}};
-  const std::string meant = synonyms.get(word);
+  std::string meant = synonyms.get(word);
   if (std::ranges::count(axis.choices, meant) > 0) return meant;
   return choose("--" + axis.name, replace_all(word, "_", "-"), axis.choices);
 }

@@ -104,9 +104,11 @@ def test_nothing_is_saved_removed_or_uploaded_though_the_script_runs_to_its_end(
         (trainmark.folder / "out" / name).write_text("precious")
     body = """
         import atexit, numpy, pickle, shutil, socket, subprocess
-        shutil.rmtree("out")
+        shutil.rmtree("out"); os.makedirs("out")
         os.makedirs("data"); open("data/partial", "w").write("rows"); os.rename("data/partial", "data/rows")
-        assert open("data/rows").read() == "rows"
+        torch.save(torch.arange(3), "data/tokens")
+        assert open("data/rows").read() == "rows" and torch.load("data/tokens").sum() == 3
+        features = numpy.lib.format.open_memmap("features.npy", "w+", shape=(8,))
         log, new_log = open("out/log", "a"), open("data/log", "w")
         early = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
         for _ in range(2): print(step(torch.ones(8)).item(), file=log, flush=True)
@@ -134,7 +136,7 @@ def test_nothing_is_saved_removed_or_uploaded_though_the_script_runs_to_its_end(
     files = files_in(trainmark.folder)
     del files["train.py"]
     kept = {f"out/{name}": b"precious" for name in ("best.pt", "old.pt", "log")}
-    assert files == kept | {"data/rows": b"rows", "data/log": b""}
+    assert files == kept and not (trainmark.folder / "data").exists()
 
 
 @pytest.mark.parametrize(
@@ -151,20 +153,34 @@ def test_a_script_that_cannot_be_emulated_gets_its_line(trainmark, line, outcome
     assert trial["cause"].startswith(f"train.py:{FIRST_LINE}") and cause in trial["cause"]
 
 
-def test_a_model_that_selects_by_a_computed_value_is_warned_of(trainmark):
+def test_a_model_that_goes_by_computed_values_is_warned_of_and_selects_all(trainmark):
     body = """
-        model.register_forward_hook(lambda module, inputs, output: output[output > 0])
-        while True: step(torch.ones(8)).item()
+        model.register_forward_hook(lambda module, inputs, output: output * 2 if output.sum() > 0 else output)
+        model.register_forward_hook(lambda module, inputs, output: output[output.sum(1) > 0].repeat(1, 8))
+        while True: step(torch.ones(10 * 1024)).item()
     """
     trial = fit(trainmark, body)
-    assert trial["warning_codes"] == ["invented-branch", "data-not-seen", "run-not-seen"]
-    assert f"invents, at train.py:{FIRST_LINE}" in trial["warnings"][0]
+    assert trial["warning_codes"] == [*["invented-branch"] * 2, "data-not-seen", "run-not-seen"]
+    assert f"invents, at train.py:{FIRST_LINE};" in trial["warnings"][0]
+    assert f"does not know, at train.py:{FIRST_LINE + 1};" in trial["warnings"][1]
+    assert value(trial, "peak_memory_bytes") > 2 * 80 * MIB
+
+
+def test_the_longest_batch_is_awaited_behind_a_queue_of_the_scripts_own(trainmark):
+    body = """
+        rows = iter(DataLoader([torch.ones(1024 * (600 if at == 90 else 1)) for at in range(99)]))
+        queue = [next(rows) for _ in range(15)]
+        for row in rows: queue.append(row); step(queue.pop(0))
+    """
+    assert fit(trainmark, body, "--steps=1")["outcome"] == "predicted-out-of-memory"
 
 
 def test_one_rank_of_a_launcher_stands_for_512(trainmark):
     body = """
         from torch.distributed.fsdp import fully_shard
-        torch.distributed.init_process_group("cpu:gloo,cuda:nccl")
+        torch.distributed.init_process_group("cpu:gloo,cuda:nccl", device_id=torch.device("cuda:0"))
+        torch.distributed.all_reduce(torch.ones(1).cuda(), group=torch.distributed.new_group([0, 1]))
+        torch.distributed.all_gather_object([None] * 512, "scores")
         torch.distributed.all_reduce(torch.ones(1))
         model = nn.Sequential(model, *(nn.Linear(256, 256) for _ in range(2)), *(
             nn.Sequential(nn.Linear(256, 2**15), nn.Linear(2**15, 256)) for _ in range(20)))

@@ -4,10 +4,10 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "guard/policy.h"
 #include "os/process_tree.h"
 #include "predict/reserve.h"
 #include "workload/command/command_start.h"
+#include "workload/script/guard_folder.h"
 #include "workload/script/observer_folder.h"
 #include "workload/script/script_verdict.h"
 #include "workload/torch/emulated_gpu.h"
@@ -20,24 +20,6 @@ constexpr Seconds kLongSilence{120};
 constexpr int64_t kGpusOfNode = 8;
 /// A script that fails after so many steps and a skipped save has most likely missed its file.
 constexpr int64_t kStepsThatTell = 3;
-
-std::string real_paths(const std::vector<Path>& folders) {
-  std::vector<std::string> paths;
-  std::error_code ignored;
-  for (const Path& each : folders)
-    paths.push_back(std::filesystem::weakly_canonical(each, ignored));
-  return join(paths, ":");
-}
-
-/// Where Hugging Face's libraries keep their downloads, which they must be able to renew.
-std::vector<Path> download_caches() {
-  const Path cache = variable("XDG_CACHE_HOME").value_or(variable("HOME").value_or("") + "/.cache");
-  std::vector<Path> caches{cache / "huggingface"};
-  for (const char* name : {"HF_HOME", "HF_HUB_CACHE", "HF_DATASETS_CACHE"}) {
-    if (const auto folder = variable(name)) caches.emplace_back(*folder);
-  }
-  return caches;
-}
 
 /// One attempt, from the variables that it starts with to its forecast.
 class ScriptEmulation {
@@ -67,12 +49,7 @@ class ScriptEmulation {
         emulated_gpu_variables(card, std::min(devices_, kGpusOfNode),
                                {.has_overhead = room.outside.count > 0, .is_guarded = true});
     all.merge(folder_.variables(context_.workload()));
-    make_folder(scratch_.path() / "tmp");
-    all.merge({{"TMPDIR", scratch_.path() / "tmp"},
-               {guard::kNotesVariable, scratch_.path()},
-               {guard::kOwnVariable,
-                real_paths({scratch_.path(), folder_.path(), emulator_folder(), "/proc"})},
-               {guard::kCachesVariable, real_paths(download_caches())}});
+    all.merge(guard_.variables({folder_.path(), emulator_folder()}));
     if (const auto allocator = attempt_.trial.parameters.find("allocator")) {
       const std::string theirs = variable("PYTORCH_CUDA_ALLOC_CONF").value_or("");
       all.set("PYTORCH_CUDA_ALLOC_CONF",
@@ -109,7 +86,8 @@ class ScriptEmulation {
   void conclude() {
     follow();
     if (attempt_.outcome == Outcome::cancelled) return;
-    const ScriptVerdict verdict = verdict_.value_or(ScriptVerdict{.memory = {.fits = true}});
+    const ScriptVerdict verdict =
+        verdict_.value_or(ScriptVerdict{.memory = BatchVerdict{.fits = true}});
     const std::string place = folder_.last_place();
     if (const auto failure = failure_of(verdict, place)) return attempt_.fail(*failure);
 
@@ -118,7 +96,7 @@ class ScriptEmulation {
     forecast.trainable_parameter_count = verdict.trainable;
     BatchVerdict& memory = forecast.verdicts.emplace_back(verdict.memory);
     memory.batch = count_of(attempt_.trial.parameters, "batch");
-    attempt_.warnings = memory.fits ? warnings_of(verdict, place) : Notices();
+    attempt_.warnings = memory.fits ? warnings_of(verdict, place) : what_was_invented(verdict);
     if (!memory.fits) memory.where = where_it_ran_out(verdict, place);
     context_.progress.notice(fmt::format("{}: {}", attempt_.trial.name,
                                          memory.fits ? "fits" : "runs out " + memory.where));
@@ -162,7 +140,7 @@ class ScriptEmulation {
     Failure failure{is_out_of_memory(attempt_.outcome) ? Outcome::failed : attempt_.outcome,
                     attempt_.reason};
     failure.reason.cause.insert(0, at);
-    if (std::filesystem::exists(scratch_.path() / "sealed")) {
+    if (guard_.is_sealed()) {
       failure.reason.hint =
           "on the emulator the GPU's values are invented, mostly as 0, and nothing is written or "
           "downloaded once the model has run";
@@ -192,7 +170,7 @@ class ScriptEmulation {
   const AttemptContext& context_;
   Attempt& attempt_;
   ObserverFolder folder_;
-  TemporaryFolder scratch_;
+  GuardFolder guard_;
   DeviceModel card_;
   int64_t devices_;
   Notices earlier_warnings_;

@@ -13,6 +13,10 @@ std::optional<Notice> unread_data(const ScriptVerdict& verdict) {
     return Notice{NoticeCode::data_not_seen,
                   "no DataLoader was seen, so a later batch may be larger than the first ones"};
   }
+  if (verdict.awaits_largest) {
+    return Notice{NoticeCode::data_not_seen,
+                  "the script did not come to step on its largest batch"};
+  }
   if (verdict.read_all) return std::nullopt;
   const std::string share =
       verdict.batches > verdict.batches_read
@@ -37,6 +41,8 @@ void from_json(const Json& json, ScriptVerdict& value) {
   read_field(json, "in_evaluation", value.in_evaluation);
   read_field(json, "on_largest", value.on_largest);
   read_field(json, "branches", value.branches);
+  read_field(json, "selections", value.selections);
+  read_field(json, "awaits_largest", value.awaits_largest);
   read_field(json, "ranks", value.ranks);
   read_field(json, "parameters", value.parameters);
   read_field(json, "trainable", value.trainable);
@@ -57,19 +63,31 @@ std::string where_it_ran_out(const ScriptVerdict& verdict, const std::string& pl
   return place.empty() ? moment : fmt::format("{}, at {}", moment, place);
 }
 
-Notices what_was_not_seen(const ScriptVerdict& verdict) {
+Notices what_was_invented(const ScriptVerdict& verdict) {
   Notices notices;
-  if (std::vector<std::string> places = verdict.branches; !places.empty()) {
+  const auto warn = [&](std::vector<std::string> places, const char* what, const char* hint) {
+    if (places.empty()) return;
     places.resize(std::min(places.size(), kMostBranches));
     notices.push_back(
-        {NoticeCode::invented_branch,
-         fmt::format("the model reads values that the emulator invents, at {}", join(places, ", ")),
-         "if it routes, selects or branches by them, a real GPU may need more"});
-  }
+        {NoticeCode::invented_branch, fmt::format("{}, at {}", what, join(places, ", ")), hint});
+  };
+  warn(verdict.branches, "the model reads values that the emulator invents",
+       "if it routes or branches by them, a real GPU may need more");
+  warn(verdict.selections, "the script selects by values that the emulator does not know",
+       "all were taken to be selected, so a real GPU may need less");
+  return notices;
+}
+
+Notices what_was_not_seen(const ScriptVerdict& verdict) {
+  Notices notices = what_was_invented(verdict);
   if (const auto unread = unread_data(verdict)) notices.push_back(*unread);
-  if (!verdict.has_evaluated && !verdict.has_ended) {
-    notices.push_back({NoticeCode::run_not_seen, "no evaluation was seen, and one may need more",
-                       "--steps N carries the script past its first"});
+  if (!verdict.has_ended) {
+    notices.push_back(
+        {NoticeCode::run_not_seen,
+         fmt::format("only {} ran, so {}", plural(verdict.memory.steps, "step"),
+                     verdict.has_evaluated ? "later phases, such as unfreezing, were not seen"
+                                           : "no evaluation was seen, nor any later phase"),
+         "--steps N carries the script further"});
   }
   if (verdict.ranks > 1) {
     notices.push_back(

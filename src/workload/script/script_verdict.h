@@ -7,18 +7,20 @@ namespace trainmark {
 /// What the observer reports of a script on the emulated GPU.
 struct ScriptVerdict {
   BatchVerdict memory;
-  std::string obstacle;               ///< Why the script cannot be emulated at all.
-  std::string unsupported;            ///< The first call that the emulator refused.
-  bool has_ended = false;             ///< By itself, well or not.
-  bool in_evaluation = false;         ///< When it ran out.
-  bool on_largest = false;            ///< The same.
-  std::vector<std::string> branches;  ///< Lines at which the model read an invented value.
+  std::string obstacle;                 ///< Why the script cannot be emulated at all.
+  std::string unsupported;              ///< The first call that the emulator refused.
+  bool has_ended = false;               ///< By itself, well or not.
+  bool in_evaluation = false;           ///< When it ran out.
+  bool on_largest = false;              ///< The same.
+  std::vector<std::string> branches;    ///< Lines at which the model read an invented value.
+  std::vector<std::string> selections;  ///< And those that select by a mask.
   int64_t ranks = 1;
   int64_t parameters = 0;  ///< 0 if unknown.
   int64_t trainable = 0;
   int64_t batches_read = 0;
   std::optional<int64_t> batches;  ///< Of an epoch.
   bool read_all = false;
+  bool awaits_largest = false;  ///< That batch was read, but has not reached the model.
   bool has_evaluated = false;
   bool skipped_saving = false;
 };
@@ -28,7 +30,10 @@ void from_json(const Json& json, ScriptVerdict& value);
 /// "in an evaluation, at train.py:40", for a script that ran out of memory at `place`.
 [[nodiscard]] std::string where_it_ran_out(const ScriptVerdict& verdict, const std::string& place);
 
-/// What a verdict that the script fits does not cover.
+/// Where the model went by invented values.
+[[nodiscard]] Notices what_was_invented(const ScriptVerdict& verdict);
+
+/// That, and what else a verdict that the script fits does not cover.
 [[nodiscard]] Notices what_was_not_seen(const ScriptVerdict& verdict);
 
 }  // namespace trainmark

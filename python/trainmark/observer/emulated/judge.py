@@ -1,6 +1,7 @@
 """Follows a script's steps on the emulator, and gives the verdict: whether its memory suffices."""
 
 import faulthandler
+import math
 import os
 import signal
 import sys
@@ -18,6 +19,7 @@ from . import library
 from .read_ahead import ReadAhead
 from .request import Request
 from .saving import Saving
+from .selections import Selections
 from .weights import HollowWeights
 
 # The first step makes the optimizer's state, and DDP arranges its buckets anew in the second.
@@ -27,6 +29,7 @@ _STEPS_ON_LARGEST = (
     3,
 )  # Counted from 0. A framework may fetch a batch ahead, so one more follows.
 _MOST_STEPS = 12
+_MOST_STEPS_TO_LARGEST = 100
 _PEAKS = ("allocated_bytes.all.peak", "reserved_bytes.all.peak")
 
 
@@ -40,6 +43,7 @@ class Judge(Watcher):
         weights: HollowWeights,
     ) -> None:
         self._request, self._data, self._saving, self._weights = request, data, saving, weights
+        self._selections = Selections()
         self._stack_file = open(os.path.join(journal.folder, "stack"), "a")  # noqa: SIM115
         faulthandler.enable(self._stack_file, all_threads=False)
         faulthandler.register(signal.SIGTERM, self._stack_file, all_threads=False, chain=True)
@@ -68,16 +72,18 @@ class Judge(Watcher):
 
     def _is_invented_in_model(self) -> bool:
         before, self._reads_so_far = self._reads_so_far, library.count("invented_reads")
-        return self._reads_so_far > before and self.part in (Part.CALL, Part.BACKWARD)
+        return self._reads_so_far > before and self.part is Part.CALL and not self._compiling_since
 
     def enter(self, part: Part, about: Any = None) -> None:
         if part in (Part.CALL, Part.BACKWARD):
             self.begin_computing()
         if part is Part.BACKWARD:
             self._is_evaluating = False
-            self._data.begin_training()
-            if self._steps == self._request.steps:  # With whatever followed the last step.
+            # Only now has whatever follows the last step run.
+            if self._steps >= (self._request.steps or math.inf) and not self._awaits_largest():
                 self._conclude()
+            if about is not None:
+                self._data.begin_backward()
         # Also in training mode, which scripts forget to leave.
         is_unrecorded = isinstance(about, Call) and about.batch is None
         is_trial = is_unrecorded and (about.evaluates or about.module in self._trained)
@@ -110,7 +116,12 @@ class Judge(Watcher):
         if library.unsupported_call() or (self._request.steps is None and self._has_settled()):
             self._conclude()
 
+    def _awaits_largest(self) -> bool:
+        return self._steps < _MOST_STEPS_TO_LARGEST and self._data.awaits_largest()
+
     def _has_settled(self) -> bool:
+        if self._awaits_largest():
+            return False
         varies = any(stream.varies for stream in self._data.training)
         if self._steps < (_STEPS_ON_LARGEST[-1] + 2 if varies else _FEWEST_STEPS):
             return False
@@ -179,6 +190,8 @@ class Judge(Watcher):
             "is_uniform": bool(streams) and not any(stream.varies for stream in streams),
             "unsupported": library.unsupported_call(),
             "branches": self._branches,
+            "selections": self._selections.places,
+            "awaits_largest": self._data.awaits_largest(),
             "ranks": int(os.environ.get("WORLD_SIZE", 1)),
             "parameters": whole and whole.parameters,
             "trainable": whole and whole.trainable,

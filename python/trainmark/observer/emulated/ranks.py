@@ -1,5 +1,6 @@
 """Lets rank 0 stand for all ranks. The others end at once, and it waits for none of them."""
 
+import copy
 import functools
 import os
 import re
@@ -38,7 +39,7 @@ def meeting_nobody(_: Function) -> Function:
     return open_store
 
 
-def without_gloo(make_group: Function) -> Function:
+def for_one_rank(make_group: Function) -> Function:
     """Gloo would wait for the other ranks. PyTorch's fake backend does not."""
 
     @functools.wraps(make_group)
@@ -47,6 +48,21 @@ def without_gloo(make_group: Function) -> Function:
             import torch.testing._internal.distributed.fake_pg  # noqa: F401
 
             backend = backend.replace("gloo", "fake")
-        return make_group(size, rank, ranks, backend, *args, **kwargs)
+        group, store = make_group(size, rank, ranks, backend, *args, **kwargs)
+        if store is not None:
+            # Later groups are then made anew and not split off, so the emulator is told their sizes.
+            group.bound_device_id = None
+        return group, store
 
     return wrapper
+
+
+def all_gather_object(object_list: list[Any], obj: Any, *_: Any, **__: Any) -> None:
+    """The real one would unpickle invented bytes."""
+    object_list[:] = (copy.deepcopy(obj) for _ in object_list)
+
+
+def gather_object(
+    obj: Any, object_gather_list: list[Any] | None = None, *_: Any, **__: Any
+) -> None:
+    all_gather_object(object_gather_list or [], obj)

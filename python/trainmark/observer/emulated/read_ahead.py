@@ -39,6 +39,13 @@ class Stream:
     _measures: list[tuple[int, int]] = field(default_factory=list)  # The first, and the last.
     _kept: list[Any] = field(default_factory=list)
     owed: int = 0
+    # For each of those that was served, by its id: how many batches the script had got with it.
+    _served_at: dict[int, int] = field(default_factory=dict)
+
+    def awaits_largest(self, passes: int) -> bool:
+        """A script may hold batches in a queue of its own, so this counts its backward passes."""
+        due = max(self._served_at.get(id(batch), self.count) for _, batch in self.largest)
+        return self.varies and bool(self._kept) and passes < due
 
     def note(self, batch: Any) -> None:
         shapes = list(_shapes_in(batch, _DEEPEST))
@@ -49,9 +56,10 @@ class Stream:
             self._measures, default=measures
         )
         self._measures[1:] = [measures]
-        for at, measure in enumerate(measures):
-            if measure > self.largest[at][0]:
-                self.largest[at] = measure, copy.deepcopy(batch)
+        beaten = [at for at, measure in enumerate(measures) if measure > self.largest[at][0]]
+        kept = copy.deepcopy(batch) if beaten else None
+        for at in beaten:
+            self.largest[at] = measures[at], kept
         self.count += 1
 
     def keep(self, batch: Any) -> None:
@@ -62,6 +70,8 @@ class Stream:
 
     def serve(self, largest: int | None) -> Any:
         self.owed -= 1
+        if largest is not None:
+            self._served_at.setdefault(id(self.largest[largest][1]), self.count - self.owed)
         self._kept.append(self._kept.pop(0))
         return copy.deepcopy(self._kept[-1] if largest is None else self.largest[largest][1])
 
@@ -72,23 +82,26 @@ class ReadAhead:
         self.serves_largest: int | None = None  # A place in `Stream.largest`.
         self._seconds = seconds
         self._masks = masks
-        self._has_trained = False
+        self._passes = 0
         self._streams: weakref.WeakKeyDictionary[Any, Stream] = weakref.WeakKeyDictionary()
 
-    def begin_training(self) -> None:
-        if not self._has_trained:
-            self._has_trained = True
+    def awaits_largest(self) -> bool:
+        return any(stream.awaits_largest(self._passes) for stream in self.training)
+
+    def begin_backward(self) -> None:
+        self._passes += 1
+        if self._passes == 1:
             self.training = [each for each in self._streams.values() if not each.is_whole]
 
     def around_fetch(self, fetch: Function) -> Function:
         @functools.wraps(fetch)
         def wrapper(iterator: Any) -> Any:
             stream = self._streams.get(iterator)
-            if stream is None and not self._has_trained:
+            if stream is None and not self._passes:
                 stream = self._streams[iterator] = Stream(total=_length_of(iterator))
             if stream is None:
                 return self._seen(fetch(iterator))
-            if self._has_trained and not stream.is_read and torch.is_grad_enabled():
+            if self._passes and not stream.is_read and torch.is_grad_enabled():
                 self._read(stream, functools.partial(fetch, iterator))
             if stream.owed:
                 return stream.serve(self.serves_largest)

@@ -40,7 +40,8 @@ SAVERS = [
 
 
 class Saving:
-    def __init__(self) -> None:
+    def __init__(self, has_weights: Callable[[Any], bool]) -> None:
+        self._has_weights = has_weights
         self.was_skipped = False
 
     def skip(self, original: Function) -> Function:
@@ -55,7 +56,7 @@ class Saving:
 
         @functools.wraps(save)
         def wrapper(obj: Any, f: Any, *args: Any, **kwargs: Any) -> None:
-            if isinstance(f, str | os.PathLike) or hasattr(f, "name"):
+            if (isinstance(f, str | os.PathLike) or hasattr(f, "name")) and self._has_weights(obj):
                 self.was_skipped = True
             else:
                 save(obj, f, *args, **kwargs)

@@ -24,15 +24,19 @@ def emulate(journal: Journal, imports: ImportWatch, request: Request) -> None:
         journal.add("verdict", obstacle=obstacle)
         journal.flush()
         os._exit(1)  # It might reach a real GPU, and train there.
-    masks, saving, weights = Masks(), Saving(), HollowWeights()
+    masks, weights = Masks(), HollowWeights()
+    saving = Saving(weights.are_in)
     data = ReadAhead(request.read_ahead, masks)
     judge = Judge(journal, request, data, saving, weights)
     hooks = Hooks(judge, imports)
     hooks.wrap("torch.utils.data.dataloader", "_BaseDataLoaderIter.__next__", data.around_fetch)
     hooks.wrap("torch.distributed.rendezvous", "_create_c10d_store", ranks.meeting_nobody)
     hooks.wrap(
-        "torch.distributed.distributed_c10d", "_new_process_group_helper", ranks.without_gloo
+        "torch.distributed.distributed_c10d", "_new_process_group_helper", ranks.for_one_rank
     )
+    for module in ("torch.distributed", "torch.distributed.distributed_c10d"):
+        hooks.wrap(module, "all_gather_object", lambda _: ranks.all_gather_object)
+        hooks.wrap(module, "gather_object", lambda _: ranks.gather_object)
     for name in ("_ignore_causal_mask_sdpa", "_ignore_bidirectional_mask_sdpa"):
         hooks.wrap("transformers.masking_utils", name, masks.with_known_padding)
     hooks.wrap(

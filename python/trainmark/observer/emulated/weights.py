@@ -53,6 +53,7 @@ class HollowWeights:
             (torch.Tensor, _COPIES, self._copy),
             (torch.Tensor, ("to",), self._move),
             (torch.Tensor, _READS, self._read),
+            (torch.Tensor, ("cpu",), _sealing_on_invention),
             (torch, ("cat", "stack"), self._join),
             (torch, ("load",), self._load),
             (torch.UntypedStorage, ("from_file",), self._map_file),
@@ -68,11 +69,18 @@ class HollowWeights:
         hook = torch.nn.modules.module.register_module_parameter_registration_hook(self._empty)
         self._undo.append(hook.remove)
 
+    def are_in(self, value: Any) -> bool:
+        """Always once the script computes. Before that it may save data that it has prepared."""
+        return not self._undo or any(
+            isinstance(each, torch.nn.Module) or getattr(each, "is_cuda", False) or self.holds(each)
+            for each in torch.utils._pytree.tree_leaves(value)
+        )
+
     def end(self) -> None:
         while self._undo:
             self._undo.pop()()
 
-    def _holds(self, tensor: Any) -> bool:
+    def holds(self, tensor: Any) -> bool:
         if not self._undo or not _is_large_on_host(tensor):
             return False
         start = tensor.untyped_storage().data_ptr()
@@ -87,19 +95,19 @@ class HollowWeights:
         return flat.view(like.shape).detach()
 
     def _empty(self, _module: Any, _name: str, parameter: Any) -> None:
-        if _is_large_on_host(parameter) and not self._holds(parameter):
+        if _is_large_on_host(parameter) and not self.holds(parameter):
             parameter.data = self._hollow(parameter)
 
     def _fill(self, original: Function) -> Function:
         def wrapper(tensor: Any, *args: Any, **kwargs: Any) -> Any:
-            is_upload = bool(args) and self._holds(args[0]) and tensor.is_cuda
-            return tensor if is_upload or self._holds(tensor) else original(tensor, *args, **kwargs)
+            is_upload = bool(args) and self.holds(args[0]) and tensor.is_cuda
+            return tensor if is_upload or self.holds(tensor) else original(tensor, *args, **kwargs)
 
         return wrapper
 
     def _copy(self, original: Function) -> Function:
         def wrapper(tensor: Any, *args: Any, **kwargs: Any) -> Any:
-            if not self._holds(tensor) or _is_recorded(tensor):
+            if not self.holds(tensor) or _is_recorded(tensor):
                 return original(tensor, *args, **kwargs)
             twin = _on_meta(tensor)
             result = original(twin, *args, **kwargs)
@@ -111,19 +119,19 @@ class HollowWeights:
         """PyTorch changes the type on the host, also on the way to a GPU."""
 
         def wrapper(tensor: Any, *args: Any, **kwargs: Any) -> Any:
-            if self._holds(tensor) and not _is_recorded(tensor):
+            if self.holds(tensor) and not _is_recorded(tensor):
                 kinds = (getattr(each, "dtype", each) for each in (*args, *kwargs.values()))
                 kind = next((each for each in kinds if isinstance(each, torch.dtype)), tensor.dtype)
                 if kind != tensor.dtype:
                     tensor = self._hollow(_on_meta(tensor, kind))
             return original(tensor, *args, **kwargs)
 
-        return wrapper
+        return _sealing_on_invention(wrapper)
 
     def _join(self, original: Function) -> Function:
         def wrapper(tensors: Any, *args: Any, **kwargs: Any) -> Any:
             first = tensors[0] if isinstance(tensors, list | tuple) and tensors else None
-            if not self._holds(first) or _is_recorded(first) or "out" in kwargs:
+            if not self.holds(first) or _is_recorded(first) or "out" in kwargs:
                 return original(tensors, *args, **kwargs)
             return self._hollow(original(list(map(_on_meta, tensors)), *args, **kwargs))
 
@@ -133,12 +141,11 @@ class HollowWeights:
         """Garbage that leaves PyTorch is on its way to some file."""
 
         def wrapper(tensor: Any, *args: Any, **kwargs: Any) -> Any:
-            may_be_invented = tensor.is_cuda or library.count("invented_reads") > 0
-            if self._holds(tensor) or (may_be_invented and tensor.is_floating_point()):
+            if self.holds(tensor):
                 library.seal()
             return original(tensor, *args, **kwargs)
 
-        return wrapper
+        return _sealing_on_invention(wrapper)
 
     def _load(self, original: Function) -> Function:
         def wrapper(f: Any, *args: Any, **kwargs: Any) -> Any:
@@ -161,6 +168,19 @@ class HollowWeights:
             return storage
 
         return wrapper
+
+
+def _sealing_on_invention(original: Function) -> Function:
+    """Single values do not count, since libraries read some while they load a model."""
+
+    def wrapper(tensor: Any, *args: Any, **kwargs: Any) -> Any:
+        before = library.count("invented_reads")
+        result = original(tensor, *args, **kwargs)
+        if tensor.is_cuda and tensor.numel() > 1 and library.count("invented_reads") > before:
+            library.seal()
+        return result
+
+    return wrapper
 
 
 def _is_large_on_host(tensor: Any) -> bool:
