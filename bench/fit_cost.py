@@ -108,8 +108,8 @@ def main() -> int:
                 else seconds <= 60
             )
             target = f"{case.most_imports}×" if case.most_imports else "60 s"
-            cells = f"{seconds:.1f} | {seconds / base:.1f} | {peak / GIB:.2f} | {target}: {verdict(met)}"
-            print(f"| `{case.words}` | {cells} |", flush=True)
+            cells = f"{seconds:.1f} | {seconds / base:.1f} | {peak / GIB:.2f}"
+            print(f"| `{case.words}` | {cells} | {target}: {verdict(met)} |", flush=True)
             missed |= not met
     return int(missed)
 

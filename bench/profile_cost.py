@@ -1,4 +1,4 @@
-"""What `profile` costs a script, and how soon it answers, beside TraceML. See docs/benchmarks.md."""
+"""What `profile` costs a script, and how soon it answers, beside TraceML."""
 
 import argparse
 import contextlib

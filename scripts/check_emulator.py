@@ -1,7 +1,7 @@
 """Holds the emulator against the real GPU here. Needs a built program, and no network.
 
-For each case, `fit` names the largest batch. `model`, or `profile` for a script, must then run it, within the allowed error of
-the predicted peaks, and must run out of memory at a tenth more. A row is printed once it is known.
+For each case, `fit` names the largest batch. `model`, or `profile` for a script, must then run it,
+within the allowed error of the predicted peaks, and must run out of memory at a tenth more.
 """
 
 import argparse

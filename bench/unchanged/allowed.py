@@ -37,12 +37,12 @@ def additions_of(axis: str, default: str) -> list[Added]:
     return [
         Added("", rf'"{axis.replace("-", "[-_]")}": ?(?:"{default}"|null),\s*', reason),
         Added("", rf"{axis}={default},?\s|{axis}\\u0000{default}\\u0000", reason),
-        Added("stdout", rf"^  --{axis} .*\n| --{axis}(?= --)", reason),
+        Added("stdout", rf"^  --{axis} .*\n(?: {{30}}.*\n)?| --{axis}(?= --)", reason),
         Added("stderr", rf"\b{axis}, ", reason),
     ]
 
 
-NEW_AXES = {"clip": "off"}
+NEW_AXES = {"clip": "off", "allocator": "default"}
 
 ADDED = [
     *(added for axis in NEW_AXES.items() for added in additions_of(*axis)),
@@ -50,6 +50,19 @@ ADDED = [
     Added("", json_field("cause_code"), "a cause has a code"),
     Added("", json_field("warning_codes"), "so has a warning"),
     Added("", r',"kind":"(?:command|model)"(?=})', "a trial says what kind of workload it runs"),
+    *(Added("", json_field(name), "for profile") for name in ("advice", "observation")),
+    *(
+        Added("", json_field(name), "a forecast has parts, a margin for blocks, and verdicts")
+        for name in (
+            "logits",
+            "saved",
+            "block_bytes_per_sample",
+            "block_share",
+            "outside",
+            "is_emulated",
+            "verdicts",
+        )
+    ),
 ]
 
 FIXED = [
@@ -57,9 +70,28 @@ FIXED = [
         "^run: {model", "the list of keys names the new axes", lines="the choices|requirements_path"
     ),
     Fixed("^help: fit --help", "fit lists only the flags that act there"),
-    Fixed("^help: completion", "and completes only those", lines=r"^ +fit\) "),
+    Fixed(
+        "^help: completion",
+        "and completes only those",
+        lines=r"^ +(fit|profile|sweep|run)\) |model fit",
+    ),
+    Fixed("^(help|usage): ", "there is a command profile", lines="^  profile |choose from model"),
+    Fixed("^help: (sweep|run) --help", "they take the flags of profile"),
+    Fixed("^store: .*echo 2 >", "format 2 exists"),
+    Fixed("^usage: fit( tiny-llama --steps 3)?$", "fit takes --cmd"),
+    Fixed(
+        "^model: .*faults=(nan|overflow)",
+        "bf16 is advised only where there is one",
+        lines="try --precision",
+    ),
     Fixed(r"^(plan|fit): fit .*(--gpu (v100|t4)|bf16=no)", "a GPU without bf16 is not given it"),
     Fixed(r"^fit: .*(adafactor|70b --gpu a40 --method gptq)", "fsdp cannot run these"),
+    Fixed("^plan: .*flash_attention_2 .gpus=1 bf16=no", "nor is it advised bf16"),
+    Fixed(
+        r"^(fit|search): .*(--gpu |gpus=\d)|^compare: released fit",
+        "a GPU's margin has a new shape",
+    ),
+    Fixed(r"^fit: |documents/fit$|rerun .*/fit.json", "the activations are split"),
     Fixed(r"^(sweep|cmd-search): .*--metric 'step_ms=", "a time is better when lower"),
     Fixed("^run: run --benchmark steps --global-batch", "model entries obey --global-batch"),
 ]

@@ -39,6 +39,7 @@ VARIABLES = {
     "OMP_NUM_THREADS": "1",
     "TRAINMARK_PYTHON": f"{STAGE}/bin/python",
     "TRAINMARK_SYSTEM_ROOT": f"{STAGE}/machine",
+    "TRAINMARK_EMULATOR": "off",  # It needs the real PyTorch.
     "TRAINMARK_SLURM_CONFIG": "",
 }
 

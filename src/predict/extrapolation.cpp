@@ -120,10 +120,13 @@ std::vector<PhaseForecast> extrapolate(const std::vector<Trace>& traces, int64_t
 
 double largest_block_per_sample(const Trace& smaller, const Trace& larger) {
   double largest = 0;
-  for (const double size : larger.sizes) {
-    if (std::ranges::count(smaller.sizes, size) == 0) largest = std::max(largest, size);
+  for (const auto& [own, other] : {std::pair(&smaller, &larger), std::pair(&larger, &smaller)}) {
+    for (const double size : own->sizes) {
+      if (std::ranges::count(other->sizes, size) > 0) continue;
+      largest = std::max(largest, size / static_cast<double>(own->batch));
+    }
   }
-  return largest / static_cast<double>(larger.batch);
+  return largest;
 }
 
 }  // namespace trainmark

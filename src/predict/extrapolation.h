@@ -41,7 +41,7 @@ struct Trace {
                                                      int64_t layers, int64_t lead = 1);
 
 /// The bytes for one sample of the largest tensor that grows with the batch: the largest size that
-/// only the trace of the larger batch has.
+/// only one of the traces has. In the other it may by chance be as large as a weight.
 [[nodiscard]] double largest_block_per_sample(const Trace& smaller, const Trace& larger);
 
 }  // namespace trainmark

@@ -30,7 +30,7 @@ def outcomes(document):
 
 
 def test_fit_agrees_with_what_a_real_h100_did(trainmark):
-    """There a batch of 8 ran out of memory although its tensors fit, and LoRA at 4 took 73.93 GB."""
+    """There a batch of 8 ran out of memory though its tensors fit, and LoRA at 4 took 73.93 GB."""
     model = ("llama-3-8b", "--gpu", "h100", "--seq", 2048)
     (full,) = trainmark.json("fit", *model, "--checkpointing", "on", "--batch", 8)["trials"]
     assert full["outcome"] == "predicted-out-of-memory"
@@ -89,7 +89,7 @@ def test_a_batch_that_makes_the_allocator_empty_its_cache_in_each_step_is_warned
     (trainmark.folder / "own.py").write_text(
         # Neither block can reuse the other, and the two do not fit together.
         OWN_MODEL.format(
-            line="for stream in self.__dict__.setdefault('s', [torch.cuda.Stream() for _ in 'ab']):\n"
+            line="for stream in vars(self).setdefault('s', [torch.cuda.Stream() for _ in 'ab']):\n"
             "            with torch.cuda.stream(stream): x.new_empty(len(x) * 200_000_000)"
         )
     )

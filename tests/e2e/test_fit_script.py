@@ -66,7 +66,7 @@ def test_the_largest_batch_runs_by_itself_and_one_more_does_not(trainmark):
     body = """
         torch.cuda.set_per_process_memory_fraction(2**30 / torch.cuda.mem_get_info()[1])
         try:
-            for batch in DataLoader(torch.ones(200, 2**15), int(sys.argv[1]), num_workers=1): step(batch)
+            for x in DataLoader(torch.ones(200, 2**15), int(sys.argv[1]), num_workers=1): step(x)
             print(torch.cuda.max_memory_allocated())
         except torch.OutOfMemoryError:
             print(0)
@@ -105,21 +105,24 @@ def test_nothing_is_saved_removed_or_uploaded_though_the_script_runs_to_its_end(
     body = """
         import atexit, numpy, pickle, shutil, socket, subprocess
         shutil.rmtree("out"); os.makedirs("out")
-        os.makedirs("data"); open("data/partial", "w").write("rows"); os.rename("data/partial", "data/rows")
+        os.makedirs("data"); open("data/partial", "w").write("rows")
+        os.rename("data/partial", "data/rows")
         torch.save(torch.arange(3), "data/tokens")
         assert open("data/rows").read() == "rows" and torch.load("data/tokens").sum() == 3
         features = numpy.lib.format.open_memmap("features.npy", "w+", shape=(8,))
         log, new_log = open("out/log", "a"), open("data/log", "w")
-        early = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
+        connect = lambda: socket.create_connection(("127.0.0.1", int(sys.argv[1])))
+        early = connect()
         for _ in range(2): print(step(torch.ones(8)).item(), file=log, flush=True)
         print("loss", file=new_log, flush=True)
         torch.save(model.state_dict(), "out/best.pt")
         torch._C.PyTorchFileWriter("out/best.pt").write_end_of_file()
         pickle.dump(model, open("out/best.tmp", "wb")); os.replace("out/best.tmp", "out/best.pt")
-        os.makedirs("out/step-2"); numpy.save("out/step-2/weights", model.weight.detach().cpu().numpy())
+        os.makedirs("out/step-2")
+        numpy.save("out/step-2/weights", model.weight.detach().cpu().numpy())
         subprocess.run("rm out/old.pt; echo garbage > out/best.pt; cp train.py out/", shell=True)
         atexit.register(lambda: open("out/last.pt", "w").write("garbage"))
-        for send in (lambda: early.sendall(b"weights"), lambda: socket.create_connection(("127.0.0.1", int(sys.argv[1])))):
+        for send in (lambda: early.sendall(b"weights"), connect):
             try: send()
             except OSError: print("refused")
     """
@@ -155,8 +158,8 @@ def test_a_script_that_cannot_be_emulated_gets_its_line(trainmark, line, outcome
 
 def test_a_model_that_goes_by_computed_values_is_warned_of_and_selects_all(trainmark):
     body = """
-        model.register_forward_hook(lambda module, inputs, output: output * 2 if output.sum() > 0 else output)
-        model.register_forward_hook(lambda module, inputs, output: output[output.sum(1) > 0].repeat(1, 8))
+        model.register_forward_hook(lambda module, x, y: y * 2 if y.sum() > 0 else y)
+        model.register_forward_hook(lambda module, x, y: y[y.sum(1) > 0].repeat(1, 8))
         while True: step(torch.ones(10 * 1024)).item()
     """
     trial = fit(trainmark, body)
@@ -177,11 +180,12 @@ def test_the_longest_batch_is_awaited_behind_a_queue_of_the_scripts_own(trainmar
 
 def test_one_rank_of_a_launcher_stands_for_512(trainmark):
     body = """
+        import torch.distributed as dist
         from torch.distributed.fsdp import fully_shard
-        torch.distributed.init_process_group("cpu:gloo,cuda:nccl", device_id=torch.device("cuda:0"))
-        torch.distributed.all_reduce(torch.ones(1).cuda(), group=torch.distributed.new_group([0, 1]))
-        torch.distributed.all_gather_object([None] * 512, "scores")
-        torch.distributed.all_reduce(torch.ones(1))
+        dist.init_process_group("cpu:gloo,cuda:nccl", device_id=torch.device("cuda:0"))
+        dist.all_reduce(torch.ones(1).cuda(), group=dist.new_group([0, 1]))
+        dist.all_gather_object([None] * 512, "scores")
+        dist.all_reduce(torch.ones(1))
         model = nn.Sequential(model, *(nn.Linear(256, 256) for _ in range(2)), *(
             nn.Sequential(nn.Linear(256, 2**15), nn.Linear(2**15, 256)) for _ in range(20)))
         for part in (*model, model): fully_shard(part)

@@ -74,7 +74,8 @@ def test_a_script_that_never_ends_gets_an_answer_in_every_format(trainmark):
     assert sum(event["name"].startswith("Optimizer.step") for event in events) == 3
     assert (trainmark.folder / ".trainmark/trainmark-format").read_text() == "2\n"
     trainmark("report", "last", "--output", "page.html")
-    script = "[...document.querySelectorAll('svg[aria-label^=Where] g')].map(g => [g.textContent, g.getBBox().width])"
+    parts = "[...document.querySelectorAll('svg[aria-label^=Where] g')]"
+    script = f"{parts}.map(g => [g.textContent, g.getBBox().width])"
     widths = dict(evaluate(trainmark.folder / "page.html", script))
     assert len(widths) == 6 and max(widths, key=widths.get).startswith("forward")
 
@@ -356,7 +357,8 @@ def test_a_search_of_a_silent_script_ranks_by_its_samples(trainmark):
 def test_sweeps_files_compare_and_resume_take_it(trainmark):
     write(
         trainmark,
-        "while os.path.exists('gate'): time.sleep(0.1)\nwhile True: step(pause=float(sys.argv[-1]))",
+        "while os.path.exists('gate'): time.sleep(0.1)\n"
+        "while True: step(pause=float(sys.argv[-1]))",
     )
     sweep = ("sweep", "--profile", "--steps=3", "--warmup=0", "--base-cmd=train.py")
     slow, quick = trainmark.json(*sweep, "--variations=0.3|0.01")["trials"]

@@ -75,5 +75,11 @@ TEST(Extrapolation, OneTraceIsNotEnough) {
   EXPECT_THROW(static_cast<void>(extrapolate({step(2, 2)}, 2)), Error);
 }
 
+TEST(LargestBlock, IsFoundThoughAtOneBatchItHasTheSizeOfAWeight) {
+  const Trace two{.batch = 2, .sizes = {20, 200, 300}};
+  const Trace three{.batch = 3, .sizes = {30, 300}};
+  EXPECT_EQ(largest_block_per_sample(two, three), 100);
+}
+
 }  // namespace
 }  // namespace trainmark

@@ -1,4 +1,4 @@
-"""Fine-tunes a Llama of any size with the Trainer on a GPU, as people do. It knows nothing of trainmark.
+"""Fine-tunes a Llama of any size with the Trainer on a GPU, as people do.
 
 MODEL is a folder with weights, or a config.json for random ones.
 """

@@ -1,4 +1,4 @@
-"""A small GPT on a GPU: healthy, or with the faults that --mode lists. For scripts/check_profile.py.
+"""A small GPT on a GPU: healthy, or with the faults that --mode lists.
 
 Faults: fp32, unfused, item, leak, small, planted. Also fp16 (with a loss scaler), compile, and
 strict, which is deterministic, and in which any wait for the GPU is an error.

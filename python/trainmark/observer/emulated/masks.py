@@ -21,7 +21,8 @@ class Masks:
     def see(self, batch: Any) -> None:
         if not isinstance(batch, Mapping):
             return
-        mask, positions = batch.get("attention_mask"), batch.get("position_ids")
+        mask: Any = batch.get("attention_mask")
+        positions: Any = batch.get("position_ids")
         if _is_readable(mask):
             self._is_padded = self._is_padded or not bool(mask.all())
         if _is_readable(positions):

@@ -50,7 +50,7 @@ def for_one_rank(make_group: Function) -> Function:
             backend = backend.replace("gloo", "fake")
         group, store = make_group(size, rank, ranks, backend, *args, **kwargs)
         if store is not None:
-            # Later groups are then made anew and not split off, so the emulator is told their sizes.
+            # Later groups are then not split off, so the emulator is told their sizes.
             group.bound_device_id = None
         return group, store
 

@@ -140,7 +140,7 @@ def _length_of(iterator: Any) -> int | None:
 
 
 def _shapes_in(value: Any, depth: int) -> Iterator[tuple[int, ...]]:
-    """Text and lists of numbers count by their length, since the script may yet make them tensors."""
+    """Text and lists of numbers count by their length, since they may yet become tensors."""
     if isinstance(value, torch.Tensor) and value.is_nested:
         yield (value.numel(),)
     elif hasattr(value, "shape"):

@@ -60,8 +60,11 @@ class HollowWeights:
         ):
             for name in names:
                 own = vars(owner).get(name)
-                restore = (setattr, owner, name, own) if own else (delattr, owner, name)
-                self._undo.append(functools.partial(*restore))
+                self._undo.append(
+                    functools.partial(setattr, owner, name, own)
+                    if own
+                    else functools.partial(delattr, owner, name)
+                )
                 original = getattr(owner, name)
                 setattr(owner, name, functools.wraps(original)(wrapper_of(original)))
         for name in ("cat", "stack"):  # TorchScript would try to compile the wrapper.

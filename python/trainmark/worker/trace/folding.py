@@ -14,7 +14,7 @@ _TOLERANCE = 1.01
 
 
 def fold_for(seq: int | None, trace_folded: Callable[[int], Message]) -> int:
-    """Into how many parts to fold. 1 if longer rows need more for the same tokens, as attention may."""
+    """The number of parts; 1 if longer rows need more for the same tokens, as attention may."""
     halves = math.ceil((seq or 0) / (2 * _SHORT_CONTEXT))
     if halves < 2:
         return 1
