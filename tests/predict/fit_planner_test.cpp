@@ -201,7 +201,7 @@ TEST(FitPlanner, ExpandableSegmentsAreNotAdvisedWhereTheyBuyNothing) {
 TEST(FitPlanner, ABatchThatFailsBelowOnesThatRunDoesNotEndTheSearch) {
   const auto gap = [](const Properties& parameters) {
     const int64_t batch = count_of(parameters, "batch");
-    return batch == 20 || batch == 21 || batch > 23 ? 9000 : 0;
+    return batch == 20 || batch > 23 ? 9000 : 0;
   };
   const Fit fit = emulated(gap);
   ASSERT_THAT(fit.emulated(), testing::Contains(20));
