@@ -15,11 +15,13 @@ struct Generation {
   int threads;
   int blocks;
   int shared_kib;
+  int kernels;
 };
 
-constexpr Generation kGenerations[] = {
-    {0, 2048, 32, 96},   {75, 1024, 16, 64},  {80, 2048, 32, 164}, {86, 1536, 16, 100},
-    {89, 1536, 24, 100}, {90, 2048, 32, 228}, {120, 1536, 24, 100}};
+constexpr Generation kGenerations[] = {{0, 2048, 32, 96, 75},     {75, 1024, 16, 64, 75},
+                                       {80, 2048, 32, 164, 80},   {86, 1536, 16, 100, 86},
+                                       {89, 1536, 24, 100, 86},   {90, 2048, 32, 228, 90},
+                                       {100, 2048, 32, 228, 100}, {120, 1536, 24, 100, 120}};
 
 const Generation& generation_of(int64_t capability) {
   const Generation* found = kGenerations;
@@ -74,6 +76,8 @@ int Card::attribute(Attribute which, int index) const {
   // clang-format on
   return 0;
 }
+
+int Card::kernels() const { return generation_of(10 * major + minor).kernels; }
 
 std::vector<int> Card::visible() const {
   std::vector<int> all(static_cast<size_t>(count));

@@ -27,6 +27,10 @@ struct Card {
   /// 0 for a feature that the emulator lacks.
   [[nodiscard]] int attribute(Attribute which, int index) const;
 
+  /// The capability of the kernels that it runs, of those that PyPI's builds have. CUB refuses to
+  /// sort if it is told one that it was not compiled for.
+  [[nodiscard]] int kernels() const;
+
   /// The indices that CUDA_VISIBLE_DEVICES leaves, in its order.
   [[nodiscard]] std::vector<int> visible() const;
 };

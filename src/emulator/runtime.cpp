@@ -294,7 +294,7 @@ TRAINMARK_STANDS_IN int cudaFuncGetAttributes(FunctionAttributes* found) {
   cuFuncGetAttribute(&found->registers, kFunctionRegisters);
   const Locked machine;
   if (const int result = machine->start()) return remember(result);
-  found->binary_version = static_cast<int>(10 * machine->card.major + machine->card.minor);
+  found->binary_version = machine->card.kernels();
   found->ptx_version = found->binary_version;
   found->most_dynamic_shared = machine->card.attribute(Attribute::shared_per_block, 0);
   return kSuccess;

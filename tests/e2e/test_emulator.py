@@ -162,6 +162,14 @@ def test_a_run_that_skips_work_on_an_invented_value_is_not_believed(trainmark):
     assert "branches on values that the emulator invents" in trial["warnings"][0]
 
 
+@pytest.mark.parametrize("gpu", ["rtx-4090", "b300"])
+def test_a_card_that_runs_an_older_ones_kernels_sorts(trainmark, gpu):
+    """As the backward pass of an embedding does."""
+    trainmark.variables |= emulated_gpu(gpu)
+    code = "import torch; print(len(torch.arange(9999, device='cuda').sort().values))"
+    assert trainmark.python("-c", code) == "9999\n"
+
+
 def gpus_in_torch(trainmark, variables):
     checks = json.loads(trainmark("doctor", "--format", "json", env=variables).stdout)["checks"]
     return [check for check in checks if check["name"] == "GPUs in torch"]

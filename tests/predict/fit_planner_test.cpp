@@ -201,10 +201,10 @@ TEST(FitPlanner, ExpandableSegmentsAreNotAdvisedWhereTheyBuyNothing) {
 TEST(FitPlanner, ABatchThatFailsBelowOnesThatRunDoesNotEndTheSearch) {
   const auto gap = [](const Properties& parameters) {
     const int64_t batch = count_of(parameters, "batch");
-    return batch == 20 || batch > 23 ? 9000 : 0;
+    return batch == 19 || batch > 23 ? 9000 : 0;
   };
   const Fit fit = emulated(gap);
-  ASSERT_THAT(fit.emulated(), testing::Contains(20));
+  ASSERT_THAT(fit.emulated(), testing::Contains(19));
   EXPECT_EQ(fit.findings.at(0).batch, 23);
 }
 
