@@ -237,7 +237,7 @@ def test_a_trainer_of_8b_weights_takes_little_of_the_host_and_saves_nothing(trai
     (trial,) = json.loads(document)["trials"]
     assert (trial["outcome"], trial["warning_codes"]) == ("ok", ["invented-values"])
     assert value(trial, "peak_memory_bytes") > 39 * 2**30  # At 1,024 tokens it would be 28 GiB.
-    assert not list((trainmark.folder / "output").iterdir())
+    assert not (trainmark.folder / "output").exists()
 
 
 @pytest.mark.parametrize(

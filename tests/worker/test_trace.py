@@ -71,10 +71,10 @@ def test_layouts_and_inference_are_traced_as_they_run(worker, options):
 
 def test_a_loop_over_the_context_is_folded_and_keeps_its_peak(worker):
     config = {"model_type": "mamba", "hidden_size": 32, "num_hidden_layers": 1, "vocab_size": 64}
-    options = {"batch": 1, "seq": 384, "task": "causal-lm"}
+    options = {"batch": 1, "seq": 768, "task": "causal-lm"}
     reply = trace(worker, config, **options)
     (real,) = worker.measure(config, steps=1, **options)["memory"]["peak_bytes"]
-    assert reply["trace"]["fold"] == 6 and peak(reply) == pytest.approx(real, rel=0.03)
+    assert reply["trace"]["fold"] == 12 and peak(reply) == pytest.approx(real, rel=0.03)
 
 
 def test_tied_gradients_that_autograd_sums_in_place_count_once(worker, shapes):
