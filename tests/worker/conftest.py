@@ -268,6 +268,14 @@ def deepspeed_worker(start_worker, overlay):
 
 
 @pytest.fixture(scope="session")
+def emulated_worker(start_worker, cuda_build):
+    from driver import emulated_gpu  # Workers run this file too, and cannot import that.
+
+    with start_worker(env=emulated_gpu("h100")) as parent:
+        yield parent
+
+
+@pytest.fixture(scope="session")
 def threaded():
     """A prelude that makes forking unsafe. The probe that finds this out gives up sooner."""
     return (
