@@ -50,13 +50,13 @@ def files_in(folder):
 @pytest.mark.sanitized
 def test_the_answer_is_for_the_longest_batch_of_the_data(trainmark):
     body = """
-        rows = [torch.ones(1024 * (40 if at == 700 else 1)) for at in range(1000)]
+        rows = [torch.ones(1024 * (60 if at == 700 else 1)) for at in range(1000)]
         pad = lambda rows: nn.utils.rnn.pad_sequence(rows, batch_first=True)
         for batch in DataLoader(rows, 10, collate_fn=pad): step(batch)
     """
     trial = fit(trainmark, body)
     assert trial["outcome"] == "predicted-out-of-memory"
-    assert "on the largest batch of its data, at train.py:10" in trial["cause"]
+    assert "on the largest batch of its data, at train.py:9" in trial["cause"]
     unread = fit(trainmark, body, "--read-ahead=off")
     assert unread["outcome"] == "ok" and "only 3% of the data was read" in unread["warnings"][0]
     assert not {"loss", "step_seconds", "largest_batch"} & set(unread["metrics"])

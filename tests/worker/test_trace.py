@@ -108,7 +108,7 @@ def test_on_a_gpu_autocast_keeps_softmax_in_fp32_and_dropout_keeps_a_byte(worker
     config |= {"intermediate_size": 4}
     options = {"precision": "bf16-mixed", "attention": "eager", "seq": 512, "batch": 1}
     reply = trace(worker, config, MODERN_GPU, **options)
-    kept = points(reply, "forward")[-1][3] / (4 * 512 * 512)
+    kept = points(reply, "forward")[-1][5] / (4 * 512 * 512)
     assert kept == pytest.approx(4 + 1 + 2, abs=0.3)  # Softmax, mask, and the product's operand.
 
 
