@@ -55,6 +55,9 @@ enum class NoticeCode {
   model_differs,
   quantisation_differs,
   kernel_differs,
+  recipe_differs,
+  layout_differs,
+  beyond_context,
 
   // Warnings about a GPU's allocator, and about the emulator.
   allocator_flushes,

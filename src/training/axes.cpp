@@ -1,6 +1,7 @@
 #include "training/axes.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -36,6 +37,8 @@ bool has_adapters(const AxisContext& at) { return at.earlier.get("method") != "f
 
 bool trains(const AxisContext& at) { return at.earlier.get("mode") != "infer"; }
 
+bool trains_adapters(const AxisContext& at) { return has_adapters(at) && trains(at); }
+
 bool generates(const AxisContext& at) {
   return !trains(at) && is_among(at.model.task, {"", "causal-lm", "seq2seq"});
 }
@@ -53,19 +56,31 @@ std::vector<Axis> make_axis_table() {
        .help_place = 3},
       {.name = "lora-rank", .fallback = "8", .applies = has_adapters, .help = "default {default}",
        .help_place = 4},
+      {.name = "lora-dropout", .type = probability, .fallback = "0", .applies = trains_adapters,
+       .value_name = "P", .help = "dropout on the adapters' inputs (default {default})"},
       {.name = "precision", .type = choice,
-       .choices = {"fp32", "tf32", "bf16", "fp16", "bf16-mixed", "fp16-mixed"},
+       .choices = {"fp32", "tf32", "bf16", "fp16", "bf16-mixed", "fp16-mixed", "bf16-autocast",
+                   "fp16-autocast", "fp8"},
        .fallback = "bf16 on a GPU that has it, else fp32", .resolve = default_precision,
        .value_name = "NAME", .help = "{choices} (default {default})", .help_place = 5},
-      {.name = "checkpointing", .type = on_off, .choices = {"off", "on"}, .fallback = "off",
-       .value_name = "off|on", .help = "recompute activations (default {default})", .help_place = 8},
-      {.name = "compile", .type = on_off, .choices = {"off", "on"}, .fallback = "off",
-       .value_name = "off|on", .help = "torch.compile (default {default})", .help_place = 9},
-      {.name = "optimizer", .type = choice, .choices = {"adamw", "adamw-8bit", "adafactor", "sgd"},
+      {.name = "checkpointing", .type = on_off, .choices = {"off", "on", "selective", "every2"},
+       .numbered = "every", .fallback = "off", .value_name = "NAME",
+       .help = "recompute activations: off, on, selective, every2, every4, ... (default {default})",
+       .help_place = 8},
+      {.name = "compile", .type = on_off, .choices = {"off", "on", "blocks"}, .fallback = "off",
+       .value_name = "NAME", .help = "torch.compile: {choices} (default {default})", .help_place = 9},
+      {.name = "optimizer", .type = choice,
+       .choices = {"adamw", "adamw-8bit", "adafactor", "sgd", "adamw-foreach", "muon"},
        .fallback = "adamw", .value_name = "NAME", .help = "{choices} (default {default})",
        .help_place = 11},
       {.name = "clip", .type = limit, .fallback = "off", .applies = trains, .value_name = "NORM|off",
        .help = "the limit of the gradients' norm (default {default})"},
+      {.name = "loss", .type = choice, .choices = {"default", "chunked"}, .fallback = "default",
+       .applies = trains, .value_name = "NAME",
+       .help = "chunked never holds all the logits at once (default {default})"},
+      {.name = "offload", .type = choice, .choices = {"off", "optimizer", "all"}, .fallback = "off",
+       .applies = trains, .value_name = "NAME",
+       .help = "what lies in the host's memory: {choices} (default {default})"},
       {.name = "allocator", .type = choice, .choices = {"default", "expandable"},
        .fallback = "as the environment has it", .resolve = default_allocator,
        .absent_means = "default", .applies = on_gpu, .value_name = "NAME",
@@ -102,6 +117,12 @@ std::string read_choice(const Axis& axis, const std::string& word) {
                                    {"bfloat16", "bf16"}, {"inference", "infer"}};
   std::string meant = synonyms.get(word);
   if (std::ranges::count(axis.choices, meant) > 0) return meant;
+  if (!axis.numbered.empty() && word.starts_with(axis.numbered)) {
+    const std::string_view digits = std::string_view(word).substr(axis.numbered.size());
+    const auto count = parse_integer(digits.substr(digits.starts_with('-') ? 1 : 0));
+    if (count == 1) return "on";
+    if (count > 1) return fmt::format("{}{}", axis.numbered, *count);
+  }
   return choose("--" + axis.name, replace_all(word, "_", "-"), axis.choices);
 }
 
@@ -126,10 +147,19 @@ std::string read_limit(const Axis& axis, const std::string& word) {
   return fmt::format("{}", read_positive("--" + axis.name, word));
 }
 
+std::string read_probability(const Axis& axis, const std::string& word) {
+  const std::optional<double> value = parse_number(word);
+  if (value >= 0 && value < 1) return fmt::format("{}", std::abs(*value));
+  throw InputError(fmt::format("--{} has the value \"{}\"", axis.name, word),
+                   "give a probability from 0 to below 1, such as 0.05");
+}
+
 Json value_for_worker(const Axis& axis, const std::string& value) {
   if (axis.type == AxisType::count) return parse_integer(value);
-  if (axis.type == AxisType::limit) return parse_number(value);
-  return axis.type == AxisType::on_off ? Json(value == "on") : Json(value);
+  if (axis.type == AxisType::limit || axis.type == AxisType::probability)
+    return parse_number(value);
+  if (axis.type == AxisType::on_off && is_among(value, {"off", "on"})) return value == "on";
+  return value;
 }
 
 }  // namespace
@@ -141,6 +171,8 @@ std::string Axis::read(std::string_view value) const {
       return read_whole_number(*this, word);
     case AxisType::limit:
       return read_limit(*this, word);
+    case AxisType::probability:
+      return read_probability(*this, word);
     case AxisType::kernel:
       return read_kernel(*this, trim(value));
     case AxisType::layout:

@@ -12,12 +12,13 @@ namespace trainmark {
 
 /// How an axis's values are read, and what the worker is sent for them.
 enum class AxisType {
-  count,   ///< A whole number, or one of the choices, which is sent as null.
-  limit,   ///< A positive number, or "off", which is sent as null.
-  choice,  ///< One of the choices, sent as text.
-  on_off,  ///< Sent as a boolean.
-  kernel,  ///< One of the choices, or any name that is not a near miss of one.
-  layout,  ///< "auto" or a layout's name, sent with its degrees.
+  count,        ///< A whole number, or one of the choices, which is sent as null.
+  limit,        ///< A positive number, or "off", which is sent as null.
+  probability,  ///< From 0 to below 1.
+  choice,       ///< One of the choices, sent as text.
+  on_off,       ///< Like a choice, but "off" and "on" are sent as booleans.
+  kernel,       ///< One of the choices, or any name that is not a near miss of one.
+  layout,       ///< "auto" or a layout's name, sent with its degrees.
 };
 
 /// What the default of an axis, and whether it applies, may depend on.
@@ -36,7 +37,8 @@ struct Axis {
   std::string name;
   AxisType type = AxisType::count;
   std::vector<std::string> choices;
-  int64_t least = 1;  ///< Of a count.
+  std::string numbered;  ///< A choice that ends in any number: "every" for every2, every3, ...
+  int64_t least = 1;     ///< Of a count.
   /// The default. Where that depends on the model or the machine, the same in words.
   std::string fallback;
   std::string (*resolve)(const AxisContext&) = nullptr;  ///< Gives such a default; empty for none.

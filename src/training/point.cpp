@@ -28,6 +28,8 @@ TrainingPoint::TrainingPoint(const Properties& parameters)
       precision(parameters.get("precision")),
       checkpointing(value_or_default(parameters, "checkpointing") != "off"),
       optimizer(value_or_default(parameters, "optimizer")),
+      chunks_loss(value_or_default(parameters, "loss") == "chunked"),
+      offload(value_or_default(parameters, "offload")),
       attention(parameters.get("attention")),
       accumulate(count_of(parameters, "accumulate")),
       new_tokens(count_of(parameters, "new-tokens", 0)),

@@ -21,6 +21,8 @@ struct TrainingPoint {
   std::string precision;  ///< Empty, like `attention`, where it is not yet resolved.
   bool checkpointing;
   std::string optimizer;
+  bool chunks_loss;
+  std::string offload;
   std::string attention;
   int64_t accumulate;
   int64_t new_tokens;  ///< 0 unless it generates.

@@ -22,6 +22,12 @@ struct Target {
   std::optional<Properties> packages;  ///< Those installed, with their versions.
 };
 
+using Objection = std::optional<Notice>;
+
+[[nodiscard]] inline Objection refuse(std::string cause, std::string hint = {}) {
+  return Notice{NoticeCode::unsupported_mix, std::move(cause), std::move(hint)};
+}
+
 [[nodiscard]] Target target_of(const ModelFacts& model, const Inventory& machine);
 
 /// Why the trial cannot work, with the fix; nothing if it can, as far as is known.

@@ -23,4 +23,6 @@ PRECISIONS = {
     "fp16": Precision(torch.float16),
     "bf16-mixed": Precision(torch.float32, autocast=torch.bfloat16),
     "fp16-mixed": Precision(torch.float32, autocast=torch.float16),
+    "bf16-autocast": Precision(torch.bfloat16, autocast=torch.bfloat16),
+    "fp16-autocast": Precision(torch.float16, autocast=torch.float16),
 }

@@ -56,7 +56,7 @@ class Blueprint(Protocol):
     def describe(self) -> Description: ...
 
     def create(self, trial: Trial, dtype: torch.dtype, notes: Notes) -> torch.nn.Module:
-        """A model with random weights on the default device, checkpointed if `trial` says so."""
+        """A model with random weights on the default device."""
 
     def create_with_own_weights(
         self, trial: Trial, dtype: torch.dtype, notes: Notes

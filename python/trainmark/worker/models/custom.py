@@ -1,7 +1,6 @@
 """Any PyTorch model, from a function in the user's file: `my_net.py:build`."""
 
 import contextlib
-import functools
 import importlib.util
 import inspect
 import re
@@ -14,11 +13,9 @@ from typing import Any
 
 import torch
 from torch.utils._pytree import tree_map_only
-from torch.utils.checkpoint import checkpoint
 
 from ..protocol.errors import WorkerError, explain
 from ..protocol.request import Trial
-from .blocks import find_blocks
 from .blueprint import Description, Flops, Notes
 from .weights import weightless
 
@@ -76,8 +73,6 @@ class CustomModel:
                 "custom-model",
                 f"the time includes the loss, as {self._name} returns no `predict` function",
             )
-        if trial.checkpointing:
-            self._enable_checkpointing(model)
         notes.settings["architecture"] = type(model).__name__
         return model.train()
 
@@ -166,14 +161,3 @@ class CustomModel:
             lines = [f":{frame.lineno}" for frame in frames if frame.filename == str(self._file)]
             place = f"{self._file}{lines[-1] if lines else ''}"
             raise WorkerError("input", f"{place}: {known.message}") from error
-
-    def _enable_checkpointing(self, model: torch.nn.Module) -> None:
-        blocks = find_blocks(model)
-        if not blocks:
-            raise WorkerError(
-                "unsupported",
-                f"{self._id} has no blocks to checkpoint",
-                "keep its repeated parts in an nn.Sequential or an nn.ModuleList",
-            )
-        for block in blocks:
-            block.forward = functools.partial(checkpoint, block.forward, use_reentrant=False)

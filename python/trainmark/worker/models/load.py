@@ -107,8 +107,6 @@ class TransformersModel:
                 f"{self.spec.id} cannot use {trial.attention} attention here: {one_line(error)}",
                 "choose another --attention",
             ) from error
-        if trial.checkpointing:
-            self._enable_checkpointing(model)
         notes.settings["architecture"] = type(model).__name__
         notes.settings["attention"] = str(model.config._attn_implementation)
         return model.train()
@@ -180,15 +178,3 @@ class TransformersModel:
                 "the config's own quantisation is not used: --method and --precision decide",
             )
         return config
-
-    def _enable_checkpointing(self, model: torch.nn.Module) -> None:
-        # transformers 5 renamed it part way.
-        enable = getattr(model, "activation_checkpointing_enable", None)
-        try:
-            (enable or model.gradient_checkpointing_enable)({"use_reentrant": False})
-        except ValueError as error:
-            raise WorkerError(
-                "unsupported",
-                f"{self.spec.id} does not support gradient checkpointing",
-                "use --checkpointing off",
-            ) from error

@@ -4,15 +4,18 @@ from dataclasses import dataclass
 from typing import Literal
 
 Code = Literal[
+    "beyond-context",
     "custom-model",
     "deepspeed-differs",
     "kernel-differs",
+    "layout-differs",
     "lora-targets-guessed",
     "missing-weights",
     "model-differs",
     "predicted-without-compile",
     "quantisation-differs",
     "ranks-share-cores",
+    "recipe-differs",
 ]
 
 

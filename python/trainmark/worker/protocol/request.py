@@ -67,15 +67,18 @@ class Trial:
     method: str = "full"
     lora_rank: int = 8
     lora_targets: list[str] | None = None
+    lora_dropout: float = 0.0
     precision: str = "fp32"
     devices: int = 1
     parallel: str = "none"  # The layout's name, for messages only.
     layout: Layout = field(default_factory=Layout)
-    checkpointing: bool = False
-    compile: bool = False
+    checkpointing: bool | str = False  # Or "selective", "every2", ...
+    compile: bool | str = False  # Or "blocks".
     accumulate: int = 1
     optimizer: str = "adamw"
     clip: float | None = None
+    loss: str = "default"
+    offload: str = "off"
     allocator: str | None = None  # On a GPU. None leaves it to the environment.
     attention: str | None = None
     mode: str = "train"

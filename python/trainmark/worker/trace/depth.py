@@ -82,8 +82,9 @@ def _per_layer_settings(config: Any, layers: int) -> dict[str, list[Any]]:
     return {name: v for name, v in settings if isinstance(v, list) and len(v) == layers}
 
 
-def _signature(layer: torch.nn.Module) -> list[tuple[str, torch.Size, bool]]:
-    return [(name, each.shape, each.requires_grad) for name, each in layer.named_parameters()]
+def _signature(layer: torch.nn.Module) -> object:
+    weights = [(name, each.shape, each.requires_grad) for name, each in layer.named_parameters()]
+    return weights, getattr(layer, "gradient_checkpointing", False)
 
 
 class Locator:

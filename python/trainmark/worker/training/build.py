@@ -10,6 +10,7 @@ from ..models.blueprint import Blueprint, Flops, Notes
 from ..models.weights import has_fused_experts, packed_count, weight_count, weightless
 from ..protocol.errors import WorkerError
 from ..protocol.request import Trial
+from .checkpointing import enable_checkpointing
 from .gptq import quantise_gptq
 from .methods import add_adapters, check_method
 from .quantise import note_quantisation
@@ -39,6 +40,8 @@ def build_workload(blueprint: Blueprint, trial: Trial, strategy: Strategy) -> Wo
 
     torch.manual_seed(_SEED)  # All ranks start from the same weights, and draw the same inputs.
     model = _create(blueprint, trial, strategy, notes)
+    if trial.checkpointing:
+        enable_checkpointing(model, trial.checkpointing, blueprint.describe().id)
     if trial.method == "qlora":
         strategy.quantise(model, precision)
         note_quantisation(model, notes)
