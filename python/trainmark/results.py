@@ -92,9 +92,13 @@ class Result:
         """A row for each trial: its parameters as text, its outcome, and each metric's value."""
         import pandas
 
+        metrics = {name for trial in self.trials for name in trial.metrics}
         return pandas.DataFrame(
             {
-                **trial.parameters,
+                **{
+                    f"parameter.{name}" if name in metrics else name: value
+                    for name, value in trial.parameters.items()
+                },
                 "name": trial.name,
                 "outcome": trial.outcome,
                 "cause": trial.cause,

@@ -74,7 +74,9 @@ std::vector<Advice> common_advice(const std::vector<const Attempt*>& counted) {
   for (const auto& [code, all] : by_code) {
     if (2 * all.size() > counted.size()) common.push_back(*all.back());
   }
-  std::ranges::stable_sort(common, std::greater(), &Advice::saves);
+  std::ranges::stable_sort(common, std::greater(), [](const Advice& advice) {
+    return std::pair(!advice.changes_learning(), advice.saves);
+  });
   return common;
 }
 

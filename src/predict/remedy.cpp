@@ -11,18 +11,34 @@ namespace {
 
 constexpr int64_t kShortestContext = 128;
 constexpr int64_t kMostDevices = 1024;
+constexpr double kLargeShare = 0.05;  // Of the device.
 
 bool has_fp32_weights(const TrainingPoint& point) {
-  return !is_among(point.precision, {"bf16", "fp16"});
+  return point.precision.ends_with("32") || point.precision.ends_with("-mixed") ||
+         point.precision.empty();
+}
+
+/// The others save memory by the order of the arithmetic, or by where it is done.
+bool changes_learning(const Properties& change) {
+  return change.has("method") || change.has("precision") || change.has("seq") ||
+         change.get("optimizer") == "adamw-8bit";
+}
+
+bool has_large_logits(const Forecast& forecast) {
+  return std::ranges::any_of(forecast.phases, [&](const PhaseForecast& phase) {
+    return phase.logits && phase.logits->at(1) > kLargeShare * forecast.capacity.value();
+  });
 }
 
 /// A floor under the weights, gradients and optimizer state on one device.
 double least_state_bytes(const TrainingPoint& point, int64_t parameter_count) {
+  if (point.offload != "off") return 0;
   const double width = has_fp32_weights(point) ? 4 : 2;
   double each = point.is_quantised() ? 0.5 : width;
   if (point.method == "full" && !point.infers) {
     each = 2 * width;
-    if (point.optimizer == "adamw") each += 2 * width;
+    if (is_among(point.optimizer, {"adamw", "adamw-foreach"})) each += 2 * width;
+    if (point.optimizer == "muon") each += width;
     if (point.optimizer == "adamw-8bit") each += 2;
   }
   const bool keeps_all =
@@ -36,10 +52,14 @@ double least_state_bytes(const TrainingPoint& point, int64_t parameter_count) {
 class Changes {
  public:
   /// Both must outlive it.
-  Changes(const Properties& parameters, const Target& target)
-      : parameters_(parameters), point_(parameters), target_(target) {}
+  Changes(const Properties& parameters, const Target& target, bool has_large_logits)
+      : parameters_(parameters),
+        point_(parameters),
+        target_(target),
+        has_large_logits_(has_large_logits) {}
 
-  /// Mildest first: economies, then a cheaper method with them, then a shorter context.
+  /// Mildest first: economies that leave the learning alone, the other economies, a cheaper method
+  /// with them, and last a shorter context.
   [[nodiscard]] std::vector<Properties> on_the_same_devices() const {
     std::vector<Properties> methods(1);
     if (point_.method == "full" && !point_.infers) methods.push_back({{"method", "lora"}});
@@ -81,7 +101,7 @@ class Changes {
   }
 
   [[nodiscard]] bool can_add_checkpointing() const {
-    return !point_.infers && !point_.checkpointing;
+    return !point_.infers && parameters_.get("checkpointing") != "on";
   }
 
   /// `method` with each set of the changes that leave a method as it is; the last has them all.
@@ -92,6 +112,7 @@ class Changes {
       alone.set(axis, value);
       if (!can_run(alone)) return false;
       for (size_t i = 0, count = subsets.size(); i < count; ++i) {
+        if (subsets[i].has(axis)) continue;
         subsets.push_back(Properties(subsets[i]));
         subsets.back().set(axis, value);
       }
@@ -99,18 +120,24 @@ class Changes {
     };
     if (can_add_checkpointing()) offer("checkpointing", "on");
     const bool trains_all = method.get("method", point_.method) == "full" && !point_.infers;
-    if (trains_all && point_.optimizer == "adamw") offer("optimizer", "adamw-8bit");
+    if (has_large_logits_ && !point_.chunks_loss && !point_.infers) offer("loss", "chunked");
+    const bool is_foreach = trains_all && point_.optimizer == "adamw-foreach";
+    if (is_foreach) offer("optimizer", "adamw");
+    if (is_foreach || (trains_all && point_.optimizer == "adamw")) offer("optimizer", "adamw-8bit");
     if (has_fp32_weights(point_) &&
         (point_.precision == "fp16-mixed" || !offer("precision", "bf16"))) {
       offer("precision", "fp16");
     }
-    std::ranges::stable_sort(subsets, {}, &Properties::size);
+    std::ranges::stable_sort(subsets, {}, [](const Properties& change) {
+      return std::pair(changes_learning(change), change.size());
+    });
     return subsets;
   }
 
   const Properties& parameters_;
   TrainingPoint point_;
   const Target& target_;
+  bool has_large_logits_;
 };
 
 std::string as_flags(const Properties& change) {
@@ -141,7 +168,10 @@ class RemedySearch {
         continue;
       }
       if (const int64_t batch = largest_fitting_batch(*attempt->forecast); batch > 0) {
-        return {.advice = fmt::format("{} (batch up to {})", as_flags(change), batch)};
+        const bool differs = changes_learning(change);
+        return {.advice = fmt::format("{} (batch up to {}{})", as_flags(change), batch,
+                                      differs ? "; this can change what is learned" : ""),
+                .changes_learning = differs};
       }
       misses.push_back({changed.parameters, &*attempt->forecast});
     }
@@ -171,7 +201,9 @@ class RemedySearch {
     const auto differs = [&](const char* name) {
       return parameters.get(name) != miss.parameters.get(name);
     };
-    if (differs("checkpointing") || differs("seq") || miss.forecast->phases.empty()) return 0;
+    if (differs("checkpointing") || differs("seq") || differs("loss") ||
+        miss.forecast->phases.empty())
+      return 0;
     double bytes = miss.forecast->phases.back().bytes_per_sample;
     for (const char* name : {"precision", "method"}) bytes /= differs(name) ? 2 : 1;
     return bytes;
@@ -187,15 +219,18 @@ class RemedySearch {
 Remedy find_remedy(const Trial& trial, const Target& target, const Forecast& forecast,
                    const PredictionOf& prediction_of) {
   const RemedySearch search(trial, forecast, prediction_of);
-  std::vector<std::string> ways;
+  std::vector<Remedy> found;
   std::string failure;
-  const Changes possible(trial.parameters, target);
+  const Changes possible(trial.parameters, target, has_large_logits(forecast));
   for (const auto& changes : {possible.on_the_same_devices(), possible.on_more_devices()}) {
     Remedy remedy = search.first_that_fits(changes);
     if (remedy.to_predict) return remedy;
-    if (!remedy.advice.empty()) ways.push_back(remedy.advice);
+    if (!remedy.advice.empty()) found.push_back(remedy);
     if (failure.empty()) failure = remedy.failure;
   }
+  std::ranges::stable_sort(found, {}, &Remedy::changes_learning);
+  std::vector<std::string> ways(found.size());
+  std::ranges::transform(found, ways.begin(), &Remedy::advice);
   if (ways.empty() && !failure.empty()) {
     return {.advice = "no change that could be predicted makes it fit; one failed: " + failure};
   }

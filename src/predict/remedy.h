@@ -16,11 +16,13 @@ using PredictionOf = std::function<const Attempt*(const Trial&)>;
 struct Remedy {
   std::optional<Trial> to_predict;
   std::string advice;
-  std::string failure;  ///< Why a change that was tried has no prediction.
+  bool changes_learning = false;  ///< The advice does.
+  std::string failure;            ///< Why a change that was tried has no prediction.
 };
 
 /// For a trial that does not fit even at a batch of 1: the smallest change that makes it fit, and
-/// the fewest GPUs that would hold it. Each has been predicted; estimates only rule changes out.
+/// the fewest GPUs that would hold it. What can change the learning is marked, and comes last. Each
+/// has been predicted; estimates only rule changes out.
 [[nodiscard]] Remedy find_remedy(const Trial& trial, const Target& target, const Forecast& forecast,
                                  const PredictionOf& prediction_of);
 

@@ -22,6 +22,7 @@ std::vector<DeviceModel> read_table() {
     read_field(row, "aliases", model.aliases);
     read_field(row, "products", model.products);
     read_field(row, "has_bf16", model.has_bf16);
+    read_field(row, "has_fp8", model.has_fp8);
     read_field(row, "devices_per_card", model.devices_per_card);
     read_field(row, "capability", model.capability);
     read_field(row, "compute_units", model.compute_units);

@@ -19,6 +19,7 @@ struct DeviceModel {
   std::vector<std::string> products;  ///< As drivers spell them; there is at least one.
   Bytes memory;                       ///< What PyTorch can use, which is less than is advertised.
   bool has_bf16 = false;
+  bool has_fp8 = false;
   std::vector<std::pair<std::string, double>> tflops;  ///< Dense, by number format.
   int64_t devices_per_card = 1;
   int64_t capability = 0;      ///< NVIDIA's compute capability, 89 for 8.9; 0 for other vendors.

@@ -8,17 +8,33 @@
 namespace trainmark {
 namespace {
 
-/// The list is history, and never changes.
+// The lists are history, and never change.
+
 bool is_newer(const Axis& axis) {
   return !is_among(axis.name, {"mode", "seq", "method", "lora-rank", "precision", "checkpointing",
                                "compile", "optimizer", "attention", "accumulate", "new-tokens",
                                "devices", "parallel", "batch"});
 }
 
+bool has_newer_value(const Properties& parameters) {
+  const auto is_new = [&](const char* axis, std::initializer_list<std::string_view> known) {
+    return parameters.has(axis) && !is_among(parameters.get(axis), known);
+  };
+  const auto is_new_part = [](const std::string& part) {
+    return !is_among(part, {"", "auto", "none", "ddp", "fsdp"}) && !part.starts_with("tp") &&
+           !part.starts_with("zero");
+  };
+  return is_new("precision", {"fp32", "tf32", "bf16", "fp16", "bf16-mixed", "fp16-mixed"}) ||
+         is_new("optimizer", {"adamw", "adamw-8bit", "adafactor", "sgd"}) ||
+         is_new("checkpointing", {"off", "on"}) || is_new("compile", {"off", "on"}) ||
+         std::ranges::any_of(split(parameters.get("parallel"), '+'), is_new_part);
+}
+
 }  // namespace
 
 bool needs_newer_axes(const Trial& trial) {
   if (!trial.is_model()) return false;
+  if (has_newer_value(trial.parameters)) return true;
   const Properties chosen = without_implied_axes(trial.parameters);
   return std::ranges::any_of(
       axis_table(), [&](const Axis& axis) { return is_newer(axis) && chosen.has(axis.name); });

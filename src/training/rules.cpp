@@ -28,12 +28,37 @@ Objection check_kernels(const TrainingPoint& point, const Target& target) {
                                                                    : "use --precision fp16-mixed");
 }
 
+Objection check_recipe(const TrainingPoint& point, const Target& target) {
+  if (point.precision == "fp8" && point.is_quantised()) {
+    return refuse(fmt::format("fp8 cannot multiply {}'s packed weights", point.method),
+                  "use --method lora, or --precision bf16");
+  }
+  if (point.precision == "fp8" && point.infers) {
+    return refuse("fp8 is a recipe for training", "use --precision bf16");
+  }
+  if (!point.chunks_loss) return std::nullopt;
+  if (point.layout->zero_stage == 3) {
+    return refuse(
+        "zero3 gathers the head only while it is called, and a chunked loss needs it later",
+        "use fsdp, or --loss default");
+  }
+  if (is_among(target.model.task, {"", "causal-lm"})) return std::nullopt;
+  return refuse(
+      fmt::format("a chunked loss needs a causal language model, not {}", target.model.task),
+      "use --loss default");
+}
+
 Objection check_gpus(const TrainingPoint& point, const Target& target) {
   if (runs_on_cpu(point, target)) return std::nullopt;
   const auto needed = static_cast<size_t>(point.devices);
   if (target.gpus && needed > *target.gpus) {
     return refuse(
         fmt::format("it needs {}, and PyTorch sees {}", plural(needed, "GPU"), *target.gpus));
+  }
+  if (point.precision == "fp8" && target.gpu_has_fp8 == false) {
+    return refuse("this GPU has no fp8", target.gpu_has_bf16.value_or(true)
+                                             ? "use --precision bf16"
+                                             : "use --precision fp16-mixed");
   }
   if (target.gpu_has_bf16.value_or(true)) return std::nullopt;
   if (point.precision.starts_with("bf16")) {
@@ -57,6 +82,7 @@ Objection check_packages(const TrainingPoint& point, const Target& target) {
       Need{point.method == "gptq-lora", "gptq-lora", "optimum"},
       Need{point.method != "full", point.method, "peft"},
       Need{point.optimizer == "adamw-8bit" && !point.infers, "adamw-8bit", "bitsandbytes"},
+      Need{point.precision == "fp8", "fp8", "torchao"},
       Need{point.layout->is_deepspeed(), point.layout->name(), "deepspeed"},
       Need{point.attention == "flash_attention_2", "flash_attention_2", "flash-attn"},
   };
@@ -78,7 +104,7 @@ Target target_of(const ModelFacts& model, const Inventory& machine) {
 std::optional<Notice> why_unsupported(TrainingPoint point, const Target& target) {
   if (!point.layout) point.layout = valid_layouts(point, target).front();
   // Faults that no machine would cure come first.
-  for (const auto rule : {check_layout, check_kernels, check_gpus, check_packages}) {
+  for (const auto rule : {check_layout, check_kernels, check_recipe, check_gpus, check_packages}) {
     if (Objection objection = rule(point, target)) return objection;
   }
   return std::nullopt;

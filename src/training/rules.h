@@ -20,6 +20,7 @@ struct Target {
   std::optional<size_t> gpus;
   std::optional<bool> gpu_has_bf16;
   std::optional<Properties> packages;  ///< Those installed, with their versions.
+  std::optional<bool> gpu_has_fp8;
 };
 
 using Objection = std::optional<Notice>;

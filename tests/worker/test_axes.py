@@ -44,6 +44,15 @@ def recomputes(step):
     return len(calls) == 2
 
 
+def dropout(step):
+    layers = [each for each in step.model.modules() if hasattr(each, "lora_dropout")]
+    return layers[0].lora_dropout["default"].p
+
+
+def whole_logits(step):
+    return type(step.model(**step.make_inputs()[0]).logits).__name__ == "Tensor"
+
+
 def forward_passes(step):
     calls = []
     step.model.register_forward_hook(lambda *_: calls.append(1))
@@ -99,6 +108,7 @@ CASES = [
     Case("method", "lora", lambda step: all("lora_" in name for name in trained(step)) and "lora"),
     Case("lora_rank", 3, lambda step: min(next(iter(trained(step).values())).shape), LORA),
     Case("lora_targets", ["k_proj", "up_proj"], adapted, LORA),
+    Case("lora_dropout", 0.25, dropout, LORA),
     Case("precision", "bf16", lambda step: str(step.model.dtype) == "torch.bfloat16" and "bf16"),
     Case("devices", 2, lambda step: step.model.process_group.size(), {"parallel": "ddp"}),
     Case("parallel", "any name", label, {"layout": {"shard": 1}}),
@@ -107,6 +117,7 @@ CASES = [
     Case("layout", {"replicate": 1, "zero_stage": 2}, engine, worker="deepspeed_worker"),
     Case("checkpointing", True, recomputes),
     Case("compile", True, lambda step: step.model._compiled_call_impl is not None),
+    Case("loss", "chunked", lambda step: whole_logits(step) or "chunked"),
     Case("accumulate", 3, forward_passes),
     Case("optimizer", "sgd", lambda step: type(step.optimizer).__name__.lower()),
     Case("clip", 0.01, norm_at_update),

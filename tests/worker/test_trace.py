@@ -49,6 +49,25 @@ def test_a_trace_has_the_peak_that_the_allocator_sees(each_worker, model, option
 
 
 @pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        ("tiny-llama", {"optimizer": "adamw-foreach", "seq": 4}),
+        ("tiny-llama", {"optimizer": "muon", "seq": 4}),
+        ("tiny-llama", {"loss": "chunked", "batch": 16}),
+        ("tiny-llama", {"checkpointing": "selective", "loss": "chunked", "batch": 16}),
+        ("tiny-llama", {"checkpointing": "every2", "method": "lora", "lora_dropout": 0.1}),
+        ("tiny-llama", {"precision": "bf16-autocast"}),
+        ("tiny-mixtral", {"method": "qlora"}),
+    ],
+    ids=str,
+)
+def test_recipes_are_traced_as_they_run(worker, model, options):
+    options = {"batch": 4, "seq": 64} | options
+    (real,) = worker.measure(model, steps=1, **options)["memory"]["peak_bytes"]
+    assert peak(trace(worker, model, **options)) == pytest.approx(real, rel=0.02)
+
+
+@pytest.mark.parametrize(
     "options",
     [
         {"devices": 2, "parallel": "ddp"},

@@ -239,6 +239,7 @@ void add_models(Suite& suite, const ModelStudy& study, const Describe& describe)
     Expansion expansion{study, asked, target_of(facts, inventory),
                         has_bf16.value_or(inventory.bf16)};
     expansion.target.gpu_has_bf16 = has_bf16;
+    expansion.target.gpu_has_fp8 = study.target_has_fp8;
     const size_t first = suite.trials.size();
     expansion.expand(suite, {{"model", names[i]}, {"device", device}});
     for (size_t t = first; t < suite.trials.size(); ++t) {
@@ -262,6 +263,7 @@ void aim_at_gpu(const std::string& name, ModelStudy& study, Settings& settings) 
   settings.gpu = gpu.name;
   study.device = "cuda";
   study.target_has_bf16 = gpu.has_bf16;
+  study.target_has_fp8 = gpu.has_fp8;
 }
 
 }  // namespace trainmark

@@ -27,6 +27,7 @@ struct ModelStudy {
   bool hypothetical = false;
   /// Of the GPU that --gpu names: whether it has bf16.
   std::optional<bool> target_has_bf16;
+  std::optional<bool> target_has_fp8;
 };
 
 using Describe = std::function<Inventory(const std::vector<ModelWorkload>&)>;

@@ -1,4 +1,5 @@
 // A row for each trial, with every figure in full and in its plain unit.
+#include <algorithm>
 #include <unordered_set>
 
 #include "base/text.h"
@@ -35,7 +36,12 @@ std::string csv_report(const Result& result) {
     table.columns.push_back({name});
   };
   for (const char* name : kOwnColumns) add_column("", name);
-  for (const std::string& name : parameters) add_column("parameter", name);
+  // The column `loss` is a model's measured loss, and not its axis of that name.
+  const bool has_model = std::ranges::any_of(
+      result.trials, [](const TrialResult& trial) { return trial.trial.is_model(); });
+  for (const std::string& name : parameters) {
+    add_column("parameter", has_model && seen_metrics.contains(name) ? "parameter." + name : name);
+  }
   for (const std::string& name : metrics) {
     for (const char* ending : kMetricEndings) add_column("metric", name + ending);
   }

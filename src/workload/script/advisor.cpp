@@ -71,12 +71,10 @@ Ruling full_precision(const Evidence& seen) {
   // What is bound by memory gains too, from half the bytes.
   const double saves = model_share(seen) * (now && then ? std::max(1 - *now / *then, 0.5) : 1);
   if (saves < kWorthwhile) return std::nullopt;
-  return Advice{
-      {NoticeCode::full_precision,
-       fmt::format("the model computes in {} on a GPU that has bf16", precision),
-       "use torch.autocast with dtype=torch.bfloat16, or the framework's bf16 setting, and "
-       "check the loss"},
-      saves};
+  return Advice{{NoticeCode::full_precision,
+                 fmt::format("the model computes in {} on a GPU that has bf16", precision),
+                 "use torch.autocast with dtype=torch.bfloat16, or the framework's bf16 setting"},
+                saves};
 }
 
 Ruling recompilation(const Evidence& seen) {
@@ -157,7 +155,12 @@ std::vector<Advice> advise(const Evidence& evidence) {
   std::vector<Advice> all;
   for (const auto rule : {starved_loader, padding, unfused_optimizer, full_precision, recompilation,
                           read_back, unused_memory, memory_leak, straggler}) {
-    if (auto advice = rule(evidence)) all.push_back(std::move(*advice));
+    Ruling advice = rule(evidence);
+    if (!advice) continue;
+    if (advice->changes_learning()) {
+      advice->notice.hint += "; this can change what is learned, so check the loss";
+    }
+    all.push_back(std::move(*advice));
   }
   return all;
 }

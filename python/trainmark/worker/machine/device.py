@@ -11,6 +11,7 @@ from .precision import PRECISIONS
 
 _PRODUCTS = 7
 _SUSTAINED_SECONDS = 0.3
+_FIRST_WITH_FP8 = (9, 4) if torch.version.hip else (8, 9)  # The MI300, and Ada.
 
 
 def gpu_has_bf16() -> bool:
@@ -39,6 +40,8 @@ def open_device(
         raise fault
     if torch.bfloat16 in (precision.weights, precision.autocast) and not gpu_has_bf16():
         raise WorkerError("unsupported", "this GPU has no bf16", "use --precision fp16-mixed")
+    if precision.fp8 and torch.cuda.get_device_capability(index) < _FIRST_WITH_FP8:
+        raise WorkerError("unsupported", "this GPU has no fp8", "use --precision bf16")
     torch.backends.cuda.matmul.allow_tf32 = precision.tf32
     if precision.tf32:
         _check_tf32()

@@ -10,6 +10,11 @@ class Precision:
     weights: torch.dtype
     autocast: torch.dtype | None = None
     tf32: bool = False
+    fp8: bool = False  # In the products of linear layers.
+
+    @property
+    def computed(self) -> torch.dtype:
+        return self.autocast or self.weights
 
     @property
     def scales_loss(self) -> bool:
@@ -25,4 +30,5 @@ PRECISIONS = {
     "fp16-mixed": Precision(torch.float32, autocast=torch.float16),
     "bf16-autocast": Precision(torch.bfloat16, autocast=torch.bfloat16),
     "fp16-autocast": Precision(torch.float16, autocast=torch.float16),
+    "fp8": Precision(torch.bfloat16, fp8=True),
 }

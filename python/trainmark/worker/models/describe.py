@@ -24,6 +24,7 @@ _PACKAGES = (
     "optimum",
     "deepspeed",
     "flash-attn",
+    "torchao",
 )
 
 

@@ -146,7 +146,7 @@ class ShardedStrategy(RankStrategy):
         for weight in trained_weights(model):
             mesh = weight.device_mesh if isinstance(weight, DTensor) else None
             groups.setdefault(mesh, []).append(weight)
-        return make_optimizer(trial.optimizer, list(groups.values()), notes)
+        return make_optimizer(trial.optimizer, model, list(groups.values()), notes)
 
     def make_scaler(self, *, enabled: bool) -> torch.amp.GradScaler:
         return ShardScaler(self.device.type, enabled=enabled)

@@ -8,10 +8,10 @@ from ..machine.precision import Precision
 from ..models.blueprint import Notes
 from ..protocol.errors import WorkerError
 from ..protocol.request import Layout, Trial
-from ..training.quantise import linear_layers
+from ..training.quantise import expert_weights, linear_layers
 from ..training.strategy import Strategy, trained_weights
 from .ledger import Use
-from .quantised import EightBitAdamW, act_quantised, pack
+from .quantised import EightBitAdamW, act_quantised, pack, pack_experts
 from .tracer import Tracer
 
 _CPU = torch.device("cpu")
@@ -28,17 +28,21 @@ class FakeStrategy(Strategy):
             _sharded(layout) if layout.is_distributed and not self._is_ddp else Strategy(_CPU)
         )
         self._quantised: list[torch.nn.Module] = []
+        self._experts: list[tuple[torch.nn.Module, str, torch.dtype]] = []
         self._buckets: torch.Tensor | None = None
 
     def quantise(self, model: torch.nn.Module, precision: Precision) -> None:
         for name, _, outputs in linear_layers(model):
             self._quantised.append(model.get_submodule(name))
             act_quantised(self._quantised[-1], outputs)
+        self._experts = [(*each, precision.computed) for each in expert_weights(model)]
 
     def distribute(self, model: torch.nn.Module, trial: Trial, notes: Notes) -> torch.nn.Module:
         with self._tracer, self._tracer.watching_storages():
             for layer in self._quantised:  # Only now, since peft reads their shapes.
                 pack(layer)
+            for experts in self._experts:
+                pack_experts(*experts)
             model = self._real.distribute(model, trial, notes)
             if self._is_ddp and not trial.infers:  # All that DDP adds is a copy of the gradients.
                 size = sum(weight.nbytes for weight in trained_weights(model))

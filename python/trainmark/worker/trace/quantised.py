@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import torch
+from torch.nn.utils import parametrize
 
 _VALUES_A_SCALE = 64
 _BLOCK = 256
@@ -11,14 +12,31 @@ _CODE_BOOK_BYTES = (16 + 256 + 1) * 4
 _LEAST_QUANTISED_STATE = 4096
 
 
-def pack(layer: torch.nn.Module) -> None:
+def pack(layer: torch.nn.Module, name: str = "weight") -> None:
     """NF4: half a byte a value, a byte for each scale, and a float for each block of scales."""
-    count, kind = layer.weight.numel(), layer.weight.dtype
+    weight = getattr(layer, name)
+    count, kind = weight.numel(), weight.dtype
     packed = torch.empty(math.ceil(count / 2 / kind.itemsize), 1, dtype=kind, device="meta")
-    layer.weight = torch.nn.Parameter(packed, requires_grad=False)
+    setattr(layer, name, torch.nn.Parameter(packed, requires_grad=False))
     scales = math.ceil(count / _VALUES_A_SCALE)
     size = scales + 4 * math.ceil(scales / _BLOCK) + _CODE_BOOK_BYTES
-    layer.register_buffer("scales", torch.empty(size // 2, dtype=torch.float16))
+    layer.register_buffer(f"{name}_scales", torch.empty(size // 2, dtype=torch.float16))
+
+
+class _Unpacking(torch.nn.Module):
+    def __init__(self, shape: torch.Size, dtype: torch.dtype) -> None:
+        super().__init__()
+        self._shape, self._dtype = shape, dtype
+
+    def forward(self, packed: torch.Tensor) -> torch.Tensor:
+        return packed.new_empty(self._shape, dtype=self._dtype)
+
+
+def pack_experts(module: torch.nn.Module, name: str, dtype: torch.dtype) -> None:
+    """They are unpacked whole whenever they are read."""
+    unpacking = _Unpacking(getattr(module, name).shape, dtype)
+    pack(module, name)
+    parametrize.register_parametrization(module, name, unpacking, unsafe=True)
 
 
 class _FourBitProduct(torch.autograd.Function):

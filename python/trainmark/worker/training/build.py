@@ -6,14 +6,18 @@ import torch
 
 from ..machine.allocator import choose_allocator
 from ..machine.precision import PRECISIONS
+from ..models.blocks import find_blocks
 from ..models.blueprint import Blueprint, Flops, Notes
-from ..models.weights import has_fused_experts, packed_count, weight_count, weightless
+from ..models.weights import packed_count, weight_count, weightless
 from ..protocol.errors import WorkerError
 from ..protocol.request import Trial
 from .checkpointing import enable_checkpointing
+from .chunked_loss import chunk_loss
+from .fp8 import convert_to_fp8
 from .gptq import quantise_gptq
 from .methods import add_adapters, check_method
 from .quantise import note_quantisation
+from .recipe_notes import note_gpu_kernels, note_recipe
 from .step import Step
 from .strategy import Strategy, trained_weights
 
@@ -42,9 +46,11 @@ def build_workload(blueprint: Blueprint, trial: Trial, strategy: Strategy) -> Wo
     model = _create(blueprint, trial, strategy, notes)
     if trial.checkpointing:
         enable_checkpointing(model, trial.checkpointing, blueprint.describe().id)
+    if precision.fp8:
+        convert_to_fp8(model, notes)
     if trial.method == "qlora":
+        note_quantisation(model, trial, notes)
         strategy.quantise(model, precision)
-        note_quantisation(model, notes)
     elif trial.method == "gptq-lora":
         quantise_gptq(model, precision.weights, strategy.device, notes)
     if trial.method != "full":
@@ -56,32 +62,29 @@ def build_workload(blueprint: Blueprint, trial: Trial, strategy: Strategy) -> Wo
     trainable_count = 0 if trial.infers else sum(map(weight_count, trained_weights(model)))
     flops = blueprint.flops(model, trial)
 
+    note_recipe(model, trial, notes)
     if strategy.device.type == "cuda":
-        _note_gpu_kernels(model, blueprint, trial, notes)
+        note_gpu_kernels(model, blueprint, trial, notes)
 
+    if trial.loss == "chunked":
+        chunk_loss(model, notes)
+    if trial.compile == "blocks":
+        _compile_blocks(model)
     model = strategy.distribute(model, trial, notes)
-    if trial.compile:
+    if trial.compile is True:
         model.compile()
     step = strategy.make_step(blueprint, trial, model, notes)
     torch.manual_seed(_SEED + 1)
     return Workload(step, parameter_count, trainable_count, flops, notes)
 
 
-def _note_gpu_kernels(
-    model: torch.nn.Module, blueprint: Blueprint, trial: Trial, notes: Notes
-) -> None:
-    """Where an axis changes more, or less, than its name says."""
-    uses_sdpa = notes.settings.get("attention") == "sdpa"
-    if trial.compile and uses_sdpa and blueprint.describe().task == "causal-lm":
-        notes.warn(
-            "kernel-differs",
-            "when compiled, transformers may give attention a dense mask, and so a slower kernel",
-        )
-    if PRECISIONS[trial.precision].autocast and not trial.layout.shard and has_fused_experts(model):
-        notes.warn(
-            "kernel-differs",
-            f"fused experts may compute in fp32 under {trial.precision}; MFU takes the 16-bit peak",
-        )
+def _compile_blocks(model: torch.nn.Module) -> None:
+    """Like blocks share their code, so one is compiled for all."""
+    blocks = find_blocks(model)
+    if not blocks:
+        raise WorkerError("unsupported", "the model has no blocks to compile", "use --compile on")
+    for block in blocks:
+        block.compile()
 
 
 def _create(

@@ -41,6 +41,7 @@ def add_adapters(
     targets = trial.lora_targets or _default_targets(peft, model, notes)
     config = peft.LoraConfig(
         r=trial.lora_rank,
+        lora_dropout=trial.lora_dropout,
         target_modules="all-linear" if targets == ["all-linear"] else targets,
         **blueprint.lora_options(),
     )

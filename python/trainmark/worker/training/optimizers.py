@@ -1,9 +1,12 @@
 """The optimizers, set up as the transformers Trainer sets them up."""
 
+import functools
+
 import torch
 
 from ..models.blueprint import Notes
 from ..protocol.errors import WorkerError, require
+from .muon import Groups, make_muon
 
 _LEARNING_RATE = 5e-5
 _EPSILON = 1e-8
@@ -12,13 +15,16 @@ _FP16_EPSILON = 1e-4
 
 
 def make_optimizer(
-    name: str, groups: list[list[torch.Tensor]], notes: Notes
+    name: str, model: torch.nn.Module, groups: Groups, notes: Notes
 ) -> torch.optim.Optimizer:
     """One kernel updates each group, so weights of different kinds go into different groups."""
     weights = [{"params": group} for group in groups]
     notes.settings["learning_rate"] = str(_LEARNING_RATE)
     if name == "sgd":
         return torch.optim.SGD(weights, lr=_LEARNING_RATE)
+    if name == "muon":
+        adamw = functools.partial(make_optimizer, "adamw", model, notes=notes)
+        return make_muon(model, groups, adamw, _LEARNING_RATE, notes)
     if name == "adafactor":
         from transformers.optimization import Adafactor
 
@@ -31,6 +37,8 @@ def make_optimizer(
     if name == "adamw":
         notes.settings["fused"] = "on"
         return torch.optim.AdamW(weights, fused=True, **options)
+    if name == "adamw-foreach":
+        return torch.optim.AdamW(weights, foreach=True, **options)
     if name == "adamw-8bit":
         require("bitsandbytes", "--optimizer adamw-8bit")
         from bitsandbytes.optim import AdamW8bit

@@ -3,9 +3,11 @@
 import torch
 from transformers.pytorch_utils import Conv1D
 
+from ..machine.precision import Precision
 from ..models.blueprint import Notes
-from ..models.weights import has_fused_experts, materialise, random_like
+from ..models.weights import materialise, random_like
 from ..protocol.errors import WorkerError, require
+from ..protocol.request import Trial
 
 # Heads, which transformers leaves in the model's type too.
 _KEPT = {"lm_head", "classifier", "score", "qa_outputs"}
@@ -30,28 +32,64 @@ def linear_layers(model: torch.nn.Module) -> list[tuple[str, int, int]]:
     return layers
 
 
-def note_quantisation(model: torch.nn.Module, notes: Notes) -> None:
+def expert_weights(model: torch.nn.Module) -> list[tuple[torch.nn.Module, str]]:
+    """The owner and name of each weight that holds a matrix for every expert."""
+    return [
+        (module, name)
+        for path, module in model.named_modules()
+        for name, weight in module.named_parameters(recurse=False)
+        if "experts" in f"{path}.{name}" and weight.dim() == 3
+    ]
+
+
+def note_quantisation(model: torch.nn.Module, trial: Trial, notes: Notes) -> None:
+    """Takes the model before it is quantised."""
     notes.settings["quantisation"] = "nf4, double"
-    if has_fused_experts(model):
+    count = sum(getattr(module, name).numel() for module, name in expert_weights(model))
+    if not count:
+        return
+    notes.warn(
+        "quantisation-differs",
+        "the experts are in 4 bits, by bitsandbytes' replace_parameter_4bit; transformers 5 alone "
+        f"leaves their {count / 1e9:.3g} billion weights in 16 bits",
+    )
+    if trial.checkpointing is not True and not trial.infers:
         notes.warn(
             "quantisation-differs",
-            "the experts are not quantised: bitsandbytes cannot store fused experts in four bits",
+            "unpacked experts are kept for the backward pass, except with --checkpointing on",
         )
 
 
-def quantise(model: torch.nn.Module, dtype: torch.dtype, device: torch.device) -> None:
-    """Takes a model that is weightless or on the host. The device holds one layer in `dtype`."""
+def quantise(model: torch.nn.Module, precision: Precision, device: torch.device) -> None:
+    """Takes a model that is weightless or on the host. The device holds one unpacked layer."""
     require("bitsandbytes", "--method qlora")
     from bitsandbytes.nn import Linear4bit, Params4bit
 
     for name, inputs, outputs in linear_layers(model):
         plain = model.get_submodule(name)
-        layer = Linear4bit(inputs, outputs, False, dtype, quant_type="nf4", device="meta")
+        layer = Linear4bit(
+            inputs, outputs, False, precision.weights, quant_type="nf4", device="meta"
+        )
         values = plain.weight.data.T if isinstance(plain, Conv1D) else plain.weight.data
         if values.is_meta:
             values = random_like("weight", values, device)
         layer.weight = Params4bit(values.contiguous(), quant_type="nf4", module=layer).to(device)
         layer.bias = plain.bias
         model.set_submodule(name, layer)
+    for module, name in expert_weights(model):
+        _quantise_experts(module, name, precision.computed, device)
     materialise(model, device)
     model.is_loaded_in_4bit = True  # What peft looks at.
+
+
+def _quantise_experts(
+    module: torch.nn.Module, name: str, dtype: torch.dtype, device: torch.device
+) -> None:
+    from bitsandbytes.nn.parametrize import replace_parameter_4bit
+
+    values = getattr(module, name).data.to(dtype)
+    values = random_like(name, values, device) if values.is_meta else values.to(device)
+    setattr(module, name, torch.nn.Parameter(values, requires_grad=False))
+    replace_parameter_4bit(module, name, compress_statistics=True)
+    packed = module.parametrizations[name]
+    packed.original.quant_state = packed[0].quant_state  # By which its weights are counted.

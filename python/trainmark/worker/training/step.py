@@ -84,7 +84,9 @@ class TrainingStep(Step):
     ) -> None:
         super().__init__(blueprint, trial, placement, model)
         self.optimizer = optimizer
-        self.scaler = placement.make_scaler(enabled=self.precision.scales_loss)
+        # PyTorch's scaler refuses gradients in fp16.
+        can_scale = all(w.dtype != torch.float16 for w in model.parameters() if w.requires_grad)
+        self.scaler = placement.make_scaler(enabled=self.precision.scales_loss and can_scale)
         self._scale = self.scaler.get_scale()
 
     def run(self, inputs: list[Any]) -> list[torch.Tensor]:

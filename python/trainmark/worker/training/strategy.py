@@ -31,7 +31,7 @@ class Strategy:
         self.device = device
 
     def quantise(self, model: torch.nn.Module, precision: Precision) -> None:
-        quantise(model, precision.weights, self.device)
+        quantise(model, precision, self.device)
 
     def materialise(self, module: torch.nn.Module) -> None:
         """Gives the module's weights values on the device, where they have none yet."""
@@ -52,7 +52,7 @@ class Strategy:
     def make_optimizer(
         self, model: torch.nn.Module, trial: Trial, notes: Notes
     ) -> torch.optim.Optimizer:
-        return make_optimizer(trial.optimizer, [trained_weights(model)], notes)
+        return make_optimizer(trial.optimizer, model, [trained_weights(model)], notes)
 
     def make_scaler(self, *, enabled: bool) -> torch.amp.GradScaler:
         return torch.amp.GradScaler(self.device.type, enabled=enabled)

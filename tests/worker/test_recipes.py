@@ -1,0 +1,189 @@
+"""Precisions, optimizers, losses and checkpointing: what each keeps the same, and what it saves."""
+
+import pytest
+
+pytestmark = pytest.mark.torch
+
+SMALL = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 4, "vocab_size": 301}
+HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16}
+LLAMA = {"model_type": "llama", **SMALL, **HEADS}
+# A cap this low changes every logit.
+GEMMA = {**LLAMA, "model_type": "gemma2", "final_logit_softcapping": 0.1}
+GRANITE = {**LLAMA, "model_type": "granite", "logits_scaling": 0.05}
+
+
+def built(request):
+    import torch
+    from trainmark_worker.models.load import load_blueprint
+    from trainmark_worker.protocol.request import TrialRequest
+    from trainmark_worker.training.build import build_workload
+    from trainmark_worker.training.strategy import Strategy
+
+    asked = TrialRequest.parse(request)
+    return build_workload(load_blueprint(asked.model), asked.trial, Strategy(torch.device("cpu")))
+
+
+def largest_difference(*requests):
+    """Between two trials' losses and gradients, as a share of the largest value of each."""
+    found = []
+    for request in requests:
+        step = built(request).step
+        loss = step.forward(step.make_inputs()[0])
+        loss.backward()
+        found.append([loss.detach(), *(w.grad for w in step.model.parameters() if w.requires_grad)])
+    pairs = zip(*found, strict=True)
+    return max(((a - b).abs().max() / a.abs().max().clamp(min=1e-9)).item() for a, b in pairs)
+
+
+@pytest.mark.parametrize(
+    ("model", "common", "change"),
+    [
+        (LLAMA, {"seq": 21}, {"loss": "chunked"}),
+        (GEMMA, {}, {"loss": "chunked"}),
+        (GRANITE, {"seq": 3}, {"loss": "chunked"}),
+        ("tiny-gpt2", {"method": "lora"}, {"loss": "chunked", "checkpointing": True}),
+        (LLAMA, {}, {"checkpointing": "selective"}),
+        (LLAMA, {}, {"checkpointing": "every2"}),
+    ],
+)
+def test_what_only_saves_memory_keeps_the_loss_and_the_gradients(worker, model, common, change):
+    requests = [worker.request(model, **common, **each) for each in ({}, change)]
+    assert worker.call(largest_difference, *requests, imports=requests[0]) < 1e-4
+
+
+def peak(reply):
+    return reply["memory"]["peak_bytes"][0]
+
+
+def test_a_chunked_loss_never_holds_all_logits(worker):
+    wide = {**LLAMA, "vocab_size": 8000}
+    logits = 8 * 64 * 8000 * 4
+    plain, chunked = (
+        peak(worker.measure(wide, batch=8, seq=64, loss=loss)) for loss in ("default", "chunked")
+    )
+    assert plain - chunked > 2 * logits
+
+
+def test_a_chunked_loss_is_refused_for_other_losses(worker):
+    error = worker.measure("tiny-bert", loss="chunked")["error"]
+    assert (error["kind"], error["hint"]) == ("unsupported", "use --loss default")
+
+
+def test_partial_checkpointing_lies_between_none_and_all(worker):
+    off, every2, selective, on = (
+        peak(worker.measure(LLAMA, batch=8, seq=128, checkpointing=kind))
+        for kind in (False, "every2", "selective", True)
+    )
+    assert on < every2 < 0.8 * off
+    assert on < selective < 0.9 * off
+
+
+def muon_and_adamw(request):
+    """The names of the weights that each has updated."""
+    step = built(request).step
+    before = {name: weight.clone() for name, weight in step.model.named_parameters()}
+    step.run(step.make_inputs())
+    moved = {w: name for name, w in step.model.named_parameters() if not w.equal(before[name])}
+    return {
+        type(part).__name__: sorted(
+            {moved[w].split(".")[-2] for w in part.param_groups[0]["params"]}
+        )
+        for part in step.optimizer.parts
+    }
+
+
+def test_muon_takes_the_matrices_of_the_layers_and_adamw_the_rest(worker):
+    request = worker.request(LLAMA, optimizer="muon", clip=1, precision="fp32")
+    assert worker.call(muon_and_adamw, request, imports=request) == {
+        "Muon": ["down_proj", "gate_proj", "k_proj", "o_proj", "q_proj", "up_proj", "v_proj"],
+        "AdamW": ["embed_tokens", "input_layernorm", "lm_head", "norm", "post_attention_layernorm"],
+    }
+
+
+def types_in_a_step(request):
+    import torch
+
+    step = built(request).step
+    seen = []
+    layer = next(each for name, each in step.model.named_modules() if name.endswith("up_proj"))
+    layer.register_forward_hook(lambda *_: seen.append(torch.is_autocast_enabled("cpu")))
+    step.run(step.make_inputs())
+    return [str(layer.weight.dtype), *seen, step.scaler.is_enabled()]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"precision": "bf16-autocast"}, ["torch.bfloat16", True, False]),
+        ({"precision": "fp16-autocast"}, ["torch.float16", True, False]),
+        ({"precision": "fp16-autocast", "method": "lora"}, ["torch.float16", True, True]),
+    ],
+)
+def test_autocast_keeps_16_bit_weights_and_scales_only_fp32_gradients(worker, options, expected):
+    request = worker.request(LLAMA, **options)
+    assert worker.call(types_in_a_step, request, imports=request) == expected
+
+
+def compiled_modules(request):
+    model = built(request).step.model
+    return [name for name, each in model.named_modules() if each._compiled_call_impl]
+
+
+def test_compiling_blocks_leaves_the_rest_alone(worker):
+    request = worker.request(LLAMA, compile="blocks")
+    layers = [f"model.layers.{index}" for index in range(4)]
+    assert worker.call(compiled_modules, request, imports=request) == layers
+
+
+def fp8_products(request):
+    from torch.profiler import profile
+
+    step = built(request).step
+    with profile() as seen:
+        [loss] = step.run(step.make_inputs())
+    return sum(each.name == "aten::_scaled_mm" for each in seen.events()), loss.item()
+
+
+def test_fp8_multiplies_in_eight_bits_and_has_nearly_the_same_loss(start_worker, overlay):
+    with start_worker(env=overlay("torchao")) as worker:
+        request = worker.request(LLAMA, precision="fp8", seq=9)
+        count, loss = worker.call(fp8_products, request, imports=request)
+        plain = worker.call(fp8_products, worker.request(LLAMA, precision="bf16", seq=9))
+        odd = worker.measure({**LLAMA, "intermediate_size": 72}, precision="fp8", steps=1)
+    assert count == 4 * 7 * 3  # Layers, their linear layers, and one forward and two backward.
+    assert plain == [0, pytest.approx(loss, rel=0.01)]
+    share = 12288 / (12288 + 3 * 64 * 72)
+    assert any(f"only {share:.0%} of" in each["text"] for each in odd["built"]["warnings"])
+
+
+def test_qlora_packs_the_experts_and_still_counts_them(worker):
+    plain, packed = (worker.measure("tiny-mixtral", method=m) for m in ("lora", "qlora"))
+    for key in ("parameter_count", "trainable_parameter_count", "flops"):
+        assert packed["built"][key] == plain["built"][key]
+    request = worker.request("tiny-mixtral", method="qlora")
+    assert worker.call(expert_types, request, imports=request) == ["torch.uint8"]
+
+
+def expert_types(request):
+    weights = built(request).step.model.named_parameters()
+    return sorted({str(each.dtype) for name, each in weights if "experts" in name})
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"precision": "bf16"}, ["no fp32 master weights"]),
+        ({"precision": "bf16", "method": "lora"}, []),
+        ({"precision": "bf16-mixed"}, []),
+        ({"precision": "bf16", "mode": "infer"}, []),
+        ({"precision": "fp16-autocast"}, ["fp16-mixed keeps them", "not scaled"]),
+        ({"optimizer": "adamw-8bit"}, ["8 bits, which can change what is learned"]),
+        ({"method": "qlora", "precision": "bf16-mixed"}, ["4 bits"]),
+        ({"method": "qlora", "precision": "bf16"}, ["4 bits", "prepare_model_for_kbit_training"]),
+    ],
+)
+def test_the_answer_says_where_the_recipe_is_not_the_usual_one(worker, options, words):
+    warnings = worker.measure(LLAMA, steps=1, **options)["built"]["warnings"]
+    texts = [each["text"] for each in warnings if each["code"] == "recipe-differs"]
+    assert len(texts) == len(words)
+    assert all(word in text for word, text in zip(words, texts, strict=True))
