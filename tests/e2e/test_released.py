@@ -219,4 +219,6 @@ def test_a_newer_axis_marks_the_store_only_off_its_default_and_labels_older_tria
     trainmark(*words, "--clip=1")
     assert marker.read_text() == "2\n"  # The release would run it again without clipping.
     merged = trainmark("report", FIRST / "model.json", "last", "--format=csv").stdout
-    assert [row["clip"] for row in csv.DictReader(merged.splitlines())] == ["off"] * 4 + ["1"]
+    rows = list(csv.DictReader(merged.splitlines()))
+    assert [row["clip"] for row in rows] == ["off"] * 4 + ["1"]
+    assert rows[-1]["parameter.loss"] == "default" and float(rows[-1]["loss"]) > 0

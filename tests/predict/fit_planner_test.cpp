@@ -12,14 +12,16 @@ namespace {
 using testing::HasSubstr;
 
 /// A model of 100 weights in bf16, whose sample takes 50 bytes, or 10 with checkpointing.
+/// Where a trial has the axis `loss`, whole logits take 100 more.
 Forecast forecast_of(const Properties& parameters, uint64_t capacity) {
   double state = parameters.get("optimizer") == "adamw" ? 800 : 600;
   if (parameters.get("method") == "lora") state = 200;
   if (parameters.get("method") == "qlora") state = 50;
   if (parameters.get("precision") == "fp32") state *= 2;
   state /= static_cast<double>(count_of(parameters, "devices"));
-  const double sample = parameters.get("checkpointing") == "on" ? 10 : 50;
-  return {.phases = {{"backward", state, sample, state}},
+  const double logits = parameters.get("loss") == "default" ? 100 : 0;
+  const double sample = logits + (parameters.get("checkpointing") == "on" ? 10 : 50);
+  return {.phases = {{"backward", state, sample, state, 0, 0, BatchLine{0, logits}}},
           .capacity = {capacity},
           .fixed_reserve = {20},
           .parameter_count = 100};
@@ -133,6 +135,20 @@ TEST(FitPlanner, WhereNothingFitsTheMildestChangeAndTheFewestDevicesAreNamed) {
   EXPECT_THAT(hint(25), HasSubstr("no change"));
 }
 
+TEST(FitPlanner, WhatCanChangeTheLearningIsMarkedAndComesLast) {
+  const auto hint = [](uint64_t capacity) {
+    Fit fit;
+    fit.add("auto").suite.trials[0].parameters.set("loss", "default");
+    return fit.run(capacity).verdicts.at(0).reason.hint;
+  };
+  // 8-bit AdamW alone would fit too.
+  EXPECT_THAT(hint(835), testing::StartsWith(
+                             "it fits with --checkpointing on --loss chunked (batch up to 1), or"));
+  EXPECT_EQ(hint(800),
+            "it fits with --devices 2 --parallel fsdp (batch up to 2), or with --optimizer "
+            "adamw-8bit (batch up to 1; this can change what is learned)");
+}
+
 TEST(FitPlanner, ChangesThatCannotHelpAreNotTraced) {
   EXPECT_EQ(Fit().add("auto").run(300).attempts.size(),
             4);  // Itself, LoRA, 4 devices, the verdict.
@@ -162,11 +178,11 @@ TEST(FitPlanner, NoRemedyIsOneThatTheTargetRefuses) {
     return fit.run(capacity).verdicts.at(0).reason.hint;
   };
   const Properties fp32{{"precision", "fp32"}, {"method", "lora"}};
-  EXPECT_THAT(hint("a100-40gb", fp32, 300), HasSubstr("fits with --precision bf16 ("));
-  EXPECT_THAT(hint("v100-32gb", fp32, 300), HasSubstr("fits with --precision fp16 ("));
+  EXPECT_THAT(hint("a100-40gb", fp32, 300), HasSubstr("with --precision bf16 ("));
+  EXPECT_THAT(hint("v100-32gb", fp32, 300), HasSubstr("with --precision fp16 ("));
   // fsdp cannot run with adafactor, and tensor parallelism cannot with qlora.
   EXPECT_EQ(hint("", {{"optimizer", "adafactor"}}, 300),
-            "it fits with --method lora (batch up to 1)");
+            "it fits with --method lora (batch up to 1; this can change what is learned)");
   EXPECT_THAT(hint("", {{"devices", "2"}, {"parallel", "tp2"}}, 60),
               testing::Not(HasSubstr("qlora")));
 }

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "training/axes.h"
+#include "training/newer_axes.h"
 #include "training/point.h"
 
 namespace trainmark {
@@ -41,6 +42,34 @@ TEST(AxisTable, TheWorkerIsSentEveryAxisInItsType) {
       dump_json({sent["batch"], sent["lora_rank"], sent["compile"], sent["method"], sent["seq"]}),
       R"([null,4,true,"lora",null])");
   EXPECT_EQ(dump_json(sent["layout"]), R"({"replicate":0,"shard":4,"tensor":2,"zero_stage":0})");
+}
+
+TEST(AxisTable, RecipesHaveOneSpelling) {
+  const auto read = [](const char* axis, const char* value) {
+    return find_axis(axis)->read(value);
+  };
+  EXPECT_EQ(read("checkpointing", "Every-04"), "every4");
+  EXPECT_EQ(read("checkpointing", "every1"), "on");
+  EXPECT_EQ(read("lora-dropout", ".10"), "0.1");
+  EXPECT_EQ(read("lora-dropout", "0.0"), "0");
+  for (const char* wrong : {"every0", "every", "every2x"}) {
+    EXPECT_THROW(read("checkpointing", wrong), InputError) << wrong;
+  }
+  for (const char* wrong : {"1", "10", "-0.1", "nan"}) {
+    EXPECT_THROW(read("lora-dropout", wrong), InputError) << wrong;
+  }
+  EXPECT_EQ(axes_for_worker({{"checkpointing", "every4"}})["checkpointing"], "every4");
+}
+
+TEST(AxisTable, ANewValueOfAnOldAxisNeedsTheNewerFormat) {
+  const auto is_newer = [](const char* axis, const char* value) {
+    return needs_newer_axes({.parameters = {{axis, value}}, .kind = WorkloadKind::model});
+  };
+  EXPECT_TRUE(is_newer("checkpointing", "selective"));  // The release would run it as "off".
+  EXPECT_TRUE(is_newer("precision", "fp8"));
+  EXPECT_TRUE(is_newer("parallel", "fsdp+cp2"));
+  EXPECT_FALSE(is_newer("parallel", "fsdp+tp2"));
+  EXPECT_FALSE(is_newer("loss", "default"));
 }
 
 TEST(Layout, LeavesTheRemainingDevicesToItsDataParallelPart) {

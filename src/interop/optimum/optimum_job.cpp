@@ -123,6 +123,7 @@ class JobReader {
     set("seq", keys_.count("scenario.dataset_shapes.sequence_length", 16));
     if (keys_.is_on(trainer("gradient_checkpointing"))) set("checkpointing", "on");
     const std::string optimizer = translate(trainer("optim"), {{"adamw_torch_fused", "adamw"},
+                                                               {"adamw_torch", "adamw-foreach"},
                                                                {"adamw_bnb_8bit", "adamw-8bit"},
                                                                {"adamw_8bit", "adamw-8bit"},
                                                                {"adafactor", "adafactor"},
@@ -166,7 +167,9 @@ class JobReader {
       if (!keys_.is_on(key)) return;
       if (precision == "fp32") {
         precision = type + "-mixed";
-      } else if (precision != type + "-mixed") {
+      } else if (precision == type) {
+        precision = type + "-autocast";
+      } else if (!precision.starts_with(type)) {
         keys_.refuse(key, "autocast over weights in " + precision);
       }
     };
@@ -189,6 +192,8 @@ class JobReader {
     if (lora) {
       set("method", "lora");
       set("lora-rank", keys_.count("backend.peft_config.r", 8));
+      const std::string dropout = keys_.word("backend.peft_config.lora_dropout");
+      if (!dropout.empty()) set("lora-dropout", dropout);
       const std::string targets = "backend.peft_config.target_modules";
       job_.study.lora_targets = keys_.read(targets).texts(targets);
     }

@@ -38,11 +38,6 @@ def note_recipe(model: torch.nn.Module, trial: Trial, notes: Notes) -> None:
         found.append(f"products are computed in 8 bits, {_LEARNS}")
     if precision.fp8 and not trial.compile:
         found.append("fp8 is usually slower than bf16 unless it is compiled; add --compile blocks")
-    if trial.layout.shard and trial.method != "full" and trial.checkpointing:
-        found.append(
-            "fsdp is PyTorch's fully_shard; with adapters and reentrant checkpointing the older "
-            "FullyShardedDataParallel holds twice the saved activations"
-        )
     for text in found:
         notes.warn("recipe-differs", text)
 
