@@ -27,6 +27,7 @@ class Judged:
     row: Row
     fits: bool | None  # None where `fit` gave no answer.
     peak: float | None
+    is_by_margin: bool  # And not by the emulator.
 
     @property
     def finished(self) -> bool:
@@ -53,7 +54,8 @@ def judge(shape: Path, flags: str, rows: list[Row], store: Path) -> list[Judged]
         trial = trials[row["batch"]]
         fits = {"ok": True, "predicted-out-of-memory": False}.get(trial["outcome"])
         peak = trial["metrics"].get("peak_memory_bytes", {}).get("value")
-        judged.append(Judged(row, fits, peak))
+        is_by_margin = "predicted-by-margin" in trial["warning_codes"]
+        judged.append(Judged(row, fits, peak, is_by_margin))
     return judged
 
 
@@ -67,7 +69,7 @@ def describe(each: Judged) -> str:
         f"{int(measured) / GIB:.2f}" if measured else row["outcome"],
         f"{each.peak / GIB:.2f}" if each.peak else "",
         "" if each.error is None else f"{each.error:+.1%}",
-        "" if each.fits == each.finished else "WRONG VERDICT",
+        "WRONG VERDICT " * (each.fits != each.finished) + "by the margin" * each.is_by_margin,
     ]
     return "| " + " | ".join(cells) + " |"
 

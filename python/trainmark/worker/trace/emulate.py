@@ -19,6 +19,7 @@ from ..training.build import build_workload
 from ..training.memory import forget_peak, memory_limit
 from ..training.step import Step
 from ..training.strategy import Strategy
+from .flash import with_own_flash
 
 _CUDA_VERSIONS = ("12", "13")
 # The first step makes the optimizer's state, and DDP arranges its buckets anew in the second.
@@ -53,7 +54,7 @@ class _WithoutValues(TorchFunctionMode):
 
 def run(channel: Channel, message: Message) -> None:
     _check_emulator()
-    request = TrialRequest.parse(message)
+    request = with_own_flash(TrialRequest.parse(message))
     last = _LastStep()
     with emulator.supported_calls_only():
         strategy = _first_rank(request)
