@@ -50,7 +50,8 @@ def materialise(module: torch.nn.Module, device: torch.device) -> None:
     replace_meta_weights(module, lambda name, weight: random_like(name, weight, device))
     for part in module.modules():
         tensors = (*part.parameters(recurse=False), *part.buffers(recurse=False))
-        if any(tensor.device != device for tensor in tensors):  # Shards are left alone.
+        # Shards are left alone, also those that are offloaded.
+        if any(each.device != device and not hasattr(each, "device_mesh") for each in tensors):
             part._apply(lambda tensor: tensor.to(device), recurse=False)
 
 
