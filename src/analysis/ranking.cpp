@@ -9,6 +9,7 @@
 #include "core/score.h"
 #include "stats/student.h"
 #include "stats/summary.h"
+#include "training/point.h"
 
 namespace trainmark {
 namespace {
@@ -29,7 +30,11 @@ double merit(const TrialResult& trial, const Metric& metric, double value, bool 
 }
 
 double merit(const Result& result, const TrialResult& trial, bool across_batches) {
-  if (result.suite.traits().predicts) return static_cast<double>(batch_of(trial));
+  if (result.suite.traits().predicts) {
+    // The samples that all devices take at once: a layout with few replicas has a larger batch in
+    // each.
+    return static_cast<double>(batch_of(trial)) * static_cast<double>(replicas_of(trial.trial));
+  }
   const Metric& metric = *compared_metric(result, trial);
   return merit(trial, metric, metric.value.value_or(0), across_batches);
 }

@@ -49,13 +49,13 @@ TRAINMARK_JSON_FIELDS(PhaseForecast,
   FIELD(weight_bytes) FIELD(gradient_bytes) FIELD(optimizer_bytes) FIELD(logits) FIELD(saved))
 TRAINMARK_JSON_FIELDS(BatchVerdict,
   FIELD(batch) FIELD(fits) FIELD(allocated) FIELD(reserved) FIELD(steps) FIELD(flushes)
-  FIELD(invented_reads) FIELD(convolves)
+  FIELD(invented_reads) FIELD(convolves) FIELD(offloaded)
   FIELD(held) FIELD(largest_input) FIELD(is_uniform) FIELD(where))
 TRAINMARK_JSON_FIELDS(Forecast,
   FIELD(phases) FIELD(capacity) FIELD(fixed_reserve) FIELD(reserve_share)
   FIELD(parameter_count) FIELD(trainable_parameter_count) FIELD(single)
   FIELD(block_bytes_per_sample) FIELD(block_share) FIELD(outside) FIELD(is_emulated)
-  FIELD(verdicts))
+  FIELD(verdicts) FIELD(offloaded))
 // clang-format on
 
 }  // namespace trainmark

@@ -49,6 +49,7 @@ struct BatchVerdict {
   int64_t flushes = 0;         ///< Of the allocator's cache, in the last step.
   int64_t invented_reads = 0;  ///< The most in one step.
   bool convolves = false;
+  std::optional<Bytes> offloaded;  ///< Tensors in the host's memory, if the trial offloads.
   // Only of a script.
   Bytes held;                ///< Allocated between two steps.
   double largest_input = 0;  ///< The values in its loader's largest batch; 0 without a loader.
@@ -76,6 +77,7 @@ struct Forecast {
   /// If so, `fit` goes by the verdicts, and the functions below only say which batches to try.
   bool is_emulated = false;
   std::vector<BatchVerdict> verdicts;
+  std::optional<Bytes> offloaded;  ///< By the trace: a GPU's tensors that lie in the host's memory.
 
   /// The moment with the most live tensors.
   [[nodiscard]] PhaseForecast fullest(int64_t batch) const;

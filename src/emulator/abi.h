@@ -160,6 +160,7 @@ constexpr int kCudnnInt32 = 23;
 struct NcclId {
   char bytes[128];
 };
+constexpr int kNcclMin = 3;
 /// By `ncclDataType_t`.
 constexpr size_t kNcclTypeBytes[] = {1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1};
 

@@ -138,6 +138,19 @@ TRAINMARK_STANDS_IN int ncclAllGather(const void* from, void* to, size_t count, 
   return kSuccess;
 }
 
+/// Ranks vote by a minimum, and all vote as this one does.
+TRAINMARK_STANDS_IN int ncclAllReduce(const void* from, void* to, size_t count, int type,
+                                      int operation) {
+  if (operation != kNcclMin) return compute();
+  Locked()->values.copy(address_of(to), address_of(from), bytes_of(count, type));
+  return kSuccess;
+}
+
+TRAINMARK_STANDS_IN int ncclAllReduceConfig(const void* from, void* to, size_t count, int type,
+                                            int operation) {
+  return ncclAllReduce(from, to, count, type, operation);
+}
+
 TRAINMARK_STANDS_IN int ncclBroadcastConfig(const void* from, void* to, size_t count, int type,
                                             int root, Handle communicator) {
   return ncclBroadcast(from, to, count, type, root, communicator);

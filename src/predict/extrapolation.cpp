@@ -118,6 +118,16 @@ std::vector<PhaseForecast> extrapolate(const std::vector<Trace>& traces, int64_t
   return undominated(std::move(lines));
 }
 
+std::optional<Bytes> extrapolate_offloaded(const std::vector<Trace>& traces, int64_t layers) {
+  const Trace& first = traces.front();
+  const Trace& last = traces.back();
+  if (!first.offloaded || !last.offloaded) return std::nullopt;
+  const auto deeper = static_cast<double>(last.layers - first.layers);
+  const double per_layer = deeper > 0 ? (*last.offloaded - *first.offloaded) / deeper : 0;
+  return Bytes{static_cast<uint64_t>(*last.offloaded +
+                                     per_layer * static_cast<double>(layers - last.layers))};
+}
+
 double largest_block_per_sample(const Trace& smaller, const Trace& larger) {
   double largest = 0;
   for (const auto& [own, other] : {std::pair(&smaller, &larger), std::pair(&larger, &smaller)}) {

@@ -28,7 +28,8 @@ struct Trace {
   int64_t layers = 0;
   int64_t batch = 0;
   std::vector<TraceSegment> segments;
-  std::vector<double> sizes;  ///< Of the tensors that it allocates, each once.
+  std::vector<double> sizes;        ///< Of the tensors that it allocates, each once.
+  std::optional<double> offloaded;  ///< The most bytes in the host's memory, if it offloads.
 };
 
 /// The lines that are the peak at some batch, for a model of `layers` layers. `traces` are two
@@ -39,6 +40,11 @@ struct Trace {
 /// is not, since it moves from moment to moment, so each moment is extrapolated by itself.
 [[nodiscard]] std::vector<PhaseForecast> extrapolate(const std::vector<Trace>& traces,
                                                      int64_t layers, int64_t lead = 1);
+
+/// What a model of `layers` layers offloads, from the same traces. That does not depend on the
+/// batch.
+[[nodiscard]] std::optional<Bytes> extrapolate_offloaded(const std::vector<Trace>& traces,
+                                                         int64_t layers);
 
 /// The bytes for one sample of the largest tensor that grows with the batch: the largest size that
 /// only one of the traces has. In the other it may by chance be as large as a weight.

@@ -43,6 +43,9 @@ Metrics metrics_at(const Forecast& forecast, int64_t batch, const BatchVerdict* 
       standard_metric("trainable_parameter_count", counted(forecast.trainable_parameter_count)),
   };
   if (has_run) metrics.push_back(standard_metric("peak_reserved_bytes", verdict->reserved.value()));
+  if (const auto offloaded = has_run ? verdict->offloaded : forecast.offloaded) {
+    metrics.push_back(standard_metric("offloaded_bytes", offloaded->value()));
+  }
   if (moment.logits && moment.saved && peak) {
     const double logits = moment.logits->at(batch);
     const double saved = moment.saved->at(batch);

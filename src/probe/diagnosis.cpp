@@ -145,7 +145,7 @@ Checks diagnose(const Properties& environment, const GpuDriver& driver, const Py
   for (const std::string& name : example_layouts()) layouts.push_back(parse_layout(name));
   std::ranges::stable_sort(layouts, {}, &Layout::is_deepspeed);  // PyTorch's own come first.
   for (const Layout& layout : layouts) {
-    const int64_t devices = layout.devices_per_replica() * (layout.is_data_parallel() ? 2 : 1);
+    const int64_t devices = layout.named_devices() * (layout.is_data_parallel() ? 2 : 1);
     const Properties parameters{{"parallel", layout.name()}, {"devices", std::to_string(devices)}};
     checks.push_back(check_mix("layout", layout.name(), parameters, python));
   }

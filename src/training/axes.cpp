@@ -101,7 +101,8 @@ std::vector<Axis> make_axis_table() {
       // A layout is chosen to suit the axes above it, so new axes go above.
       {.name = "parallel", .type = layout, .fallback = "auto", .absent_means = "none",
        .is_searched = true, .value_name = "LAYOUT",
-       .help = "none, ddp, fsdp, zero1 to zero3, tp2, fsdp+tp2, ddp+tp2, ... (default {default})",
+       .help = "none, ddp, fsdp, zero1 to zero3, hsdp8, tp2, pp2, cp2, ep2, fsdp+tp2, ... "
+               "(default {default})",
        .help_place = 7},
       {.name = "batch", .choices = {"auto"}, .fallback = "auto", .is_searched = true,
        .value_name = "N|auto", .help = "batch of each data-parallel replica (default {default})",

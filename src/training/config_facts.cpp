@@ -50,6 +50,8 @@ ModelFacts facts_from_config(const ModelWorkload& model) {
   if (std::ranges::count(kLlamaLike, family) > 0) {
     facts.has_tp_plan = true;
     facts.attention = "sdpa";
+    facts.splits_context = true;
+    facts.experts = family == "mixtral" ? count({"num_local_experts"}) : 0;
   }
   // Scaled positions reach further than the config's figure; the worker checks them on the node.
   const bool scaled = config.value("rope_scaling", Json()).is_object() ||

@@ -22,6 +22,8 @@ struct ModelFacts {
   std::optional<int64_t> heads;
   std::optional<int64_t> kv_heads;
   std::optional<bool> has_tp_plan;
+  std::optional<int64_t> experts;  ///< In a layer, of those that can be split; 0 if none.
+  std::optional<bool> splits_context;
 };
 
 struct GpuFacts {

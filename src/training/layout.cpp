@@ -20,11 +20,31 @@ struct LayoutPart {
   int64_t zero_stage = 0;
 };
 
+// clang-format off
 constexpr LayoutPart kLayoutParts[] = {
-    {"ddp", &Layout::replicate},          {"fsdp", &Layout::shard},
-    {"zero1", &Layout::replicate, "", 1}, {"zero2", &Layout::replicate, "", 2},
-    {"zero3", &Layout::replicate, "", 3}, {"tp", &Layout::tensor, "a tensor-parallel degree"},
+    {"ddp", &Layout::replicate},
+    {"fsdp", &Layout::shard},
+    {"zero1", &Layout::replicate, "", 1},
+    {"zero2", &Layout::replicate, "", 2},
+    {"zero3", &Layout::replicate, "", 3},
+    {"hsdp", &Layout::shard, "the size of an hsdp group"},
+    {"pp", &Layout::pipeline, "the number of pipeline stages"},
+    {"cp", &Layout::context, "a context-parallel degree"},
+    {"ep", &Layout::expert, "an expert-parallel degree"},
+    {"tp", &Layout::tensor, "a tensor-parallel degree"},
 };
+// clang-format on
+
+/// hsdpN shards within groups of N, and has as many copies of them as the devices allow.
+bool is_hybrid(const LayoutPart& part) {
+  return part.degree == &Layout::shard && !part.number.empty();
+}
+
+int64_t product_of(std::initializer_list<int64_t> degrees) {
+  int64_t product = 1;
+  for (const int64_t degree : degrees) product *= std::max<int64_t>(degree, 1);
+  return product;
+}
 
 /// The degree that `word` gives the part; nothing if it is the word of another.
 std::optional<int64_t> degree_in(std::string_view word, const LayoutPart& part) {
@@ -35,7 +55,9 @@ std::optional<int64_t> degree_in(std::string_view word, const LayoutPart& part) 
   if (error != std::errc{} || end != word.end()) return std::nullopt;
   if (degree < 2 || degree > kLargestDegree) {
     throw InputError(fmt::format("{} is from 2 to {}, not {}", part.number, kLargestDegree, degree),
-                     "`none`, `ddp` and `fsdp` are the layouts without tensor parallelism");
+                     part.degree == &Layout::tensor
+                         ? "`none`, `ddp` and `fsdp` are the layouts without tensor parallelism"
+                         : "`none`, `ddp` and `fsdp` are the layouts without a number");
   }
   return degree;
 }
@@ -46,9 +68,9 @@ bool add_part(Layout& layout, std::string_view word) {
   for (const LayoutPart& part : kLayoutParts) {
     const std::optional<int64_t> degree = degree_in(word, part);
     if (!degree) continue;
-    if (layout.*part.degree != 0 || (degree == Layout::kRest && layout.is_data_parallel())) {
-      return false;
-    }
+    const bool takes_rest = degree == Layout::kRest || is_hybrid(part);
+    if (layout.*part.degree != 0 || (takes_rest && layout.is_data_parallel())) return false;
+    if (is_hybrid(part)) layout.replicate = Layout::kRest;
     layout.*part.degree = *degree;
     layout.zero_stage += part.zero_stage;
     return true;
@@ -58,12 +80,14 @@ bool add_part(Layout& layout, std::string_view word) {
 
 }  // namespace
 
-int64_t Layout::devices_per_replica() const { return std::max<int64_t>(tensor, 1); }
+int64_t Layout::devices_per_replica() const { return product_of({pipeline, context, tensor}); }
+
+int64_t Layout::named_devices() const { return product_of({shard, expert, devices_per_replica()}); }
 
 Layout Layout::on(int64_t devices) const {
   Layout resolved = *this;
   for (const LayoutPart& part : kLayoutParts) {
-    if (this->*part.degree == kRest) resolved.*part.degree = devices / devices_per_replica();
+    if (this->*part.degree == kRest) resolved.*part.degree = devices / named_devices();
   }
   return resolved;
 }
@@ -71,10 +95,11 @@ Layout Layout::on(int64_t devices) const {
 std::string Layout::name() const {
   std::vector<std::string> words;
   for (const LayoutPart& part : kLayoutParts) {
-    if (this->*part.degree == 0) continue;
-    if (!part.number.empty()) {
-      words.push_back(fmt::format("{}{}", part.word, this->*part.degree));
-    } else if (part.zero_stage == zero_stage) {
+    const int64_t degree = this->*part.degree;
+    if (degree > 0 && !part.number.empty()) {
+      words.push_back(fmt::format("{}{}", part.word, degree));
+    } else if (degree == kRest && part.number.empty() && part.zero_stage == zero_stage &&
+               shard <= 0) {
       words.emplace_back(part.word);
     }
   }
@@ -95,6 +120,12 @@ Layout parse_layout(std::string_view text) {
     throw InputError(fmt::format("zero{} does not mix with tensor parallelism", layout.zero_stage),
                      fmt::format("use fsdp+tp{}", layout.tensor));
   }
+  if (layout.is_deepspeed() && layout.named_devices() > 1) {
+    Layout instead = layout;
+    instead.zero_stage = instead.replicate = 0;
+    throw InputError(fmt::format("zero{} does not mix with {}", layout.zero_stage, instead.name()),
+                     "use fsdp+" + instead.name());
+  }
   return layout;
 }
 
@@ -103,6 +134,8 @@ std::vector<std::string> example_layouts() {
   for (const LayoutPart& part : kLayoutParts) {
     if (part.number.empty()) {
       names.emplace_back(part.word);
+    } else if (part.degree != &Layout::tensor) {
+      names.push_back(fmt::format("{}2", part.word));
     } else {
       for (const char* with : {"", "ddp+", "fsdp+"})
         names.push_back(fmt::format("{}{}2", with, part.word));
@@ -112,9 +145,9 @@ std::vector<std::string> example_layouts() {
 }
 
 void to_json(Json& json, const Layout& layout) {
-  json = {{"replicate", layout.replicate},
-          {"shard", layout.shard},
-          {"tensor", layout.tensor},
+  json = {{"replicate", layout.replicate},  {"shard", layout.shard},
+          {"pipeline", layout.pipeline},    {"context", layout.context},
+          {"expert", layout.expert},        {"tensor", layout.tensor},
           {"zero_stage", layout.zero_stage}};
 }
 

@@ -47,6 +47,12 @@ double TrainingPoint::samples_per_step() const {
          static_cast<double>(replicas());
 }
 
+std::optional<double> global_batch_of(const Trial& trial) {
+  if (!trial.is_model()) return std::nullopt;
+  const TrainingPoint point(trial.parameters);
+  return point.batch && point.layout ? std::optional(point.samples_per_step()) : std::nullopt;
+}
+
 int64_t replicas_of(const Trial& trial) {
   if (trial.is_model()) return TrainingPoint(trial.parameters).replicas();
   return std::max<int64_t>(1, count_of(trial.parameters, "devices", trial.replicas));

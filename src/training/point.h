@@ -41,6 +41,9 @@ struct TrainingPoint {
   [[nodiscard]] double samples_per_step() const;
 };
 
+/// The samples of a step, for a model's trial whose batch and layout are known.
+[[nodiscard]] std::optional<double> global_batch_of(const Trial& trial);
+
 /// The data-parallel replicas of any trial. A command's are its devices, or else its processes.
 [[nodiscard]] int64_t replicas_of(const Trial& trial);
 

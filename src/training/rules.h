@@ -33,7 +33,7 @@ using Objection = std::optional<Notice>;
 /// Why the trial cannot work, with the fix; nothing if it can, as far as is known.
 [[nodiscard]] std::optional<Notice> why_unsupported(TrainingPoint point, const Target& target);
 
-/// What `auto` stands for: PyTorch's own layouts that suit the point, from least to most sharded.
+/// What `auto` stands for: the layouts that suit the point, the plainest first.
 /// Never empty: where none can work, the first says why through `why_unsupported`.
 [[nodiscard]] std::vector<Layout> valid_layouts(TrainingPoint point, const Target& target);
 

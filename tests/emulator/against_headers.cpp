@@ -179,6 +179,7 @@ SAME(ours::kCudnnEngineCount, CUDNN_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT);
 SAME(ours::kCudnnInt64, CUDNN_TYPE_INT64);
 SAME(ours::kCudnnInt32, CUDNN_TYPE_INT32);
 SAME(ours::kNcclInvalidUsage, ncclInvalidUsage);
+SAME(ours::kNcclMin, ncclMin);
 SAME(sizeof(ours::NcclId), sizeof(ncclUniqueId));
 SAME(std::size(ours::kNcclTypeBytes), ncclNumTypes);
 SAME(ours::kNcclTypeBytes[ncclInt32], 4);

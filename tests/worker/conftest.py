@@ -29,11 +29,30 @@ LAYOUTS = {
     ("tp2", 2): {"tensor": 2},
     ("ddp+tp2", 4): {"replicate": 2, "tensor": 2},
     ("fsdp+tp2", 4): {"shard": 2, "tensor": 2},
+    ("hsdp2", 4): {"replicate": 2, "shard": 2},
+    ("pp2", 2): {"pipeline": 2},
+    ("pp3", 3): {"pipeline": 3},
+    ("cp2", 2): {"context": 2},
+    ("ep2", 2): {"expert": 2},
+    ("ddp+pp2", 4): {"replicate": 2, "pipeline": 2},
+    ("fsdp+pp2", 4): {"shard": 2, "pipeline": 2},
+    ("fsdp+cp2", 2): {"shard": 1, "context": 2},
+    ("fsdp+cp2", 4): {"shard": 2, "context": 2},
+    ("fsdp+ep2", 2): {"shard": 1, "expert": 2},
+    ("fsdp+ep2", 4): {"shard": 2, "expert": 2},
+    ("pp2+cp2", 4): {"pipeline": 2, "context": 2},
+    ("pp2+ep2", 4): {"pipeline": 2, "expert": 2},
+    ("pp2+tp2", 4): {"pipeline": 2, "tensor": 2},
+    ("cp2+ep2", 4): {"context": 2, "expert": 2},
+    ("cp2+tp2", 4): {"context": 2, "tensor": 2},
+    ("ep2+tp2", 4): {"expert": 2, "tensor": 2},
     ("zero1", 2): {"replicate": 2, "zero_stage": 1},
     ("zero2", 2): {"replicate": 2, "zero_stage": 2},
     ("zero3", 2): {"replicate": 2, "zero_stage": 3},
 }
-NO_DEGREES = {"replicate": 0, "shard": 0, "tensor": 0, "zero_stage": 0}
+NO_DEGREES = dict.fromkeys(
+    ("replicate", "shard", "pipeline", "context", "expert", "tensor", "zero_stage"), 0
+)
 
 # A model file that calls a function of a test file when the worker loads it.
 CALL = """

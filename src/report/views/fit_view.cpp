@@ -5,6 +5,7 @@
 #include "analysis/grouping.h"
 #include "base/text.h"
 #include "core/metric_table.h"
+#include "report/views/labels.h"
 
 namespace trainmark {
 namespace {
@@ -88,6 +89,8 @@ Table fit_table(const Result& result) {
   Table table;
   for (const std::string& axis : axes.varying) table.columns.push_back({axis});
   table.columns.push_back({"batch", true});
+  const bool has_global_batch = shows_global_batch(result, all_trials(result));
+  if (has_global_batch) table.columns.push_back({"global batch", true});
   table.columns.push_back({"fits"});
   std::vector<std::string_view> parts;
   for (const MetricDefinition& ours : metric_table()) {
@@ -102,6 +105,7 @@ Table fit_table(const Result& result) {
     for (const std::string& axis : axes.varying)
       cells.push_back(axis_value(each, axis).value_or(""));
     cells.push_back(each.trial.parameters.get("batch", "as given"));
+    if (has_global_batch) cells.push_back(format_global_batch(each));
     cells.push_back(verdict_of(each));
     for (const std::string_view part : parts) {
       const auto bytes = value_of(each.metrics, part);
@@ -124,6 +128,9 @@ std::vector<Statement> fit_notes(const Result& result) {
   }
   if (has_column(result, "reserve_bytes")) {
     notes.push_back({"The reserve is on top of the peak, for the runtime and for fragmentation."});
+  }
+  if (has_column(result, "offloaded_bytes")) {
+    notes.push_back({"Host is what each device keeps in the host's memory, beside its peak."});
   }
   const auto note_once = [&](const std::string& text) {
     if (std::ranges::count(notes, text, &Statement::text) == 0) notes.push_back({text});

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "core/metric_table.h"
 #include "training/axes.h"
+#include "training/point.h"
 
 namespace trainmark {
 namespace {
@@ -76,6 +77,19 @@ std::string describe_axes(const TrialResult& trial, const std::vector<std::strin
     words.push_back(speaks_for_itself ? *value : axis + '=' + *value);
   }
   return join(words, " ");
+}
+
+bool shows_global_batch(const Result& result, const Trials& trials) {
+  // Other tools' results may not say how they accumulated, or name a layout that we do not have.
+  return !result.suite.traits().is_imported &&
+         std::ranges::any_of(trials, [](const TrialResult* each) {
+           return count_of(each->trial.parameters, "devices") > 1 && global_batch_of(each->trial);
+         });
+}
+
+std::string format_global_batch(const TrialResult& trial) {
+  const std::optional<double> samples = global_batch_of(trial.trial);
+  return samples ? fmt::format("{:.0f}", *samples) : "-";
 }
 
 Labels::Labels(const Result& result)

@@ -30,6 +30,12 @@ namespace trainmark {
 [[nodiscard]] std::string describe_axes(const TrialResult& trial,
                                         const std::vector<std::string>& axes);
 
+/// Whether a table of these trials has the global batch: some model runs on several devices.
+[[nodiscard]] bool shows_global_batch(const Result& result, const Trials& trials);
+
+/// The samples of a step over all replicas and micro-batches; "-" where that is not known.
+[[nodiscard]] std::string format_global_batch(const TrialResult& trial);
+
 /// Names the trials of one result as briefly as tells them apart.
 class Labels {
  public:

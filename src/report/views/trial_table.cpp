@@ -233,6 +233,8 @@ Section section_of(const Result& result, const Labels& labels, const Trials& tri
                   [](const TrialResult& trial) { return trial.trial.name; });
     for (const std::string& place : labels.places()) builder.axis(place, place);
   }
+  if (shows_global_batch(result, trials))
+    builder.label({"global batch", true}, format_global_batch);
   const Workload* workload = workload_of(result, *trials.front());
   if (traits.compares_variations) {
     add_sweep_figures(builder, result, labels, section.legend);

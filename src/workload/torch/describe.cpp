@@ -11,9 +11,9 @@ namespace trainmark {
 TRAINMARK_JSON_FIELDS(GpuFacts, FIELD(name) FIELD(uuid) FIELD(memory_bytes))
 TRAINMARK_JSON_FIELDS(Inventory, FIELD(versions) FIELD(gpus) FIELD(gpu_fault) FIELD(gpu_cure)
                                      FIELD(bf16) FIELD(threads))
-TRAINMARK_JSON_FIELDS(ModelFacts,
-                      FIELD(id) FIELD(task) FIELD(has_tokens) FIELD(max_context) FIELD(attention)
-                          FIELD(layers) FIELD(heads) FIELD(kv_heads) FIELD(has_tp_plan))
+TRAINMARK_JSON_FIELDS(ModelFacts, FIELD(id) FIELD(task) FIELD(has_tokens) FIELD(max_context)
+                                      FIELD(attention) FIELD(layers) FIELD(heads) FIELD(kv_heads)
+                                          FIELD(has_tp_plan) FIELD(experts) FIELD(splits_context))
 
 Json describe_models(const Settings& settings, const std::vector<ModelWorkload>& models,
                      WorkerParent& parent) {

@@ -104,6 +104,7 @@ Telemetry measure_model(WorkerClient& worker, const AttemptContext& context, Att
   std::optional<StepSession> session;
   std::vector<double> solo_seconds;
   std::optional<double> flushing_steps;  ///< Only a GPU has them.
+  std::optional<double> offloaded;
   const auto listener = [&](const Json& event) -> Json {
     if (event.at("event") == "built") {
       facts = facts_of_built(event, TrainingPoint(attempt.trial.parameters));
@@ -121,6 +122,7 @@ Telemetry measure_model(WorkerClient& worker, const AttemptContext& context, Att
       facts.peak_device_bytes = fullest(event, "peak_device_bytes");
       facts.peak_limited_bytes = fullest(event, "peak_limited_bytes");
       flushing_steps = fullest(event, "flushing_steps");
+      offloaded = fullest(event, "offloaded_bytes");
       read_field(event, "solo_seconds", solo_seconds);
     }
     return {};
@@ -135,6 +137,7 @@ Telemetry measure_model(WorkerClient& worker, const AttemptContext& context, Att
   }
   if (attempt.outcome != Outcome::ok) return telemetry;
   if (const auto straggler = straggler_among(solo_seconds)) attempt.warnings.push_back(*straggler);
+  if (offloaded) attempt.metrics.push_back(standard_metric("offloaded_bytes", offloaded));
   if (flushing_steps) {
     add_allocator_metrics(facts, telemetry, context.suite.settings.memory_limit, attempt.metrics);
     const auto warning = flushing_in(*flushing_steps, attempt.steps.size());

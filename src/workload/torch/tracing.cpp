@@ -31,7 +31,8 @@ std::vector<TracePoint> read_points(const Json& rows) {
 Trace read_trace(const Json& event) {
   Trace trace{.layers = field_or<int64_t>(event, "layers"),
               .batch = event.at("batch").get<int64_t>(),
-              .sizes = field_or<std::vector<double>>(event, "sizes")};
+              .sizes = field_or<std::vector<double>>(event, "sizes"),
+              .offloaded = field_or<std::optional<double>>(event, "offloaded")};
   for (const Json& segment : event.at("segments")) {
     trace.segments.push_back({.phase = segment.at("phase").get<std::string>(),
                               .micro_batch = segment.at("micro_batch").get<int64_t>(),
@@ -92,6 +93,7 @@ void predict(WorkerClient& worker, const Suite& suite, const std::optional<Emula
   if (is_traced) {
     forecast.phases = extrapolate(traces, layers, lead);
     forecast.block_bytes_per_sample = largest_block_per_sample(traces[0], traces[1]);
+    forecast.offloaded = extrapolate_offloaded(traces, layers);
   }
   if (!singles.empty()) forecast.single = extrapolate(singles, layers, lead).at(0);
   read_field(subject, "parameter_count", forecast.parameter_count);

@@ -35,6 +35,8 @@ class Description:
     heads: int | None = None
     kv_heads: int | None = None
     has_tp_plan: bool = False
+    experts: int | None = 0  # In a layer, of those that can be split. None if unknown.
+    splits_context: bool = False
 
 
 @dataclass(frozen=True)

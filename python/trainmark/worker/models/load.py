@@ -17,6 +17,7 @@ from .config import make_config, read_config, shape_of, text_config
 from .custom import CustomModel, is_custom
 from .flops import count_flops
 from .generation import greedy_tokens
+from .layout_facts import layout_facts
 from .pretrained import load_pretrained
 from .tasks import Batch, Inputs, Task, choose_task
 from .tensor_styles import can_follow
@@ -72,6 +73,7 @@ class TransformersModel:
             heads=shape.heads,
             kv_heads=shape.kv_heads,
             has_tp_plan=can_follow(getattr(text_config(self.config), "base_model_tp_plan", None)),
+            **layout_facts(self.config, model_class),
         )
 
     def create(self, trial: Trial, dtype: torch.dtype, notes: Notes) -> torch.nn.Module:

@@ -72,6 +72,12 @@ class ZeroStrategy(RankStrategy):
         computed = precision.autocast or precision.weights
         # Buckets as the transformers Trainer sizes them. DeepSpeed's own are 2 GB for any model.
         width = getattr(getattr(model, "config", None), "hidden_size", None) or 1024
+        host = {"device": "cpu", "pin_memory": self.device.type == "cuda"}
+        offloaded = {
+            "off": {},
+            "optimizer": {"offload_optimizer": host},
+            "all": {"offload_optimizer": host, "offload_param": host},
+        }[trial.offload]
         return {
             "train_micro_batch_size_per_gpu": trial.batch,
             "gradient_accumulation_steps": trial.accumulate,
@@ -79,7 +85,9 @@ class ZeroStrategy(RankStrategy):
             "bf16": {"enabled": computed == torch.bfloat16},
             "fp16": {"enabled": computed == torch.float16},
             "zero_allow_untested_optimizer": True,
+            "zero_force_ds_cpu_optimizer": False,  # Its own would have to be compiled.
             "zero_optimization": {
+                **offloaded,
                 "stage": self.layout.zero_stage,
                 "reduce_bucket_size": width * width,
                 "stage3_prefetch_bucket_size": int(0.9 * width * width),

@@ -1,6 +1,5 @@
 """Tensor parallelism by the model's own plan, carried over to its LoRA adapters."""
 
-import re
 from collections import Counter
 
 import torch
@@ -14,6 +13,7 @@ from torch.distributed.tensor.parallel import (
     parallelize_module,
 )
 
+from ..models.layout_facts import plan_pattern
 from ..models.tensor_styles import STYLES, Split, can_follow
 from ..protocol.errors import WorkerError
 
@@ -29,8 +29,7 @@ class TensorPlan:
         uses = Counter(weight for _, weight in model.named_parameters(remove_duplicate=False))
         modules = dict(model.named_modules())
         for pattern, style in plan.items():
-            matcher = re.compile(r"(^|\.)" + re.escape(pattern).replace(r"\*", r"\d+") + "$")
-            for name in filter(matcher.search, modules):
+            for name in filter(plan_pattern(pattern).search, modules):
                 module = modules[name]
                 # A head that is tied to the embeddings stays whole with them.
                 is_tied = any(uses[weight] > 1 for weight in module.parameters())

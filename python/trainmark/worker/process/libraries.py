@@ -78,11 +78,10 @@ def _import_for(trial: Trial, device: str, operation: str) -> None:
             get_checkpoint_conversion_mapping("")
     if trial.layout.is_distributed and operation != "trace":
         modules += _LAZY_IN_A_RANK
+    if trial.layout.is_distributed:
+        modules.append("..parallel.choose")
     if trial.layout.is_distributed and operation == "trace":
-        modules += [
-            "..parallel.strategies",
-            "torch.testing._internal.distributed.fake_pg",
-        ]
+        modules.append("torch.testing._internal.distributed.fake_pg")
     if trial.optimizer == "adafactor":
         modules.append("transformers.optimization")
     # bitsandbytes asks the GPU what it is when imported, so there each attempt does it itself.

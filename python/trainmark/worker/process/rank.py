@@ -17,8 +17,8 @@ import torch.distributed as dist
 
 from ..machine.device import open_device
 from ..machine.linux import flush_output, leave
-from ..parallel.deepspeed import ZeroStrategy
-from ..parallel.strategies import Ranks, torch_strategy
+from ..parallel.choose import rank_strategy
+from ..parallel.strategies import Ranks
 from ..protocol.channel import Channel, ChannelClosedError, Message
 from ..protocol.errors import WorkerError, explain
 from ..protocol.request import TrialRequest, check_protocol
@@ -120,7 +120,7 @@ def _join(request: TrialRequest, store: dist.Store, tell: Callable[[str], None])
         timeout=_COLLECTIVE_TIMEOUT,
     )
     ranks = Ranks(dist.new_group(backend="gloo", timeout=_COLLECTIVE_TIMEOUT), tell)
-    return (ZeroStrategy if layout.zero_stage else torch_strategy)(device, layout, ranks)
+    return rank_strategy(device, layout, ranks)
 
 
 def _failure(error: Exception, number: int) -> Message:

@@ -27,11 +27,14 @@ class Layout:
     """How a trial's devices share the work. A degree of 0 means that there is no such part.
 
     That differs from 1: `ddp` on one device has `replicate` 1, and runs under torch.distributed.
-    Neighbouring ranks form a tensor-parallel group, since they have the fastest links.
+    The degrees multiply to the devices. `parallel/meshes.py` says how the ranks are arranged.
     """
 
     replicate: int = 0
     shard: int = 0
+    pipeline: int = 0
+    context: int = 0
+    expert: int = 0  # Its ranks are replicas too: each has a batch of its own.
     tensor: int = 0
     zero_stage: int = 0  # If set, DeepSpeed runs the replicas.
 
@@ -46,11 +49,25 @@ class Layout:
     @property
     def replicas(self) -> int:
         """Data-parallel groups, each with a batch of its own."""
-        return (self.replicate or 1) * (self.shard or 1)
+        return (self.replicate or 1) * (self.shard or 1) * (self.expert or 1)
+
+    @property
+    def devices_per_stage(self) -> int:
+        return self.replicas * (self.context or 1) * (self.tensor or 1)
 
     @property
     def devices(self) -> int:
-        return self.replicas * (self.tensor or 1)
+        return self.devices_per_stage * (self.pipeline or 1)
+
+    @property
+    def micro_batches_ahead(self) -> int:
+        """How many more than one a pipeline's first stage holds at a time."""
+        return max(self.pipeline - 1, 0)
+
+    def can_offload(self, what: str) -> bool:
+        if what == "all":
+            return self.shard > 0 or self.zero_stage == 3
+        return what == "off" or self.zero_stage > 0
 
     @classmethod
     def parse(cls, message: Message) -> "Layout":
@@ -103,6 +120,9 @@ class Trial:
                 f"the layout {trial.parallel} does not run on {trial.devices} devices",
                 "use --parallel auto",
             )
+        if not layout.can_offload(trial.offload):
+            text = f"the layout {trial.parallel} cannot offload {trial.offload}"
+            raise WorkerError("unsupported", text, "use --parallel auto")
         return trial
 
 

@@ -1,6 +1,11 @@
 """The `emulate` request: steps the whole model on the emulated GPU until its allocator settles."""
 
+import contextlib
+import functools
 import os
+import socket
+import traceback
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,14 +16,17 @@ from torch.overrides import TorchFunctionMode
 from ..machine import emulator
 from ..machine.allocator import cache_flushes
 from ..machine.device import open_device
+from ..machine.linux import die_with, flush_output, leave
 from ..models.load import load_blueprint
-from ..protocol.channel import Channel, Message
+from ..protocol.channel import Channel, ChannelClosedError, Message
 from ..protocol.errors import WorkerError, explain
 from ..protocol.request import TrialRequest
 from ..training.build import build_workload
-from ..training.memory import forget_peak, memory_limit
+from ..training.memory import forget_peak, memory_limit, watching_offloaded
 from ..training.step import Step
 from ..training.strategy import Strategy
+from .idle_host import idle_host
+from .stages import stages_to_try
 
 _CUDA_VERSIONS = ("12", "13")
 # The first step makes the optimizer's state, and DDP arranges its buckets anew in the second.
@@ -54,15 +62,38 @@ class _WithoutValues(TorchFunctionMode):
 def run(channel: Channel, message: Message) -> None:
     _check_emulator()
     request = TrialRequest.parse(message)
+    if not request.trial.layout.pipeline:
+        channel.send("verdict", **_verdict(request))
+        return
+    # Each stage needs an allocator of its own, and so a process.
+    stages = _in_child(lambda: stages_to_try(load_blueprint(request.model), request.trial))
+    verdicts = []
+    for stage in stages:
+        verdicts.append(_in_child(functools.partial(_verdict, request, stage)))
+        if not verdicts[-1]["fits"]:
+            channel.send("verdict", **verdicts[-1])
+            return
+    # Each figure is that of the stage where it is highest.
+    highest = {key: max(each[key] for each in verdicts) for key in verdicts[0]}
+    channel.send("verdict", **highest)
+
+
+def _verdict(request: TrialRequest, stage: int = 0) -> Message:
     last = _LastStep()
-    with emulator.supported_calls_only():
-        strategy = _first_rank(request)
+    offloads = request.trial.offload != "off"
+    with emulator.supported_calls_only(), contextlib.ExitStack() as stack:
+        strategy = _first_rank(request, stage)
         device = strategy.device
         refusals = _watch_refusals(device)
+        offloaded: list[int] = []
+        if offloads:
+            stack.enter_context(idle_host())
         try:
             with memory_limit(device, request.memory_limit):
                 step = build_workload(load_blueprint(request.model), request.trial, strategy).step
                 forget_peak(device)
+                if offloads:
+                    offloaded = stack.enter_context(watching_offloaded(step))
                 _settle(step, last)
             fits = True
             allocated = torch.cuda.max_memory_allocated(device)
@@ -72,16 +103,42 @@ def run(channel: Channel, message: Message) -> None:
                 raise  # The host's own lack of memory is no verdict on the GPU.
             fits = False
             allocated, reserved = refusals[-1]
-    channel.send(
-        "verdict",
-        fits=fits,
-        allocated=allocated,
-        reserved=reserved,
-        steps=last.number,
-        flushes=last.flushes,
-        invented_reads=last.invented_reads,
-        convolves=emulator.convolutions() > 0,
-    )
+    verdict = {
+        "fits": fits,
+        "allocated": allocated,
+        "reserved": reserved,
+        "steps": last.number,
+        "flushes": last.flushes,
+        "invented_reads": last.invented_reads,
+        "convolves": emulator.convolutions() > 0,
+    }
+    return verdict | ({"offloaded": max(offloaded)} if offloaded else {})
+
+
+def _in_child(work: Callable[[], Any]) -> Any:
+    """The result must be JSON."""
+    ours, theirs = map(Channel, socket.socketpair())
+    parent = os.getpid()
+    flush_output()
+    if not (child := os.fork()):
+        try:
+            die_with(parent)
+            theirs.send("result", value=work())
+        except Exception as error:
+            traceback.print_exception(error)
+            theirs.send_error(explain(error))
+        finally:
+            leave(0)
+    theirs.close()
+    try:
+        answer = ours.receive()
+    except ChannelClosedError as error:
+        raise WorkerError("failed", "the emulation of a stage ended without a result") from error
+    finally:
+        os.waitpid(child, 0)
+    if answer["event"] == "error":
+        raise WorkerError(answer["kind"], answer["message"], answer["hint"])
+    return answer["value"]
 
 
 def _check_emulator() -> None:
@@ -93,18 +150,18 @@ def _check_emulator() -> None:
         raise WorkerError("unsupported", "Python did not load the emulator")
 
 
-def _first_rank(request: TrialRequest) -> Strategy:
+def _first_rank(request: TrialRequest, stage: int) -> Strategy:
     """It has the largest shards. The emulated NCCL waits for nobody, so it runs alone."""
     device = open_device("cuda", request.trial.precision, runs_kernels=False)
     layout = request.trial.layout
     if not layout.is_distributed:
         return Strategy(device)
-    from ..parallel.deepspeed import ZeroStrategy
-    from ..parallel.strategies import Ranks, torch_strategy
+    from ..parallel.choose import rank_strategy
+    from ..parallel.strategies import Ranks
 
     os.environ.update(RANK="0", LOCAL_RANK="0", WORLD_SIZE=str(layout.devices))
     dist.init_process_group("nccl", store=dist.HashStore(), rank=0, world_size=layout.devices)
-    return (ZeroStrategy if layout.zero_stage else torch_strategy)(device, layout, Ranks())
+    return rank_strategy(device, layout, Ranks(predicted_stage=stage))
 
 
 def _watch_refusals(device: torch.device) -> list[tuple[int, int]]:
@@ -141,4 +198,5 @@ def _run_step(step: Step) -> None:
     with _WithoutValues():
         inputs = step.make_inputs()
     # DeepSpeed's engine counts the micro-batches itself.
-    step.run(inputs if step.trial.layout.zero_stage else inputs[:_MICRO_BATCHES])
+    layout = step.trial.layout
+    step.run(inputs if layout.zero_stage else inputs[: _MICRO_BATCHES + layout.micro_batches_ahead])

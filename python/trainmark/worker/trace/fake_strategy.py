@@ -1,6 +1,7 @@
 """The strategy of a traced model: the real one's first rank, which has the largest shards."""
 
 import contextlib
+from typing import Any
 
 import torch
 
@@ -20,13 +21,14 @@ _CPU = torch.device("cpu")
 class FakeStrategy(Strategy):
     builds_weightless = True
 
-    def __init__(self, tracer: Tracer, layout: Layout) -> None:
+    def __init__(self, tracer: Tracer, layout: Layout, stage: int = 0) -> None:
         super().__init__(_CPU)
         self._tracer = tracer
         self._is_ddp = layout.is_plain_ddp
-        self._real = (
-            _sharded(layout) if layout.is_distributed and not self._is_ddp else Strategy(_CPU)
-        )
+        self._real = Strategy(_CPU)
+        if layout.is_distributed and not self._is_ddp:
+            self._real = _sharded(layout, stage, on_gpu=tracer.kernels.is_gpu)
+        self.training_step = self._real.training_step
         self._quantised: list[torch.nn.Module] = []
         self._buckets: torch.Tensor | None = None
 
@@ -37,8 +39,8 @@ class FakeStrategy(Strategy):
 
     def distribute(self, model: torch.nn.Module, trial: Trial, notes: Notes) -> torch.nn.Module:
         with self._tracer, self._tracer.watching_storages():
-            for layer in self._quantised:  # Only now, since peft reads their shapes.
-                pack(layer)
+            while self._quantised:  # Only now, since peft reads their shapes.
+                pack(self._quantised.pop(0))
             model = self._real.distribute(model, trial, notes)
             if self._is_ddp and not trial.infers:  # All that DDP adds is a copy of the gradients.
                 size = sum(weight.nbytes for weight in trained_weights(model))
@@ -62,6 +64,15 @@ class FakeStrategy(Strategy):
     ) -> contextlib.AbstractContextManager[None]:
         return self._real.micro_batch(model, last=last)
 
+    def own_part(self, batch: Any) -> Any:
+        return self._real.own_part(batch)
+
+    def finish_gradients(self) -> None:
+        self._real.finish_gradients()
+
+    def clip_gradients(self, weights: list[torch.Tensor], limit: float) -> None:
+        self._real.clip_gradients(weights, limit)
+
 
 def untraceable(reason: str) -> WorkerError:
     return WorkerError(
@@ -71,14 +82,15 @@ def untraceable(reason: str) -> WorkerError:
     )
 
 
-def _sharded(layout: Layout) -> Strategy:
+def _sharded(layout: Layout, stage: int, *, on_gpu: bool) -> Strategy:
     if layout.zero_stage:
         raise untraceable("DeepSpeed's engine does not run on fake tensors")
     from torch.testing._internal.distributed.fake_pg import FakeStore
 
-    from ..parallel.strategies import Ranks, ShardedStrategy
+    from ..parallel.sharded import ShardedStrategy
+    from ..parallel.strategies import Ranks
 
     if not torch.distributed.is_initialized():
         count = layout.devices
         torch.distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=count)
-    return ShardedStrategy(_CPU, layout, Ranks())
+    return ShardedStrategy(_CPU, layout, Ranks(predicted_stage=stage, imitates_gpu=on_gpu))

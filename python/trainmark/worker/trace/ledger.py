@@ -34,12 +34,14 @@ class _Block:
     size: int = 0
     use: Use = Use.TEMPORARY
     in_forward: bool = False  # A forward pass made it.
+    on_host: bool = False  # It is offloaded, and so no part of a point.
 
 
 @dataclass
 class Ledger:
     sizes: set[int] = field(default_factory=set)  # That storages have been given.
     in_forward: bool = False
+    offloaded: int = 0  # The most bytes on the host, in what `take_points` last returned.
     _live: dict[int, _Block] = field(default_factory=dict)
     _watchers: dict[int, object] = field(default_factory=dict)
     _events: list[tuple[_Block, int] | Place] = field(default_factory=list)
@@ -62,9 +64,16 @@ class Ledger:
     def label(self, tensors: Iterable[torch.Tensor], use: Use) -> None:
         """Holds for the whole life of each, before now too."""
         for tensor in tensors:
-            local = getattr(tensor, "_local_tensor", tensor)  # A DTensor's share.
-            self.add(local)
-            self._live[local.untyped_storage()._cdata].use = use
+            self._block_of(tensor).use = use
+
+    def is_on_host(self, tensor: torch.Tensor) -> bool:
+        block = self._live.get(tensor.untyped_storage()._cdata)
+        return block is not None and block.on_host
+
+    def place(self, tensors: Iterable[torch.Tensor], *, on_host: bool) -> None:
+        """Holds for the whole life of each, as a label does."""
+        for tensor in tensors:
+            self._block_of(tensor).on_host = on_host
 
     def end_forward(self) -> None:
         """What a forward pass made and is still there has been saved for the backward pass."""
@@ -86,15 +95,24 @@ class Ledger:
         """
         live = list(self._live.values())
         sums = [0] * len(Use)
-        sums[Use.OPTIMIZER] = sum(b.size for b in live if b.use == Use.OPTIMIZER)
+        sums[Use.OPTIMIZER] = sum(b.size for b in live if b.use == Use.OPTIMIZER and not b.on_host)
+        on_host = self.offloaded = 0
         points: dict[Place, list[list[int]]] = {}
         events, self._events = self._events, [(b, b.size) for b in live]
         for event in events:
             if isinstance(event, Place):
                 points.setdefault(event, []).append(sums.copy())
+            elif event[0].on_host:
+                on_host += event[1]
+                self.offloaded = max(self.offloaded, on_host)
             elif event[0].use != Use.OPTIMIZER:
                 sums[event[0].use] += event[1]
         return points
+
+    def _block_of(self, tensor: torch.Tensor) -> _Block:
+        local = getattr(tensor, "_local_tensor", tensor)  # A DTensor's share.
+        self.add(local)
+        return self._live[local.untyped_storage()._cdata]
 
     def _resize(self, block: _Block, size: int) -> None:
         self._events.append((block, size - block.size))

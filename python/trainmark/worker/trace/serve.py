@@ -17,6 +17,7 @@ from ..protocol.request import Layout, Trial, TrialRequest
 from .depth import short_stacks, shortened
 from .fake_strategy import untraceable
 from .folding import fold_for
+from .stages import Stages
 from .subject import Subject
 from .target import find_target
 from .tracer import LongLoop
@@ -39,7 +40,20 @@ def run(channel: Channel, message: Message) -> None:
 
     # On one device, since sharding all layers takes seconds.
     whole = Subject(blueprint, trial, target.kernels, Layout())
-    short = None if message.get("whole") else short_stacks(blueprint, whole.workload.step.model)
+    is_whole = message.get("whole") or layout.pipeline  # A stage is no line in the model's depth.
+    short = None if is_whole else short_stacks(blueprint, whole.workload.step.model)
+    blueprints = [shortened(blueprint, each) for each in short.depths] if short else [blueprint]
+
+    def build() -> list[Subject | Stages]:
+        if layout.pipeline:
+            return [Stages(blueprint, trial, target.kernels)]
+        return [Subject(each, trial, target.kernels, layout) for each in blueprints]
+
+    subjects = build() if batches and (short or layout.is_distributed) else [whole]
+    warnings += whole.workload.notes.warnings
+    warnings += [
+        each for each in subjects[0].workload.notes.warnings if each.code == "layout-differs"
+    ]
     channel.send(
         "subject",
         layers=whole.layers,
@@ -48,16 +62,12 @@ def run(channel: Channel, message: Message) -> None:
         trainable_parameter_count=whole.workload.trainable_parameter_count,
         capacity_bytes=target.capacity_bytes,
         process_bytes=target.process_bytes,
-        warnings=[dataclasses.asdict(each) for each in warnings + whole.workload.notes.warnings],
+        warnings=[dataclasses.asdict(each) for each in warnings],
     )
     if not batches:
         return
-    blueprints = [shortened(blueprint, each) for each in short.depths] if short else [blueprint]
 
-    def build() -> list[Subject]:
-        return [Subject(each, trial, target.kernels, layout) for each in blueprints]
-
-    def trace_all(subjects: list[Subject], fold: int = 1) -> list[Message]:
+    def trace_all(subjects: list[Subject | Stages], fold: int = 1) -> list[Message]:
         traces = []
         for subject in subjects:
             if layout.is_distributed:  # A layout's first step is unlike the rest.
@@ -65,7 +75,6 @@ def run(channel: Channel, message: Message) -> None:
             traces += [subject.trace(each, fold) | {"layers": subject.layers} for each in batches]
         return traces
 
-    subjects = build() if short or layout.is_distributed else [whole]
     if not trial.new_tokens:
         subjects[0].refuse_long_loops()
     fold = 1

@@ -1,5 +1,6 @@
 """A model with fake weights, whose steps are traced."""
 
+import contextlib
 import dataclasses
 import gc
 import math
@@ -18,6 +19,7 @@ from .depth import Locator, find_stacks, layer_count
 from .fake_strategy import FakeStrategy
 from .kernels import Kernels
 from .ledger import Place, Use
+from .moves import watching_moves
 from .tracer import Tracer, tensors_in
 
 Points = dict[Place, list[list[int]]]
@@ -31,12 +33,15 @@ _MOST_IN_LAYER = 1500  # Operations. A transformer's layer has about 50.
 
 class Subject:
     def __init__(
-        self, blueprint: Blueprint, trial: Trial, kernels: Kernels, layout: Layout
+        self, blueprint: Blueprint, trial: Trial, kernels: Kernels, layout: Layout, stage: int = 0
     ) -> None:
         self.layers = layer_count(blueprint)
         self._trial = trial
         self._tracer = Tracer(kernels)
-        self.workload = build_workload(blueprint, trial, FakeStrategy(self._tracer, layout))
+        self.workload = build_workload(blueprint, trial, FakeStrategy(self._tracer, layout, stage))
+        self._offloads = kernels.is_gpu and layout.shard > 0 and trial.offload == "all"
+        if self._offloads:
+            self._tracer.ledger.place(self.workload.step.model.parameters(), on_host=True)
         self._tracer.ledger.take_points()  # Those of the build.
         self._step = self.workload.step
         self._locator = Locator(find_stacks(self._step.model, self.layers))
@@ -44,7 +49,11 @@ class Subject:
         if isinstance(blueprint, TransformersModel):
             self._tracer.vocabulary = getattr(text_config(blueprint.config), "vocab_size", None)
         self._passes = 0
-        if isinstance(self._step, TrainingStep):
+        if layout.pipeline:  # Its schedule calls the stage, and runs the backward passes itself.
+            self._step.model.register_forward_pre_hook(self._begin_forward, prepend=True)
+            self._step.model.register_forward_hook(lambda *_: self._begin_backward())
+            self._before("update", self._begin_update)
+        elif isinstance(self._step, TrainingStep):
             self._before("forward", self._begin_forward)
             self._before("backward", self._begin_backward)
             self._before("update", self._begin_update)
@@ -63,7 +72,8 @@ class Subject:
         generates = isinstance(self._step, InferenceStep) and self._step.generates
         points = self._generate(trial) if generates else self._run(trial)
         segments = [{**dataclasses.asdict(place), "points": each} for place, each in points.items()]
-        return {"batch": batch, "segments": segments, "sizes": sorted(self._tracer.ledger.sizes)}
+        event = {"batch": batch, "segments": segments, "sizes": sorted(self._tracer.ledger.sizes)}
+        return event | {"offloaded": self._tracer.ledger.offloaded if self._offloads else None}
 
     def _generate(self, trial: Trial) -> Points:
         """The peak is in reading the prompt or in making the last token, with the fullest cache."""
@@ -84,9 +94,10 @@ class Subject:
         gc.collect()
         gc.disable()  # When it runs is chance, and all traces must free at the same points.
         try:
-            with self._tracer, self._tracer.watching_storages():
+            moves = watching_moves(self._tracer) if self._offloads else contextlib.nullcontext()
+            with self._tracer, self._tracer.watching_storages(), moves:
                 inputs = self._step.make_inputs()
-                self._step.run(inputs[:_MICRO_BATCHES])
+                self._step.run(inputs[: _MICRO_BATCHES + trial.layout.micro_batches_ahead])
         finally:
             gc.enable()
         if isinstance(self._step, TrainingStep):

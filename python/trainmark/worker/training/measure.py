@@ -12,7 +12,7 @@ from ..protocol.channel import Channel, Message
 from ..protocol.request import TrialRequest
 from .build import Workload, build_workload
 from .inference import InferenceStep
-from .memory import find_peak, forget_peak, memory_limit
+from .memory import find_peak, forget_peak, memory_limit, watching_offloaded
 from .step import Step
 from .strategy import Strategy
 
@@ -40,6 +40,10 @@ def measure(channel: Channel | None, request: TrialRequest, strategy: Strategy) 
     }
     if strategy.device.type == "cuda":
         fields["flushing_steps"] = strategy.gather(flushing_steps)
+        if request.trial.offload != "off":
+            with watching_offloaded(step) as offloaded:
+                step.run(step.make_inputs())
+            fields["offloaded_bytes"] = strategy.gather(max(offloaded, default=None))
     if len(peaks) > 1:
         fields["solo_seconds"] = strategy.gather(strategy.solo_seconds())
     if channel:

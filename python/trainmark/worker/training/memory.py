@@ -13,6 +13,7 @@ import torch
 from ..machine.fork_safety import start_threads
 from ..machine.linux import status_bytes
 from ..protocol.errors import WorkerError
+from .step import Step, TrainingStep
 from .strategy import Strategy
 
 _MIB = 1 << 20
@@ -73,10 +74,22 @@ def find_peak(strategy: Strategy, one_step: Callable[[], object]) -> Peak:
     with _counting_all_threads():
         if strategy.replaces_tensors:
             one_step()  # The allocator counts a release only if it has counted the allocation.
-        gc.collect()
-        tensors = (each for each in gc.get_objects() if issubclass(type(each), torch.Tensor))
-        held = storage_bytes(tensors) + strategy.hidden_bytes
+        held = _host_tensor_bytes() + strategy.hidden_bytes
         return Peak(held + _most_allocated_by(one_step), resident, data)
+
+
+@contextlib.contextmanager
+def watching_offloaded(step: Step) -> Iterator[list[int]]:
+    """The bytes of tensors in the host's memory at each update, while all gradients are there."""
+    seen: list[int] = []
+    assert isinstance(step, TrainingStep)
+    with step.optimizer.register_step_post_hook(lambda *_: seen.append(_host_tensor_bytes())):
+        yield seen
+
+
+def _host_tensor_bytes() -> int:
+    gc.collect()
+    return storage_bytes(each for each in gc.get_objects() if issubclass(type(each), torch.Tensor))
 
 
 def _most_data_bytes() -> int | None:

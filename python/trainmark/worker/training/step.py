@@ -26,6 +26,12 @@ class Placement(Protocol):
         self, model: torch.nn.Module, *, last: bool
     ) -> contextlib.AbstractContextManager[None]: ...
 
+    def own_part(self, batch: Any) -> Any: ...
+
+    def finish_gradients(self) -> None: ...
+
+    def clip_gradients(self, weights: list[torch.Tensor], limit: float) -> None: ...
+
     def gather(self, value: Value) -> list[Value]: ...
 
 
@@ -56,7 +62,7 @@ class Step(abc.ABC):
         for number in range(count * self.placement.replicas):
             batch = self.blueprint.make_batch(self.trial, self.input_dtype, self.placement.device)
             if number // count == self.placement.replica:
-                inputs.append(batch)
+                inputs.append(self.placement.own_part(batch))
         return inputs
 
     def autocast(self) -> contextlib.AbstractContextManager[None]:
@@ -105,9 +111,12 @@ class TrainingStep(Step):
         self.scaler.scale(loss).backward()
 
     def update(self) -> None:
+        self.placement.finish_gradients()
         if self.trial.clip:
             self.scaler.unscale_(self.optimizer)
-            _clip_gradients(self.optimizer, self.trial.clip)
+            weights = (each for group in self.optimizer.param_groups for each in group["params"])
+            reached = [each for each in weights if each.grad is not None]
+            self.placement.clip_gradients(reached, self.trial.clip)
         self.scaler.step(self.optimizer)
         self.scaler.update()
         self.optimizer.zero_grad()
@@ -116,18 +125,3 @@ class TrainingStep(Step):
         # The scale falls when, and only when, an update was skipped.
         before, self._scale = self._scale, self.scaler.get_scale()
         return {"updated": self._scale >= before}
-
-
-def _clip_gradients(optimizer: torch.optim.Optimizer, limit: float) -> None:
-    """`clip_grad_norm_`, a group at a time: one kernel cannot take weights of different meshes."""
-    groups = [
-        weights
-        for group in optimizer.param_groups
-        if (weights := [each for each in group["params"] if each.grad is not None])
-    ]
-    norms = [torch.nn.utils.get_total_norm([each.grad for each in group]) for group in groups]
-    # A sharded group's norm is only this rank's part of it.
-    norms = [each.full_tensor() if hasattr(each, "full_tensor") else each for each in norms]
-    total = norms[0] if len(norms) == 1 else torch.nn.utils.get_total_norm(norms)
-    for group in groups:
-        torch.nn.utils.clip_grads_with_norm_(group, limit, total)

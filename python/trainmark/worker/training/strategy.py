@@ -4,6 +4,7 @@ This is the strategy of one device. Others override what differs.
 """
 
 import contextlib
+from typing import Any
 
 import torch
 
@@ -26,6 +27,7 @@ class Strategy:
     shards_weights = False  # If so, it gets a large model's on `meta`, or in the host's memory.
     hidden_bytes = 0  # Of tensors that live between steps where Python cannot see them.
     replaces_tensors = False  # Whether a step frees tensors that the one before it made.
+    training_step: type[TrainingStep] = TrainingStep
 
     def __init__(self, device: torch.device) -> None:
         self.device = device
@@ -47,7 +49,8 @@ class Strategy:
     ) -> Step:
         if trial.infers:
             return InferenceStep(blueprint, trial, self, model.eval())
-        return TrainingStep(blueprint, trial, self, model, self.make_optimizer(model, trial, notes))
+        optimizer = self.make_optimizer(model, trial, notes)
+        return self.training_step(blueprint, trial, self, model, optimizer)
 
     def make_optimizer(
         self, model: torch.nn.Module, trial: Trial, notes: Notes
@@ -62,6 +65,17 @@ class Strategy:
     ) -> contextlib.AbstractContextManager[None]:
         """Surrounds one forward and backward pass. Gradients need sharing only after the last."""
         return contextlib.nullcontext()
+
+    def own_part(self, batch: Any) -> Any:
+        """What this rank works on, of its replica's micro-batch."""
+        return batch
+
+    def finish_gradients(self) -> None:
+        """Runs between the last backward pass and the update."""
+
+    def clip_gradients(self, weights: list[torch.Tensor], limit: float) -> None:
+        """By the norm of the whole model's gradients, of which these weights have a part."""
+        torch.nn.utils.clip_grad_norm_(weights, limit)
 
     def together(self) -> contextlib.AbstractContextManager[None]:
         """Surrounds a timed step and the gathering of its results, which are watched for hangs."""
