@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from torch._subclasses.fake_tensor import FakeTensor
 from torch.distributed.pipelining import PipelineStage, Schedule1F1B, ScheduleGPipe
 
 from ..models.blueprint import Notes
@@ -29,6 +30,13 @@ def note_schedule(trial: Trial, notes: Notes) -> None:
 def _schedule_for(micro_batches: int, stages: int) -> Any:
     """1F1B keeps fewer micro-batches in memory, but needs one for each stage."""
     return Schedule1F1B if micro_batches >= stages else ScheduleGPipe
+
+
+class _Traceable(PipelineStage):
+    def _output_slot_is_releasable(self, output: Any) -> Any:
+        """PyTorch frees what it has sent only if that is a plain tensor, which a fake one is not."""
+        plain = torch.empty(0) if isinstance(output, FakeTensor) else output
+        return super()._output_slot_is_releasable(plain)
 
 
 class PipelineStep(TrainingStep):
@@ -73,7 +81,7 @@ class PipelineStep(TrainingStep):
             samples, length, own.width, dtype=own.dtype, device="meta", requires_grad=True
         )
         stages = own.group.size()
-        stage = PipelineStage(
+        stage = _Traceable(
             own,
             own.index,
             stages,
