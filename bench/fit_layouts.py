@@ -44,7 +44,9 @@ def main() -> int:
     parser.add_argument("--binary", default=os.environ.get("TRAINMARK_BINARY", "build/trainmark"))
     parser.add_argument("layouts", nargs="*", help="only the rows of these")
     options = parser.parse_args()
-    cases = [case for case in CASES if case[1]["parallel"] in options.layouts or not options.layouts]
+    cases = [
+        case for case in CASES if case[1]["parallel"] in options.layouts or not options.layouts
+    ]
     if not cases:
         parser.error("no row has one of these layouts")
     print_row("model", "layout", "full", "LoRA")

@@ -48,6 +48,28 @@ def test_auto_ranks_the_valid_layouts_and_counts_tokens_once_a_replica(trainmark
 
 
 @pytest.mark.torch
+def test_tokens_count_once_where_devices_share_a_batch(trainmark):
+    words = ("--devices", 2, "--parallel", "pp2,cp2,ep2", "--batch", 3, "--accumulate", 2, *BRIEF)
+    trials = by_layout(trainmark.json("model", "tiny-mixtral", *words))
+    rows = [line.split() for line in trainmark("show", "last").stdout.splitlines()]
+    for layout, samples in {"pp2": 6, "cp2": 6, "ep2": 12}.items():
+        rate, seconds = (
+            value(trials[layout], each) for each in ("tokens_per_second", "step_seconds")
+        )
+        assert rate * seconds == pytest.approx(16 * samples)
+        assert any(row[row.index(layout) + 1] == str(samples) for row in rows if layout in row[:2])
+
+
+@pytest.mark.torch
+def test_fit_marks_the_layout_whose_devices_take_the_most_samples(trainmark, cuda_build):
+    words = ("--gpu", "h100", "--devices", 2, "--parallel", "fsdp,pp2", "--batch", "2,3")
+    trials = trainmark.json("fit", "tiny-llama", *words, "--seq", 64)["trials"]
+    assert {trial["attempts"][0]["settings"]["predicted_by"] for trial in trials} == {"emulator"}
+    [best] = [trial["parameters"] for trial in trials if trial["best"]]
+    assert (best["parallel"], best["batch"]) == ("fsdp", "3")
+
+
+@pytest.mark.torch
 def test_a_mix_that_cannot_work_is_known_before_anything_runs(trainmark):
     words = ("tiny-llama", "--devices", 3, "--parallel", "DDP, tp3,zero2", "--batch", 1)
     trials = by_layout(trainmark.json("model", *words, "--dry-run"))

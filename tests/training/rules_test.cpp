@@ -45,11 +45,27 @@ TEST(Layouts, HaveOneSpelling) {
   EXPECT_EQ(read_layout("Auto"), "auto");
   EXPECT_EQ(read_layout("none"), "none");
   EXPECT_EQ(read_layout("Zero3"), "zero3");
+  EXPECT_EQ(read_layout("tp2+ep4+cp2+pp2+hsdp8"), "hsdp8+pp2+cp2+ep4+tp2");
+}
+
+TEST(Layouts, DivideTheDevicesAndCountEachBatchOnce) {
+  const auto degrees = [](std::string_view name, int64_t devices) {
+    const Layout layout = parse_layout(name).on(devices);
+    const TrainingPoint point(
+        {{"parallel", std::string(name)}, {"devices", std::to_string(devices)}});
+    return std::vector{layout.replicate, layout.shard, point.replicas()};
+  };
+  EXPECT_THAT(degrees("hsdp4", 8), ElementsAre(2, 4, 8));
+  EXPECT_THAT(degrees("hsdp2+pp2", 16), ElementsAre(4, 2, 8));
+  EXPECT_THAT(degrees("pp2+cp2+tp2", 8), ElementsAre(0, 0, 1));
+  EXPECT_THAT(degrees("fsdp+cp2", 2), ElementsAre(0, 1, 1));
+  EXPECT_THAT(degrees("fsdp+ep2", 8), ElementsAre(0, 4, 8));
 }
 
 TEST(Layouts, ThatDoNotExistAreRefused) {
   for (const char* text : {"", "+", "tp", "tp1", "tp-2", "tp2x", "tp99999999999999999999", "zero4",
-                           "ddp+fsdp", "tp2+tp2", "zero3+tp2", "none+tp2", "fsdp+"}) {
+                           "ddp+fsdp", "tp2+tp2", "zero3+tp2", "none+tp2", "fsdp+", "hsdp", "pp1",
+                           "ddp+hsdp2", "hsdp2+fsdp", "zero1+pp2"}) {
     EXPECT_THROW(static_cast<void>(read_layout(text)), InputError) << text;
   }
 }
@@ -66,10 +82,11 @@ TEST(AutoLayouts, AreEveryWayToDivideDevicesAndHeads) {
   EXPECT_THAT(auto_layouts(1, llama(), {}, machine()), ElementsAre("none"));
   EXPECT_THAT(auto_layouts(2, llama(), {}, machine()), ElementsAre("ddp", "fsdp", "tp2"));
   EXPECT_THAT(auto_layouts(3, llama(), {}, machine()), ElementsAre("ddp", "fsdp"));
-  EXPECT_THAT(auto_layouts(8, llama(), {}, machine()),
-              ElementsAre("ddp", "fsdp", "ddp+tp2", "fsdp+tp2", "ddp+tp4", "fsdp+tp4", "tp8"));
+  EXPECT_THAT(
+      auto_layouts(8, llama(), {}, machine()),
+      ElementsAre("ddp", "fsdp", "ddp+tp2", "fsdp+tp2", "ddp+tp4", "fsdp+tp4", "tp8", "hsdp4"));
   EXPECT_THAT(auto_layouts(4, llama(2), {}, machine()),
-              ElementsAre("ddp", "fsdp", "ddp+tp2", "fsdp+tp2"));
+              ElementsAre("ddp", "fsdp", "ddp+tp2", "fsdp+tp2", "hsdp2"));
 }
 
 TEST(AutoLayouts, SuitTheModelAndTheMethod) {
@@ -78,6 +95,34 @@ TEST(AutoLayouts, SuitTheModelAndTheMethod) {
               ElementsAre("ddp", "fsdp"));
   EXPECT_THAT(auto_layouts(2, llama(), {{"optimizer", "adafactor"}}, machine()),
               ElementsAre("ddp"));
+}
+
+TEST(AutoLayouts, HaveOneOfEachFurtherKindWhereItSuits) {
+  const ModelFacts mixtral{.layers = 32,
+                           .heads = 32,
+                           .kv_heads = 8,
+                           .has_tp_plan = true,
+                           .experts = 8,
+                           .splits_context = true};
+  const auto beyond_tensors = [&](int devices, const Properties& parameters) {
+    auto names = auto_layouts(devices, mixtral, parameters, machine());
+    std::erase_if(names,
+                  [](const std::string& name) { return name.find("tp") != std::string::npos; });
+    return names;
+  };
+  EXPECT_THAT(beyond_tensors(2, {{"seq", "4096"}}), ElementsAre("ddp", "fsdp", "fsdp+ep2"));
+  EXPECT_THAT(beyond_tensors(2, {{"seq", "8192"}, {"accumulate", "4"}}),
+              ElementsAre("ddp", "fsdp", "pp2", "fsdp+cp2", "fsdp+ep2"));
+  EXPECT_THAT(beyond_tensors(64, {{"seq", "16384"}, {"accumulate", "8"}}),
+              ElementsAre("ddp", "fsdp", "hsdp8", "fsdp+pp4", "fsdp+cp4", "fsdp+ep8"));
+}
+
+TEST(AutoLayouts, CanOffloadWhatIsAsked) {
+  EXPECT_THAT(auto_layouts(1, llama(), {{"offload", "all"}}, machine()), ElementsAre("fsdp"));
+  EXPECT_THAT(auto_layouts(4, llama(), {{"offload", "all"}}, machine()),
+              ElementsAre("fsdp", "fsdp+tp2", "hsdp2"));
+  EXPECT_THAT(why({{"offload", "optimizer"}}),
+              HasSubstr("zero2 needs the Python package deepspeed"));
 }
 
 TEST(AutoLayouts, LeaveOneRowToSayWhyNoneCanRun) {
@@ -96,6 +141,20 @@ TEST(Mixes, ThatCannotWorkSayWhy) {
       {{{"parallel", "fsdp"}, {"method", "gptq-lora"}}, "packed weights"},
       {{{"parallel", "fsdp"}, {"optimizer", "adamw-8bit"}}, "sharded weights"},
       {{{"parallel", "zero1"}, {"mode", "infer"}}, "for training"},
+      {{{"devices", "2"}, {"parallel", "hsdp2"}}, "takes 4, 6"},
+      {{{"devices", "3"}, {"parallel", "fsdp+cp2"}}, "takes 2, 4"},
+      {{{"devices", "2"}, {"parallel", "pp2"}, {"mode", "infer"}}, "for training"},
+      {{{"devices", "2"}, {"parallel", "pp2"}, {"loss", "chunked"}}, "in chunks"},
+      {{{"devices", "2"}, {"parallel", "pp2"}, {"optimizer", "muon"}}, "it works"},
+      {{{"devices", "2"}, {"parallel", "cp2"}, {"optimizer", "muon"}}, "sharded weights"},
+      {{{"devices", "2"}, {"parallel", "cp2"}, {"seq", "15"}}, "use --seq 14"},
+      {{{"devices", "2"}, {"parallel", "cp2"}, {"attention", "eager"}}, "use --attention sdpa"},
+      {{{"devices", "16"}, {"parallel", "cp4+tp4"}}, "8 key-value heads"},
+      {{{"devices", "2"}, {"parallel", "tp2"}, {"precision", "fp8"}}, "fp8's linear layers"},
+      {{{"parallel", "zero1"}, {"optimizer", "muon"}}, "DeepSpeed flattens"},
+      {{{"parallel", "none"}, {"offload", "all"}}, "use --parallel fsdp or zero3"},
+      {{{"parallel", "fsdp"}, {"offload", "optimizer"}}, "use --parallel zero2"},
+      {{{"parallel", "fsdp"}, {"offload", "all"}, {"precision", "fp16-mixed"}}, "scale the loss"},
       {{{"parallel", "zero3"}}, "pip install deepspeed"},
       {{{"method", "gptq-lora"}}, "pip install gptqmodel"},
       {{{"precision", "tf32"}}, "a CPU has no tf32"},
@@ -104,6 +163,17 @@ TEST(Mixes, ThatCannotWorkSayWhy) {
   for (const auto& [parameters, words] : cases) EXPECT_THAT(why(parameters), HasSubstr(words));
   EXPECT_THAT(why({{"devices", "2"}, {"parallel", "tp2"}}, {.has_tp_plan = false}),
               HasSubstr("no tensor-parallel plan"));
+}
+
+TEST(Mixes, AreHeldAgainstTheModel) {
+  const auto on_four = [](const char* layout, const ModelFacts& model) {
+    return why({{"devices", "4"}, {"parallel", layout}}, model);
+  };
+  EXPECT_THAT(on_four("pp4", {.layers = 3}), HasSubstr("3 layers cannot fill 4 stages"));
+  EXPECT_THAT(on_four("pp4", {.task = "seq2seq"}), HasSubstr("for causal language models"));
+  EXPECT_THAT(on_four("cp4", {.splits_context = false}), HasSubstr("a part of a sequence"));
+  EXPECT_THAT(on_four("ep4", {.experts = 0}), HasSubstr("no experts"));
+  EXPECT_THAT(on_four("ep4", {.experts = 6}), HasSubstr("6 experts cannot be split among 4"));
 }
 
 TEST(Mixes, AreHeldAgainstTheGpu) {

@@ -71,6 +71,25 @@ def mesh(step):
     return {name.replace("copy", "replicate"): size for name, size in sizes}
 
 
+def split(step):
+    """The ranks among which the layers, the tokens and the experts are divided."""
+    whole = getattr(step.model, "whole", step.model)
+    own = [layer for layer in whole.model.layers if list(layer.parameters())]
+    experts = [each for name, each in whole.named_parameters() if "experts" in name]
+    found = {"pipeline": 2 // len(own), "context": 16 // tokens(step).shape[1]}
+    found["expert"] = 4 // len(experts[0]) if experts else 1
+    return {name: degree for name, degree in found.items() if degree > 1}
+
+
+def offloaded_weights(step):
+    policy = step.model._get_fsdp_state()._fsdp_param_group.offload_policy
+    return type(policy).__name__ == "CPUOffloadPolicy" and "all"
+
+
+def offloaded_state(step):
+    return step.model.zero_offload_optimizer().device == "cpu" and "optimizer"
+
+
 def engine(step):
     return {
         "replicate": step.model.dp_world_size,
@@ -105,6 +124,11 @@ CASES = [
     Case("layout", {"shard": 2, "tensor": 2}, mesh, {"devices": 4}),
     Case("layout", {"replicate": 2, "shard": 1}, mesh, {"devices": 2}),
     Case("layout", {"replicate": 1, "zero_stage": 2}, engine, worker="deepspeed_worker"),
+    Case("layout", {"pipeline": 2}, split, {"devices": 2}),
+    Case("layout", {"context": 2}, split, {"devices": 2}),
+    Case("layout", {"expert": 2}, split, {"devices": 2, "model": "tiny-mixtral"}),
+    Case("offload", "all", offloaded_weights, {"parallel": "fsdp"}),
+    Case("offload", "optimizer", offloaded_state, ZERO, "deepspeed_worker"),
     Case("checkpointing", True, recomputes),
     Case("compile", True, lambda step: step.model._compiled_call_impl is not None),
     Case("accumulate", 3, forward_passes),

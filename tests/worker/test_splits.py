@@ -4,6 +4,7 @@ import re
 import socket
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,7 +13,18 @@ pytestmark = pytest.mark.torch
 ADAPTED = {"method": "lora", "lora_targets": ["q_proj", "v_proj", "o_proj"]}
 TIED = {"tie_word_embeddings": True, "num_hidden_layers": 3}
 WINDOWED = {"model_type": "mistral", "architectures": None, "sliding_window": 5}
+ALL_ADAPTED = {"method": "lora", "lora_targets": ["all-linear"]}
+ROBERTA = {"model_type": "roberta", "architectures": ["RobertaForCausalLM"]}
 GLOBAL_BATCH = 8
+
+
+def losses(reply):
+    assert reply["done"]
+    return [step["loss"] for step in reply.all("step")]
+
+
+def traced_peak(trace):
+    return max(sum(point) for segment in trace["segments"] for point in segment["points"])
 
 
 def record_step(request, path):
@@ -27,12 +39,11 @@ def record_step(request, path):
         step = measure.build_workload(blueprint, parsed.trial, strategy).step
         gradients = {}
 
-        def keep(optimizer, *_):
-            scale = getattr(optimizer, "grad_scale", None) or 1  # A fused update unscales itself.
+        def keep(*_):
             for name, weight in step.model.named_parameters(remove_duplicate=False):
                 if weight.grad is not None:
                     whole = getattr(weight.grad, "full_tensor", weight.grad.detach)()
-                    gradients[re.sub(r"^whole\.|(?<=\d\.)layer\.", "", name)] = whole / scale
+                    gradients[re.sub(r"^whole\.|(?<=\d\.)layer\.", "", name)] = whole.clone()
 
         step.optimizer.register_step_pre_hook(keep)
         losses = [float(each) for each in step.run(step.make_inputs())]
@@ -114,3 +125,89 @@ def test_a_layout_has_the_loss_and_the_gradients_of_one_process(
     loss, gradient = against_one_process(worker, model, parallel, devices, replicas, **options)
     assert loss < 5e-6
     assert gradient < 1e-5
+
+
+def test_each_stage_skips_an_overflowing_update_as_one_process_does(worker):
+    options = {"precision": "fp16-mixed", "batch": 1, "seq": 2, "accumulate": 2, "steps": 3}
+    split, whole = worker.measure(devices=2, parallel="pp2", **options), worker.measure(**options)
+    assert [step["updated"] for step in split.all("step")] == [False, True, True]
+    assert losses(split) == pytest.approx(losses(whole), abs=1e-5)
+    assert (split["built"]["replicas"], split["built"]["settings"]["schedule"]) == (1, "1F1B")
+    [bubble] = [each for each in split["built"]["warnings"] if each["code"] == "layout-differs"]
+    assert "waits for 33% of a step" in bubble["text"]
+
+
+@pytest.mark.parametrize("parallel", ["pp2", "cp2"])
+def test_transformers_4_is_split_alike(worker4, shapes, parallel):
+    """Its Gemma has layers of two kinds, which return tuples."""
+    kinds = {"layer_types": ["sliding_attention", "full_attention"], "head_dim": 32}
+    model = shapes["tiny-llama"] | WINDOWED | kinds | {"model_type": "gemma3_text"}
+    split = worker4.measure(model, devices=2, parallel=parallel)
+    assert losses(split) == pytest.approx(losses(worker4.measure(model)), abs=5e-6)
+
+
+@pytest.mark.parametrize(
+    ("shape", "changes", "options", "words"),
+    [
+        ("tiny-t5", {}, {"parallel": "pp2"}, "not one stack of layers"),
+        ("tiny-llama", {}, {"parallel": "ep2"}, "no experts"),
+        ("tiny-llama", {}, {"parallel": "cp2", "seq": 15}, "a context of 15"),
+        ("tiny-bert", ROBERTA, {"parallel": "cp2"}, "a part of a sequence"),
+        ("tiny-mixtral", {}, {"parallel": "ep2", **ALL_ADAPTED}, "has LoRA adapters"),
+        ("tiny-llama", {}, {"parallel": "ddp", "offload": "all"}, "cannot offload"),
+    ],
+)
+def test_what_cannot_be_split_rightly_is_unsupported(
+    worker, shapes, shape, changes, options, words
+):
+    error = worker.measure(shapes[shape] | changes, devices=2, **options)["error"]
+    assert (error["kind"], words in error["message"]) == ("unsupported", True)
+
+
+@pytest.mark.parametrize(
+    ("changes", "options", "fullest"),
+    [({}, {}, 1), ({"vocab_size": 50}, {"accumulate": 4, **ADAPTED}, 0)],
+    ids=["the last, with the logits", "the first, with more micro-batches"],
+)
+def test_the_trace_of_a_pipeline_is_that_of_its_fullest_stage(
+    worker, shapes, changes, options, fullest
+):
+    model = shapes["tiny-llama"] | changes
+    options = {"devices": 2, "parallel": "pp2", "seq": 128, **options}
+    real = worker.measure(model, steps=1, **options)["memory"]["peak_bytes"]
+    assert real[fullest] > 1.2 * real[1 - fullest]
+    trace = worker.measure(model, extra={"op": "trace"}, **options)["trace"]
+    assert traced_peak(trace) == pytest.approx(real[fullest], rel=0.01)
+
+
+@pytest.mark.parametrize(("stage", "offload"), [("zero2", "optimizer"), ("zero3", "all")])
+def test_deepspeed_offloads_and_trains_as_one_process_does(
+    deepspeed_worker, reference, stage, offload
+):
+    options = {"batch": 1, "accumulate": 2, "devices": 2, "steps": 3}
+    reply = deepspeed_worker.measure(parallel=stage, offload=offload, **options)
+    assert losses(reply) == pytest.approx(losses(reference(batch=4, steps=3)), abs=5e-6)
+
+
+def emulate_and_find_resident_bytes(request):
+    """Runs in an attempt."""
+    from trainmark_worker.machine.linux import status_bytes
+    from trainmark_worker.trace import emulate
+
+    verdict = {}
+    emulate.run(SimpleNamespace(send=lambda _, **fields: verdict.update(fields)), request)
+    return verdict, status_bytes("VmHWM")
+
+
+def test_an_offloaded_model_is_emulated_without_filling_the_host(emulated_worker, shapes):
+    worker, model = emulated_worker, shapes["llama-2-7b"] | {"num_hidden_layers": 4}
+    options = {"parallel": "fsdp", "offload": "all", "precision": "bf16", "accumulate": 2}
+    on_gpu = {"device": "cuda", "gpu": {"bf16": True}, "whole": True}
+    traced = worker.measure(model, extra=on_gpu | {"op": "trace"}, **options)
+    request = worker.request(model, extra=on_gpu | {"op": "emulate"}, **options)
+    verdict, resident = worker.call(emulate_and_find_resident_bytes, request, imports=request)
+    state = 4 * 2 * traced["subject"]["parameter_count"]  # Weights, gradients and two moments.
+    assert verdict["offloaded"] == pytest.approx(state, rel=0.01)
+    assert traced["trace"]["offloaded"] == pytest.approx(state, rel=0.05)
+    assert traced_peak(traced["trace"]) == pytest.approx(verdict["allocated"], rel=0.05)
+    assert max(verdict["allocated"], resident) < state / 2

@@ -28,7 +28,7 @@ def split_attention(model: torch.nn.Module, group: dist.ProcessGroup) -> None:
     if (
         library_model is None
         or not mixes_tokens_only_by_attention(library_model.config, type(library_model))
-        or any(isinstance(each, torch.nn.Conv1d) for each in model.modules())
+        or any(_needs_whole_sequence(*each) for each in model.named_modules())
     ):
         message = "the model's layers cannot work on a part of a sequence"
         raise WorkerError("unsupported", message, "use --parallel fsdp")
@@ -38,6 +38,12 @@ def split_attention(model: torch.nn.Module, group: dist.ProcessGroup) -> None:
     transformers.AttentionInterface.register(_NAME, partial(_attend, group))
     transformers.AttentionMaskInterface.register(_NAME, partial(_whole_mask, group.size()))
     library_model.config._attn_implementation = _NAME
+
+
+def _needs_whole_sequence(name: str, module: torch.nn.Module) -> bool:
+    """A convolution, or positions that are counted from the padding's, as in RoBERTa."""
+    counts_positions = "position" in name and getattr(module, "padding_idx", None) is not None
+    return counts_positions or isinstance(module, torch.nn.Conv1d)
 
 
 def part_of(batch: dict[str, torch.Tensor], group: dist.ProcessGroup) -> dict[str, Any]:

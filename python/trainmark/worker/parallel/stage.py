@@ -49,6 +49,7 @@ class Stage(torch.nn.Module):
         self.has_tied_ends: bool = head.weight is embeddings.weight and head.weight.requires_grad
         self._own = layers_of_stage(len(stack), group.size(), index)
         self._received: list[torch.Tensor] = []
+        self._skipped = 0
         for at, layer in enumerate(stack):
             if at not in self._own:
                 stack[at] = _StandIn(layer, self._skip if at < self._own.start else _leave)
@@ -79,6 +80,7 @@ class Stage(torch.nn.Module):
 
     def forward(self, *received: torch.Tensor) -> torch.Tensor:
         self._received = [] if self.is_first else list(received)
+        self._skipped = 0
         try:
             return self.run_next(*self._received)
         except _Leaving as leaving:
@@ -90,6 +92,9 @@ class Stage(torch.nn.Module):
         return hidden.to(self.dtype).contiguous()
 
     def _skip(self, _: torch.Tensor) -> torch.Tensor:
+        self._skipped += 1
+        if self._skipped > self._own.start + 1:  # The stand-ins before, and the entry.
+            raise _cannot_cut("it runs some layers more than once")
         return self._received[0]
 
 
@@ -106,7 +111,8 @@ class _StandIn(torch.nn.Module):
         super().__init__()
         self._act = act
         # A model may ask each layer for its kind, to choose a mask.
-        vars(self).update({k: v for k, v in vars(layer).items() if isinstance(v, str | int)})
+        settings = vars(type(layer)) | vars(layer)
+        vars(self).update({k: v for k, v in settings.items() if isinstance(v, str | int)})
 
     def forward(self, hidden_states: torch.Tensor, *_: Any, **__: Any) -> Any:
         return self._act(hidden_states)
@@ -121,7 +127,11 @@ class _Entry(_StandIn):
 
     def forward(self, hidden_states: torch.Tensor, *rest: Any, **options: Any) -> Any:
         result = self.layer(self._act(hidden_states), *rest, **options)
-        if isinstance(result, tuple) and any(each is not None for each in result[1:]):
+        takes_more = any(
+            getattr(each, "requires_grad", False) for each in (*rest, *options.values())
+        )
+        gives_more = isinstance(result, tuple) and any(each is not None for each in result[1:])
+        if takes_more or gives_more:
             raise _cannot_cut("its layers pass on more than their hidden states")
         return result
 
