@@ -165,6 +165,14 @@ TEST(Ranking, InFitTheLargestBatchThatFitsIsBest) {
   EXPECT_EQ(result.trials[2].metrics[0].value, 4);
 }
 
+TEST(Ranking, OfPredictionsIsByTheSamplesOfAllReplicas) {
+  RunBuilder runs(SuiteKind::fit);
+  runs.ok(runs.model({{"devices", "4"}, {"parallel", "tp4"}, {"batch", "9"}}), 1);
+  runs.ok(runs.model({{"devices", "4"}, {"parallel", "fsdp"}, {"batch", "3"}}), 1);
+  runs.ok(runs.model({{"devices", "4"}, {"parallel", "fsdp+pp2"}, {"batch", "5"}}), 1);
+  EXPECT_EQ(best_of(runs.result()), std::vector<size_t>{1});
+}
+
 TEST(Ranking, SpeedUpIsAgainstTheFewestDevicesThatHaveAResult) {
   RunBuilder runs;
   runs.fail(runs.model({}), Outcome::out_of_memory);

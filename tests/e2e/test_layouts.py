@@ -1,5 +1,5 @@
 import pytest
-from driver import value
+from driver import emulated_gpu, value
 
 BRIEF = ("--seq", 16, "--steps", 3, "--warmup", 1)
 
@@ -61,12 +61,22 @@ def test_tokens_count_once_where_devices_share_a_batch(trainmark):
 
 
 @pytest.mark.torch
-def test_fit_marks_the_layout_whose_devices_take_the_most_samples(trainmark, cuda_build):
-    words = ("--gpu", "h100", "--devices", 2, "--parallel", "fsdp,pp2", "--batch", "2,3")
-    trials = trainmark.json("fit", "tiny-llama", *words, "--seq", 64)["trials"]
-    assert {trial["attempts"][0]["settings"]["predicted_by"] for trial in trials} == {"emulator"}
-    [best] = [trial["parameters"] for trial in trials if trial["best"]]
-    assert (best["parallel"], best["batch"]) == ("fsdp", "3")
+def test_one_emulated_rank_of_each_kind_stands_for_all_ranks(trainmark, cuda_build):
+    words = ("tiny-mixtral", "--devices", 2, "--parallel", "pp2,cp2,ep2", "--batch", 2)
+    words += ("--accumulate", 2, *BRIEF)
+    measured = trainmark.json("model", *words, env=emulated_gpu("h100", 2))["trials"]
+    predicted = trainmark.json("fit", *words, "--gpu", "h100", "--memory-limit", "99MiB")["trials"]
+    for ours, theirs in zip(predicted, measured, strict=True):
+        assert ours["attempts"][0]["settings"]["predicted_by"] == "emulator"
+        assert value(ours, "peak_memory_bytes") == value(theirs, "peak_memory_bytes")
+    assert "layout-differs" in predicted[2]["warning_codes"]
+
+
+@pytest.mark.torch
+def test_fit_needs_the_batch_of_a_pipeline_that_has_a_global_batch(trainmark):
+    words = ("tiny-llama", "--devices", 2, "--parallel", "pp2", "--global-batch", 8)
+    (trial,) = trainmark.json("fit", *words, status=1)["trials"]
+    assert (trial["outcome"], "micro-batches" in trial["cause"]) == ("unsupported", True)
 
 
 @pytest.mark.torch

@@ -40,7 +40,9 @@ TEST(AxisTable, TheWorkerIsSentEveryAxisInItsType) {
   EXPECT_EQ(
       dump_json({sent["batch"], sent["lora_rank"], sent["compile"], sent["method"], sent["seq"]}),
       R"([null,4,true,"lora",null])");
-  EXPECT_EQ(dump_json(sent["layout"]), R"({"replicate":0,"shard":4,"tensor":2,"zero_stage":0})");
+  EXPECT_EQ(
+      dump_json(sent["layout"]),
+      R"({"replicate":0,"shard":4,"pipeline":0,"context":0,"expert":0,"tensor":2,"zero_stage":0})");
 }
 
 TEST(Layout, LeavesTheRemainingDevicesToItsDataParallelPart) {

@@ -95,7 +95,10 @@ Table fit_table(const Result& result) {
   std::vector<std::string_view> parts;
   for (const MetricDefinition& ours : metric_table()) {
     if (ours.fit_column.empty() || !has_column(result, ours.name)) continue;
-    table.columns.push_back({std::string(ours.fit_column), true});
+    // It follows from the other parts, so it gives way where more columns need the room.
+    const bool yields = ours.name == "temporary_bytes" &&
+                        (has_global_batch || has_column(result, "offloaded_bytes"));
+    table.columns.push_back({std::string(ours.fit_column), true, "", yields ? 1 : 0});
     parts.push_back(ours.name);
   }
 

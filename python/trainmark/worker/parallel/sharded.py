@@ -16,6 +16,7 @@ from torch.distributed.fsdp import (
 )
 from torch.distributed.tensor import DTensor, Shard
 
+from ..machine.emulator import is_emulated
 from ..machine.precision import PRECISIONS
 from ..models.blueprint import Notes
 from ..protocol.errors import WorkerError
@@ -128,7 +129,7 @@ class ShardedStrategy(RankStrategy):
         clip_across_ranks({each: copies(each) for each in weights}, limit, self.device)
 
     def _split_experts(self, model: torch.nn.Module, notes: Notes) -> set[torch.nn.Module]:
-        is_real = self._ranks.predicted_stage is None
+        is_real = self._ranks.predicted_stage is None and not is_emulated()
         notes.warn(
             "layout-differs",
             "a trained router may spread tokens over the devices otherwise than this one"

@@ -161,7 +161,12 @@ def _first_rank(request: TrialRequest, stage: int) -> Strategy:
 
     os.environ.update(RANK="0", LOCAL_RANK="0", WORLD_SIZE=str(layout.devices))
     dist.init_process_group("nccl", store=dist.HashStore(), rank=0, world_size=layout.devices)
-    return rank_strategy(device, layout, Ranks(predicted_stage=stage))
+    try:
+        return rank_strategy(device, layout, Ranks(predicted_stage=stage))
+    except WorkerError as error:
+        if error.kind == "missing-package":  # DeepSpeed, for which `model` refuses the trial too.
+            error.kind = "unsupported"
+        raise
 
 
 def _watch_refusals(device: torch.device) -> list[tuple[int, int]]:
