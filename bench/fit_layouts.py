@@ -1,4 +1,4 @@
-"""How close `trainmark fit` comes to the fullest of real gloo ranks, in each layout that cuts a model.
+"""How close `trainmark fit` comes to the fullest of real gloo ranks, in hsdp, pp, cp and ep.
 
 Prints the table of docs/layouts.md. Memory is not timing, so a busy machine gives the same.
 """

@@ -1,4 +1,4 @@
-"""Hybrid sharding, and pipeline, context and expert parallelism: real gloo ranks against one process."""
+"""Hybrid sharding, pipelines, context and expert parallelism, and offloading, on real ranks."""
 
 import re
 import socket
@@ -28,7 +28,7 @@ def traced_peak(trace):
 
 
 def record_step(request, path):
-    """Serves the request for one step. Each rank saves its losses, and its gradients at the update."""
+    """Serves the request for one step, and saves each rank's losses and gradients."""
     import torch
     from trainmark_worker.process import launch, rank
     from trainmark_worker.protocol.channel import Channel
@@ -56,7 +56,7 @@ def record_step(request, path):
 
 
 def differences(whole_request, split_request):
-    """Runs in an attempt. The mean loss's error, and the worst gradient's as a share of its size."""
+    """Runs in an attempt. The loss's error, and the worst gradient's as a share of its size."""
     import torch
 
     with tempfile.TemporaryDirectory() as folder:

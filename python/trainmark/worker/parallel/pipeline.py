@@ -34,7 +34,7 @@ def _schedule_for(micro_batches: int, stages: int) -> Any:
 
 class _Traceable(PipelineStage):
     def _output_slot_is_releasable(self, output: Any) -> Any:
-        """PyTorch frees what it has sent only if that is a plain tensor, which a fake one is not."""
+        """PyTorch frees what it has sent only if that is a plain tensor, and no fake one."""
         plain = torch.empty(0) if isinstance(output, FakeTensor) else output
         return super()._output_slot_is_releasable(plain)
 

@@ -165,7 +165,7 @@ class ShardedStrategy(RankStrategy):
             values.copy_(on_device)
 
     def _sharder(self, trial: Trial, policy: MixedPrecisionPolicy) -> Callable[..., object] | None:
-        """`fully_shard` with its options; None where no ranks have weights or gradients to share."""
+        """`fully_shard` with its options; None where ranks share no weights and no gradients."""
         layout = self.layout
         has_copies = layout.replicate or layout.context or layout.expert
         if not layout.shard and (trial.infers or not has_copies):

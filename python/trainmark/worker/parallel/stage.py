@@ -112,7 +112,7 @@ class _StandIn(torch.nn.Module):
         self._act = act
         # A model may ask each layer for its kind, to choose a mask.
         settings = vars(type(layer)) | vars(layer)
-        vars(self).update({k: v for k, v in settings.items() if isinstance(v, str | int)})
+        self.__dict__.update({k: v for k, v in settings.items() if isinstance(v, str | int)})
 
     def forward(self, hidden_states: torch.Tensor, *_: Any, **__: Any) -> Any:
         return self._act(hidden_states)
@@ -145,7 +145,7 @@ def _stack_of(model: torch.nn.Module, stages: int) -> torch.nn.ModuleList:
         raise _cannot_cut("it is not one stack of layers with a head")
     if len(stack) < stages:
         raise _cannot_cut(f"it has only {len(stack)} layers")
-    # Norms and tables of positions stay on every stage, and only the one that uses them trains them.
+    # Norms and tables of positions stay on every stage. Only the one that uses them trains them.
     placed = {*stack.modules(), *head.modules(), *model.get_input_embeddings().modules()}
     for name, module in model.named_modules():
         if module in placed or isinstance(module, torch.nn.Embedding):

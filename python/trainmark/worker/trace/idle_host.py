@@ -77,7 +77,7 @@ def _has_large(args: Any) -> bool:
     return any(each.numel() >= _LARGE and each.is_floating_point() for each in tensors_in(args))
 
 
-def _unwritten(op: Any, args: Any, _: dict[str, Any]) -> Any:
+def _unwritten(op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     if not _has_large(args[0]):
         return NotImplemented
     return args[0] if op._schema.returns else None
@@ -91,8 +91,8 @@ def _uncomputed(op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     return torch.zeros(result.shape, dtype=result.dtype)
 
 
-def _unbacked(_: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    """Linux refuses one allocation that is larger than its memory, unless told not to reserve it."""
+def _unbacked(op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """Linux refuses an allocation that is larger than its memory, unless it reserves none."""
     dtype, count = kwargs.get("dtype") or torch.get_default_dtype(), math.prod(args[0])
     if count < _LARGE or not dtype.is_floating_point or kwargs.get("pin_memory"):
         return NotImplemented

@@ -49,7 +49,9 @@ def run(channel: Channel, message: Message) -> None:
             return [Stages(blueprint, trial, target.kernels)]
         return [Subject(each, trial, target.kernels, layout) for each in blueprints]
 
-    subjects = build() if batches and (short or layout.is_distributed) else [whole]
+    subjects: list[Subject | Stages] = [whole]
+    if batches and (short or layout.is_distributed):
+        subjects = build()
     warnings += whole.workload.notes.warnings
     warnings += [
         each for each in subjects[0].workload.notes.warnings if each.code == "layout-differs"
