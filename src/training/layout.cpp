@@ -93,13 +93,14 @@ Layout Layout::on(int64_t devices) const {
 }
 
 std::string Layout::name() const {
+  const bool hybrid = replicate != 0 && shard != 0;
   std::vector<std::string> words;
   for (const LayoutPart& part : kLayoutParts) {
-    const int64_t degree = this->*part.degree;
-    if (degree > 0 && !part.number.empty()) {
-      words.push_back(fmt::format("{}{}", part.word, degree));
-    } else if (degree == kRest && part.number.empty() && part.zero_stage == zero_stage &&
-               shard <= 0) {
+    const bool takes_rest = part.number.empty() || is_hybrid(part);
+    if (this->*part.degree == 0 || (takes_rest && is_hybrid(part) != hybrid)) continue;
+    if (!part.number.empty()) {
+      words.push_back(fmt::format("{}{}", part.word, this->*part.degree));
+    } else if (part.zero_stage == zero_stage) {
       words.emplace_back(part.word);
     }
   }

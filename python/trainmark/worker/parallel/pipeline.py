@@ -16,6 +16,8 @@ _MOST_IDLE_SHARE = 0.2
 def note_schedule(trial: Trial, notes: Notes) -> None:
     stages, count = trial.layout.pipeline, trial.accumulate
     notes.settings["schedule"] = _schedule_for(count, stages).__name__.removeprefix("Schedule")
+    if trial.compile:
+        notes.settings["compiled"] = "blocks"
     idle = (stages - 1) / (count + stages - 1)
     if idle > _MOST_IDLE_SHARE:
         enough = round((stages - 1) * (1 / _MOST_IDLE_SHARE - 1))
