@@ -37,16 +37,6 @@ Target target_of_fit(const Settings& settings) {
   return {.gpu_has_bf16 = target_gpu(settings.gpu).has_bf16};
 }
 
-/// A pipeline's memory depends on its micro-batches, which a global batch sets only with the batch.
-Objection check_micro_batches(const Trial& trial, const Settings& settings) {
-  const std::optional<Layout> layout = TrainingPoint(trial.parameters).layout;
-  if (!settings.global_batch || !searches_batch(trial) || !layout || layout->pipeline == 0) {
-    return std::nullopt;
-  }
-  return refuse("the micro-batches of a pipeline are not known before its batch is",
-                "give --batch with --global-batch, or use --accumulate");
-}
-
 class FitPlanner final : public Planner {
  public:
   FitPlanner(const Suite& suite, const Job& job) : suite_(&suite), origins_(job.trials) {}
@@ -146,11 +136,6 @@ class FitPlanner final : public Planner {
     Attempt verdict{
         .trial = trial, .action = Action::record, .outcome = trial.verdict, .reason = trial.reason};
     if (trial.verdict != Outcome::planned) return verdict;
-    if (const Objection objection = check_micro_batches(trial, suite_->settings)) {
-      verdict.outcome = Outcome::unsupported;
-      verdict.reason = *objection;
-      return verdict;
-    }
     if (auto next = next_prediction(trial)) return std::move(*next);
 
     const Attempt& prediction = *prediction_of(trial);

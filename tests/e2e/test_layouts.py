@@ -51,7 +51,7 @@ def test_auto_ranks_the_valid_layouts_and_counts_tokens_once_a_replica(trainmark
 def test_tokens_count_once_where_devices_share_a_batch(trainmark):
     words = ("--devices", 2, "--parallel", "pp2,cp2,ep2", "--batch", 3, "--accumulate", 2, *BRIEF)
     trials = by_layout(trainmark.json("model", "tiny-mixtral", *words))
-    rows = [line.split() for line in trainmark("show", "last").stdout.splitlines()]
+    rows = [line.split() for line in trainmark("report", "last").stdout.splitlines()]
     for layout, samples in {"pp2": 6, "cp2": 6, "ep2": 12}.items():
         rate, seconds = (
             value(trials[layout], each) for each in ("tokens_per_second", "step_seconds")
@@ -63,20 +63,13 @@ def test_tokens_count_once_where_devices_share_a_batch(trainmark):
 @pytest.mark.torch
 def test_one_emulated_rank_of_each_kind_stands_for_all_ranks(trainmark, cuda_build):
     words = ("tiny-mixtral", "--devices", 2, "--parallel", "pp2,cp2,ep2", "--batch", 2)
-    words += ("--accumulate", 2, *BRIEF)
-    measured = trainmark.json("model", *words, env=emulated_gpu("h100", 2))["trials"]
+    words += ("--accumulate", 2, *BRIEF[:2])
+    measured = trainmark.json("model", *words, *BRIEF[2:], env=emulated_gpu("h100", 2))["trials"]
     predicted = trainmark.json("fit", *words, "--gpu", "h100", "--memory-limit", "99MiB")["trials"]
     for ours, theirs in zip(predicted, measured, strict=True):
         assert ours["attempts"][0]["settings"]["predicted_by"] == "emulator"
         assert value(ours, "peak_memory_bytes") == value(theirs, "peak_memory_bytes")
     assert "layout-differs" in predicted[2]["warning_codes"]
-
-
-@pytest.mark.torch
-def test_fit_needs_the_batch_of_a_pipeline_that_has_a_global_batch(trainmark):
-    words = ("tiny-llama", "--devices", 2, "--parallel", "pp2", "--global-batch", 8)
-    (trial,) = trainmark.json("fit", *words, status=1)["trials"]
-    assert (trial["outcome"], "micro-batches" in trial["cause"]) == ("unsupported", True)
 
 
 @pytest.mark.torch

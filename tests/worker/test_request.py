@@ -18,7 +18,7 @@ def test_an_unknown_axis_is_refused_by_name(worker, op, value):
 @pytest.mark.parametrize(
     ("trial", "kind", "words"),
     [
-        ({"layout": {"pipeline": 0}}, "failed", 'does not know the layout key "pipeline"'),
+        ({"layout": {"ring": 0}}, "failed", 'does not know the layout key "ring"'),
         ({"devices": 2}, "unsupported", "the layout none does not run on 2 devices"),
         ({"devices": 2, "layout": {"shard": 2, "tensor": 2}}, "unsupported", "on 2 devices"),
     ],

@@ -72,7 +72,9 @@ class Meshes:
         # DDP cannot take split weights, so `fully_shard` with one shard stands in for it.
         copies = (layout.replicate or 1) * (1 if layout.shard else joining)
         shards = layout.shard * joining or 1
-        return self._named(stage=layout.pipeline or 1, copy=copies, shard=shards, **inner)
+        # A dimension of 1 would still make a group for each rank, which takes seconds for hundreds.
+        stages = {"stage": layout.pipeline} if layout.pipeline else {}
+        return self._named(**stages, copy=copies, shard=shards, **inner)
 
     def _named(self, **sizes: int) -> DeviceMesh:
         return init_device_mesh(self._kind, tuple(sizes.values()), mesh_dim_names=tuple(sizes))
