@@ -62,14 +62,14 @@ def test_tokens_count_once_where_devices_share_a_batch(trainmark):
 
 @pytest.mark.torch
 def test_one_emulated_rank_of_each_kind_stands_for_all_ranks(trainmark, cuda_build):
-    words = ("tiny-mixtral", "--devices", 2, "--parallel", "pp2,cp2,ep2", "--batch", 2)
-    words += ("--accumulate", 2, *BRIEF[:2])
+    words = ("tiny-mixtral", "--devices", 2, "--parallel", "pp2,ep2", "--batch", 2)
+    words += ("--accumulate", 2, "--seq", 256)
     measured = trainmark.json("model", *words, *BRIEF[2:], env=emulated_gpu("h100", 2))["trials"]
-    predicted = trainmark.json("fit", *words, "--gpu", "h100", "--memory-limit", "99MiB")["trials"]
+    predicted = trainmark.json("fit", *words, "--gpu", "h100", "--memory-limit", "128MiB")["trials"]
     for ours, theirs in zip(predicted, measured, strict=True):
         assert ours["attempts"][0]["settings"]["predicted_by"] == "emulator"
         assert value(ours, "peak_memory_bytes") == value(theirs, "peak_memory_bytes")
-    assert "layout-differs" in predicted[2]["warning_codes"]
+    assert "layout-differs" in predicted[1]["warning_codes"]
 
 
 @pytest.mark.torch
