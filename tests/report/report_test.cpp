@@ -92,7 +92,7 @@ TEST(Report, LayoutsAreRankedAndScalingIsAgainstTheFewestDevices) {
   runs.ok(runs.model({{"devices", "4"}, {"parallel", "fsdp"}}), 270);
   runs.ok(runs.model({{"devices", "4"}, {"parallel", "ddp"}}), 360);
   EXPECT_THAT(squeezed(runs.result()),
-              AllOf(HasSubstr("* 4 ddp 360 1.00 GiB 3.60x 90.0%"),
+              AllOf(HasSubstr("* 4 ddp 4 360 1.00 GiB 3.60x 90.0%"),
                     HasSubstr("Layouts, best first: ddp 100%, fsdp 75%."),
                     HasSubstr("Speed-up against 1 device: 3.60x on 4 (90% of ideal)."),
                     HasSubstr("side by side")));
