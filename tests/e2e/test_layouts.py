@@ -1,5 +1,5 @@
 import pytest
-from driver import value
+from driver import emulated_gpu, value
 
 BRIEF = ("--seq", 16, "--steps", 3, "--warmup", 1)
 
@@ -45,6 +45,31 @@ def test_auto_ranks_the_valid_layouts_and_counts_tokens_once_a_replica(trainmark
     assert value(trials["fsdp"], "loss") == pytest.approx(value(trials["ddp"], "loss"), abs=1e-5)
     peaks = {layout: value(trial, "peak_memory_bytes") for layout, trial in trials.items()}
     assert max(peaks["fsdp"], peaks["tp2"]) < peaks["none"] < peaks["ddp"]
+
+
+@pytest.mark.torch
+def test_tokens_count_once_where_devices_share_a_batch(trainmark):
+    words = ("--devices", 2, "--parallel", "pp2,cp2,ep2", "--batch", 3, "--accumulate", 2, *BRIEF)
+    trials = by_layout(trainmark.json("model", "tiny-mixtral", *words))
+    rows = [line.split() for line in trainmark("report", "last").stdout.splitlines()]
+    for layout, samples in {"pp2": 6, "cp2": 6, "ep2": 12}.items():
+        rate, seconds = (
+            value(trials[layout], each) for each in ("tokens_per_second", "step_seconds")
+        )
+        assert rate * seconds == pytest.approx(16 * samples)
+        assert any(row[row.index(layout) + 1] == str(samples) for row in rows if layout in row[:2])
+
+
+@pytest.mark.torch
+def test_one_emulated_rank_of_each_kind_stands_for_all_ranks(trainmark, cuda_build):
+    words = ("tiny-mixtral", "--devices", 2, "--parallel", "pp2,ep2", "--batch", 2)
+    words += ("--accumulate", 2, "--seq", 256)
+    measured = trainmark.json("model", *words, *BRIEF[2:], env=emulated_gpu("h100", 2))["trials"]
+    predicted = trainmark.json("fit", *words, "--gpu", "h100", "--memory-limit", "128MiB")["trials"]
+    for ours, theirs in zip(predicted, measured, strict=True):
+        assert ours["attempts"][0]["settings"]["predicted_by"] == "emulator"
+        assert value(ours, "peak_memory_bytes") == value(theirs, "peak_memory_bytes")
+    assert "layout-differs" in predicted[1]["warning_codes"]
 
 
 @pytest.mark.torch

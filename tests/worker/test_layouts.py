@@ -66,6 +66,25 @@ def test_a_layout_trains_as_one_process_does_on_the_global_batch(
     assert [len(values) for values in list(split["memory"].values())[1:]] == [devices] * 4
 
 
+@pytest.mark.parametrize(
+    ("parallel", "recipe"),
+    [
+        ("ddp", {"loss": "chunked"}),
+        ("fsdp", {"loss": "chunked", "checkpointing": "selective", "optimizer": "adamw-foreach"}),
+        ("fsdp", {"optimizer": "muon", "clip": 1}),
+        ("tp2", {"optimizer": "muon"}),
+        ("pp2", {"optimizer": "muon"}),
+        ("fsdp", {"model": "tiny-mixtral", "method": "qlora"}),
+    ],
+    ids=str,
+)
+def test_recipes_train_alike_on_several_ranks(worker, parallel, recipe):
+    batch = 1 if parallel.endswith("dp") else 2
+    split = worker.measure(steps=3, devices=2, parallel=parallel, batch=batch, **recipe)
+    # Muon works in bf16, where the order of a sum matters.
+    assert losses(split) == pytest.approx(losses(worker.measure(steps=3, **recipe)), abs=1e-4)
+
+
 @pytest.mark.parametrize("parallel", ["fsdp", "tp2"])
 def test_transformers_4_shards_alike(worker4, parallel):
     split = worker4.measure(devices=2, parallel=parallel, batch=2 if parallel == "tp2" else 1)

@@ -59,7 +59,7 @@ class ZeroStrategy(RankStrategy):
             )
         except Exception as error:
             raise _cannot_run(error) from error
-        if trial.precision in ("bf16", "fp16"):
+        if PRECISIONS[trial.precision].weights != torch.float32:
             notes.warn(
                 "deepspeed-differs",
                 "DeepSpeed keeps fp32 copies of trained weights, "
@@ -68,10 +68,15 @@ class ZeroStrategy(RankStrategy):
         return _EngineStep(blueprint, trial, self, engine, optimizer)
 
     def _config(self, model: torch.nn.Module, trial: Trial) -> dict[str, Any]:
-        precision = PRECISIONS[trial.precision]
-        computed = precision.autocast or precision.weights
+        computed = PRECISIONS[trial.precision].computed
         # Buckets as the transformers Trainer sizes them. DeepSpeed's own are 2 GB for any model.
         width = getattr(getattr(model, "config", None), "hidden_size", None) or 1024
+        host = {"device": "cpu", "pin_memory": self.device.type == "cuda"}
+        offloaded = {
+            "off": {},
+            "optimizer": {"offload_optimizer": host},
+            "all": {"offload_optimizer": host, "offload_param": host},
+        }[trial.offload]
         return {
             "train_micro_batch_size_per_gpu": trial.batch,
             "gradient_accumulation_steps": trial.accumulate,
@@ -79,7 +84,9 @@ class ZeroStrategy(RankStrategy):
             "bf16": {"enabled": computed == torch.bfloat16},
             "fp16": {"enabled": computed == torch.float16},
             "zero_allow_untested_optimizer": True,
+            "zero_force_ds_cpu_optimizer": False,  # Its own would have to be compiled.
             "zero_optimization": {
+                **offloaded,
                 "stage": self.layout.zero_stage,
                 "reduce_bucket_size": width * width,
                 "stage3_prefetch_bucket_size": int(0.9 * width * width),
@@ -93,7 +100,7 @@ class _EngineStep(TrainingStep):
 
     @property
     def input_dtype(self) -> torch.dtype:
-        return self.precision.autocast or self.precision.weights
+        return self.precision.computed
 
     def run(self, inputs: list[Any]) -> list[torch.Tensor]:
         losses = []
