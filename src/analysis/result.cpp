@@ -49,6 +49,7 @@ void reduce_over_attempts(TrialResult& row, const std::vector<const Attempt*>& c
         continue;
       }
       values[at].push_back(*metric.value);
+      total.source = metric.source;
       total.values.insert(total.values.end(), metric.values.begin(), metric.values.end());
     }
   }
@@ -131,9 +132,11 @@ const Attempt* telling_failure(const TrialResult& row) {
 }
 
 /// Predictions hold whether or not the trial fits. A command that ran to its end, and only lacked a
-/// metric or missed a bound, measured the rest. No such value is ever compared.
+/// metric or missed a bound, measured the rest, and one that ran out of time measured its speed. No
+/// such value is ever compared.
 bool keeps_its_values(const Attempt& failure, const Suite& suite) {
   if (suite.traits().predicts) return true;
+  if (failure.outcome == Outcome::timeout) return !failure.trial.is_model();
   return !failure.trial.is_model() && failure.exit_code.value_or(0) == 0 &&
          (failure.outcome == Outcome::no_metric || failure.outcome == Outcome::failed);
 }

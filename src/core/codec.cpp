@@ -98,14 +98,14 @@ void from_json(const Json& json, Advice& value) {
 
 // clang-format off
 ENUM_NAMES(Better, "higher", "lower")
-ENUM_NAMES(Scope, "global", "per-device")
+ENUM_NAMES(Scope, "global", "per-device", "unknown")
 ENUM_NAMES(Over, "steps", "attempts")
 ENUM_NAMES(Source, "pattern", "result-key", "expression", "preset")
 ENUM_NAMES(Reduction, "mean", "median", "first", "final", "min", "max", "percentile")
 ENUM_NAMES(WorkloadKind, "command", "model", "script")
 ENUM_NAMES(Action, "measure", "predict", "record")
 
-TRAINMARK_JSON_FIELDS(Metric,
+TRAINMARK_FIELDS(Metric,
   FIELD(name) FIELD(unit) FIELD(scope) FIELD(better) FIELD(value) FIELD(low) FIELD(high) FIELD(n)
   FIELD(over) FIELD(values))
 TRAINMARK_JSON_FIELDS(MetricRule,
@@ -171,5 +171,20 @@ TRAINMARK_JSON_FIELDS(RunInfo,
   FIELD(id) FIELD(name) FIELD(argv) FIELD(directory) FIELD(created) FIELD(environment)
   FIELD(fingerprint))
 // clang-format on
+
+void to_json(Json& json, const Metric& value) {
+  write_fields(json, value);
+  if (!value.source.empty()) json["source"] = value.source;
+  if (value.scope != Scope::unknown) return;
+  // The released program calls an attempt damaged if it holds a third scope.
+  json["scope"] = Scope::global;
+  json["scope_is_unknown"] = true;
+}
+
+void from_json(const Json& json, Metric& value) {
+  read_fields(json, value);
+  read_field(json, "source", value.source);
+  if (field_or(json, "scope_is_unknown", false)) value.scope = Scope::unknown;
+}
 
 }  // namespace trainmark

@@ -5,7 +5,10 @@
 namespace trainmark {
 
 std::string_view name_of(Better better) { return better == Better::higher ? "higher" : "lower"; }
-std::string_view name_of(Scope scope) { return scope == Scope::global ? "global" : "per-device"; }
+std::string_view name_of(Scope scope) {
+  if (scope == Scope::unknown) return "unknown";
+  return scope == Scope::global ? "global" : "per-device";
+}
 std::string_view name_of(Over over) { return over == Over::steps ? "steps" : "attempts"; }
 
 const Metric* find_metric(const Metrics& metrics, std::string_view name) {

@@ -8,7 +8,8 @@
 namespace trainmark {
 
 enum class Better { higher, lower };
-enum class Scope { global, per_device };
+/// `unknown` is for a rate in a log that does not say whether it is of one device or of all.
+enum class Scope { global, per_device, unknown };
 /// What the observations behind a value are.
 enum class Over { steps, attempts };
 
@@ -24,6 +25,7 @@ struct Metric {
   size_t n = 0;
   Over over = Over::steps;
   std::vector<double> values;  ///< The samples in log order; kept only when asked for.
+  std::string source;          ///< Where a preset found it: the field, and a line of the log.
 };
 
 using Metrics = std::vector<Metric>;

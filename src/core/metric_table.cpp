@@ -143,6 +143,9 @@ constexpr MetricDefinition kMetrics[] = {
      .always_in_model = true,
      .always_in_profile = true,
      .about = "the last step's loss"},
+    {.name = "seconds_to_target", .unit = "s", .scope = global, .kind = total, .better = lower,
+     .gate = commands, .heading = "to target",
+     .about = "the time until training reached its target quality"},
     {.name = "tflops_per_device", .unit = "TFLOP/s", .scope = per_device, .kind = rate,
      .better = higher, .gate = never, .heading = "TFLOP/s", .always_in_model = true,
      .always_in_profile = true,
@@ -170,6 +173,10 @@ std::span<const MetricDefinition> metric_table() { return metric_rows::kMetrics;
 const MetricDefinition* find_definition(std::string_view name) {
   const auto found = std::ranges::find(metric_table(), name, &MetricDefinition::name);
   return found == metric_table().end() ? nullptr : &*found;
+}
+
+std::vector<std::string> preset_metrics() {
+  return {"throughput", "step_seconds", "loss", "seconds_to_target"};
 }
 
 Metric standard_metric(std::string_view name, std::optional<double> value) {

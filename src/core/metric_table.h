@@ -57,6 +57,9 @@ struct MetricDefinition {
 /// Null for a name that is not in the table.
 [[nodiscard]] const MetricDefinition* find_definition(std::string_view name);
 
+/// The names of the metrics that a preset can give.
+[[nodiscard]] std::vector<std::string> preset_metrics();
+
 /// A metric of the table, as a single observation.
 [[nodiscard]] Metric standard_metric(std::string_view name, std::optional<double> value);
 

@@ -25,6 +25,7 @@ Json metric_json(const Metric& metric) {
   json["unit"] = metric.unit;
   json["scope"] = metric.scope;
   json["better"] = metric.better;
+  if (!metric.source.empty()) json["source"] = metric.source;
   if (!metric.values.empty()) json["values"] = metric.values;
   return json;
 }
@@ -147,6 +148,7 @@ Metric read_metric(const std::string& name, const Json& json) {
   read_field(json, "over", metric.over);
   read_field(json, "unit", metric.unit);
   read_field(json, "scope", metric.scope);
+  read_field(json, "source", metric.source);
   metric.better = field_or(json, "better", usual_direction(name, metric.unit));
   for (const Json& value : part_of<Json::array_t>(json, "values")) {
     metric.values.push_back(value.is_null() ? NAN : value.get<double>());

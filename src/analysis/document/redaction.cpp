@@ -132,6 +132,7 @@ void redact(Result& result) {
   const auto redact_story = [&](auto& teller) {
     redact_notice(teller.reason);
     for (Notice& warning : teller.warnings) redact_notice(warning);
+    for (Metric& metric : teller.metrics) redactor(metric.source, {});
     for (Advice& advice : teller.advice) redact_notice(advice.notice);
   };
   for (TrialResult& row : result.trials) {

@@ -29,7 +29,9 @@ Column column_for(const Metric& metric) {
     notes.push_back(metric.unit);
   }
   const bool is_rate = contains(metric.unit, "/s");
-  if (metric.unit != "fraction" && (is_rate || metric.scope == Scope::per_device)) {
+  if (metric.scope == Scope::unknown) {
+    notes.emplace_back(metric.unit.empty() ? "unit and scope unknown" : "scope unknown");
+  } else if (metric.unit != "fraction" && (is_rate || metric.scope == Scope::per_device)) {
     notes.emplace_back(name_of(metric.scope));
   }
   column.note = join(notes, ", ");

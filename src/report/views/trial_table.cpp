@@ -179,7 +179,7 @@ void add_sweep_figures(TableBuilder& builder, const Result& result, const Labels
     if (workload.command()->observation) add_script_figures(builder);
     for (const MetricRule& rule : workload.command()->metrics.rules) builder.metric(rule.name, 1);
     if (workload.command()->metrics.preset.empty()) continue;
-    for (const char* name : {"throughput", "step_seconds", "loss"}) builder.metric(name, 2);
+    for (const std::string& name : preset_metrics()) builder.metric(name, 2);
   }
   builder.certainty("Spread", "95%");
   if (bases.empty()) return;

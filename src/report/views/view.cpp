@@ -128,6 +128,22 @@ std::vector<Statement> warnings_of(const Result& result, const Labels& labels, b
   return warnings;
 }
 
+/// Where presets found the figures. The trials of one command all print the same kind of line.
+std::vector<Statement> sources_of(const Result& result, const Labels& labels) {
+  std::vector<Statement> sources;
+  for (const TrialResult& trial : result.trials) {
+    Statement source{labels.of(trial) + " was read so:"};
+    for (const Metric& metric : trial.metrics) {
+      if (!metric.value || metric.source.empty()) continue;
+      source.details.push_back(metric.name + ": " + printable(metric.source));
+    }
+    if (source.details.empty()) continue;
+    sources.push_back(std::move(source));
+    if (result.suite.traits().compares_variations) break;
+  }
+  return sources;
+}
+
 /// Without the flags that only say where and how this one report was shown.
 std::vector<std::string> command_of(const Result& result) {
   const std::vector<std::string>& argv = result.run.argv;
@@ -181,10 +197,13 @@ View view_of(const Result& result, const PivotAxes& axes, bool whole) {
   view.failures = failures_of(result, labels);
   view.warnings = warnings_of(result, labels, whole);
   view.answer = answer_of(result, labels);
+  std::vector<Statement> sources = sources_of(result, labels);
   if (!whole) {
+    cut(sources, kMostStatements);
     cut(view.failures, kMostStatements);
     cut(view.warnings, kMostStatements);
   }
+  view.answer.insert(view.answer.end(), sources.begin(), sources.end());
   if (is_plan(result) && !labels.by_axes()) {
     view.plan = plan_of(result, labels);
     return view;
