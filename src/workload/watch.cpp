@@ -105,9 +105,15 @@ void Watch::finish(const Ending& ending, Attempt& attempt) {
   }
   // One rank can run out of memory and leave the others waiting until the time is up.
   Attempt logged{.trial = attempt.trial};
-  extraction_.finish({Exit{1, 0}, ""}, logged);
+  const bool ran_out_of_time = stop_->reason.code == NoticeCode::time_limit;
+  extraction_.finish({.exit = Exit{1, 0}, .ran_out_of_time = ran_out_of_time}, logged);
   if (stop_->outcome == Outcome::timeout && logged.outcome == Outcome::out_of_memory) {
     stop_ = Failure{logged.outcome, logged.reason};
+  } else if (ran_out_of_time && std::ranges::any_of(logged.metrics, [](const Metric& metric) {
+               return metric.value.has_value();
+             })) {
+    attempt.metrics = std::move(logged.metrics);
+    std::ranges::move(logged.warnings, std::back_inserter(attempt.warnings));
   }
   attempt.fail(*stop_);
 }
