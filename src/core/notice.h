@@ -37,6 +37,9 @@ enum class NoticeCode {
   few_logged_steps,
   loss_recovered,
   preset_caveat,
+  clock_disagrees,
+  reading_assumed,
+  target_missed,
 
   // Warnings about a trial's attempts together.
   unit_changed,
@@ -113,6 +116,7 @@ enum class NoticeCode {
   unsupported_call,
   batch_of_one,
   metric_missing,
+  ambiguous_log,
   not_finite,
   out_of_bounds,
   slurm_job_ended,

@@ -75,6 +75,7 @@ void forget_value(Reading& reading) {
   Metric& metric = reading.metric;
   metric.value = metric.low = metric.high = std::nullopt;
   metric.n = 0;
+  metric.source.clear();
   reading.warnings.clear();
 }
 
@@ -82,7 +83,7 @@ void forget_value(Reading& reading) {
 
 struct Extraction::State {
   explicit State(const Extractor::Compiled& shared)
-      : compiled(shared), presets(shared.presets), failures(shared.signatures) {
+      : compiled(shared), presets(shared.presets, shared.plan.keep_values), failures(shared.signatures) {
     for (const MetricRule& rule : compiled.plan.rules) {
       if (rule.source != Source::pattern) continue;
       patterns.emplace_back(rule, compiled.patterns[patterns.size()]);
@@ -185,26 +186,27 @@ void Extraction::finish(const Ending& ending, Attempt& attempt) {
     failure = Failure{Outcome::failed, {NoticeCode::metric_missing, fault.what(), fault.hint()}};
   }
   const bool lacks_metric = failure && failure->outcome == Outcome::no_metric;
-  const auto named = state.failures.verdict(ending.exit, lacks_metric, state.excerpts);
+  const auto verdict = state.failures.verdict(ending.exit, lacks_metric, state.excerpts);
+  const std::optional<Failure>& named = verdict.failure;
   if (named) failure = named;
 
   attempt.outcome = failure ? failure->outcome : Outcome::ok;
   attempt.reason = failure ? made_printable(failure->reason) : Notice();
   const bool diverged = attempt.outcome == Outcome::diverged;
   const bool broke_off = (named && !diverged) || (ending.exit && ending.exit->code != 0);
+  const bool was_stopped = verdict.was_stopped || ending.ran_out_of_time;
   for (Reading& reading : readings) {
+    // A steady speed holds however the run was stopped. A user's metric may be one of the end.
+    const bool holds = was_stopped && (reading.is_of_preset || !ending.exit);
     // The loss that a diverged run printed last is stale, or a stand-in such as 0.
-    if (broke_off || (diverged && is_loss(reading.metric.name))) forget_value(reading);
+    if ((broke_off && !holds) || (diverged && is_loss(reading.metric.name))) forget_value(reading);
     if (!failure && reading.failure && !is_presets_loss(reading, state.compiled.plan)) {
       attempt.warnings.push_back(
           made_printable({reading.failure->reason.code, reading.failure->reason.cause}));
     }
     record(std::move(reading), state.compiled.plan, attempt);
   }
-  if (const auto error = named ? std::nullopt : state.failures.survived()) {
-    attempt.warnings.push_back(
-        {NoticeCode::survived_error, "the run went on after an error: " + shorten(*error, 200)});
-  }
+  attempt.warnings.insert(attempt.warnings.end(), verdict.warnings.begin(), verdict.warnings.end());
   if (!readings.empty() && std::ranges::any_of(state.cutters, &LineCutter::cut_a_line)) {
     attempt.warnings.push_back(
         {NoticeCode::line_split,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/metric_table.h"
 #include "extract/compiled_plan.h"
 #include "extract/failures/failure_watch.h"
 #include "extract/patterns/expression.h"
@@ -11,13 +12,12 @@
 namespace trainmark {
 namespace {
 
-std::vector<std::string> preset_metrics(const MetricPlan& plan) {
-  if (plan.preset.empty()) return {};
-  return {"throughput", "step_seconds", "loss"};
+std::vector<std::string> metrics_of_preset(const MetricPlan& plan) {
+  return plan.preset.empty() ? std::vector<std::string>() : preset_metrics();
 }
 
 void check_preset_rule(const MetricPlan& plan, const MetricRule& rule) {
-  const std::vector<std::string> names = preset_metrics(plan);
+  const std::vector<std::string> names = metrics_of_preset(plan);
   if (std::ranges::count(names, rule.name) > 0) return;
   throw InputError(fmt::format("metric \"{}\" has no pattern, and no preset gives it", rule.name),
                    names.empty() ? "give it a regexp, or name a preset" : suggest(rule.name, names),
@@ -26,7 +26,7 @@ void check_preset_rule(const MetricPlan& plan, const MetricRule& rule) {
 
 /// A misspelt name would silently leave the wrong trial best.
 void check_directions(const MetricPlan& plan) {
-  std::vector<std::string> names = preset_metrics(plan);
+  std::vector<std::string> names = metrics_of_preset(plan);
   for (const MetricRule& rule : plan.rules) names.push_back(rule.name);
   names.emplace_back("wall_seconds");
   for (const auto& [name, way] : plan.better) {
@@ -65,7 +65,7 @@ Extractor::~Extractor() = default;
 
 void Extractor::check_names(const Properties& parameters) const {
   const MetricPlan& plan = compiled_->plan;
-  std::vector<std::string> names = preset_metrics(plan);
+  std::vector<std::string> names = metrics_of_preset(plan);
   for (const auto& [name, value] : parameters) names.push_back(name);
   for (const MetricRule& rule : plan.rules) {
     if (rule.source != Source::expression) names.push_back(rule.name);

@@ -33,6 +33,7 @@ struct Ending {
   std::optional<Exit> exit;  ///< Empty for a log that exists already, whose text alone decides.
   std::string results_file;  ///< The plan's, as a path to read; empty for none.
   bool results_file_is_old = false;  ///< It was there before, and the command did not write it.
+  bool ran_out_of_time = false;      ///< We stopped it at its time limit.
 };
 
 /// Reads one attempt's output: bytes in, samples out, in bounded memory.

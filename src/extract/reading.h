@@ -17,6 +17,7 @@ struct Reading {
   std::optional<Failure> failure;
   Notices warnings;
   bool required = true;
+  bool is_of_preset = false;
   std::vector<double> steps;  ///< Seconds of each, where the metric is a step's time.
   size_t warmup_steps = 0;
 };

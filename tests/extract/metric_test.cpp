@@ -26,7 +26,7 @@ std::vector<double> samples(const std::string& pattern, const std::string& log) 
       .values;
 }
 
-double reduced(MetricRule rule, const Printed& printed) {
+double reduced(MetricRule rule, const Transcript& printed) {
   rule.text = "v=(\\S+)";
   return value(read({.rules = {rule}}, printed), rule.name);
 }
@@ -104,7 +104,7 @@ TEST(Patterns, WithoutAMatchShowTheNearestLine) {
 }
 
 TEST(Reductions, TakeStandardOutputFirst) {
-  const Printed printed{"v=5 v=1\nv=9\n", "v=3"};
+  const Transcript printed{"v=5 v=1\nv=9\n", "v=3"};
   EXPECT_EQ(reduced({.reduction = Reduction::first}, printed), 5);
   EXPECT_EQ(reduced({.reduction = Reduction::final}, printed), 3);
   EXPECT_EQ(reduced({.reduction = Reduction::median}, printed), 4);
@@ -113,7 +113,7 @@ TEST(Reductions, TakeStandardOutputFirst) {
 }
 
 TEST(Reductions, SkipDropsTheWorstSamplesOfAMean) {
-  const Printed printed{"v=8 v=2 v=2 v=20"};
+  const Transcript printed{"v=8 v=2 v=2 v=20"};
   EXPECT_EQ(reduced({.name = "x", .reduction = Reduction::mean, .skip = 1}, printed), 10);
   EXPECT_EQ(reduced({.name = "latency", .reduction = Reduction::mean, .skip = 1}, printed), 4);
   EXPECT_EQ(reduced({.reduction = Reduction::min, .skip = 3}, printed), 2);
@@ -121,7 +121,7 @@ TEST(Reductions, SkipDropsTheWorstSamplesOfAMean) {
 }
 
 TEST(Reductions, ReplicasMultiplyOnlyThroughput) {
-  const Printed printed{.out = "v=10", .trial = {.replicas = 3}};
+  const Transcript printed{.out = "v=10", .trial = {.replicas = 3}};
   EXPECT_EQ(reduced({.name = "throughput"}, printed), 30);
   EXPECT_EQ(reduced({.name = "speed"}, printed), 10);
 }

@@ -9,7 +9,7 @@
 namespace trainmark {
 
 /// What a command printed and how it ended.
-struct Printed {
+struct Transcript {
   std::string out;
   std::string err;
   std::optional<int> exit_code = 0;  ///< Empty for a log that exists already.
@@ -17,7 +17,7 @@ struct Printed {
   Trial trial;
 };
 
-inline Attempt read(const MetricPlan& plan, const Printed& printed) {
+inline Attempt read(const MetricPlan& plan, const Transcript& printed) {
   const Extractor extractor(plan);
   extractor.check_names(printed.trial.parameters);
   Extraction extraction(extractor);

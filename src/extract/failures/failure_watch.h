@@ -33,12 +33,15 @@ class FailureWatch {
   /// A line gave a sample. Training that goes on shows that an error was survived.
   void note_progress(Stream stream) { ++streams_[stream].progress; }
 
-  /// The failure, if there was one. `exit` is empty for a log whose text alone decides.
-  [[nodiscard]] std::optional<Failure> verdict(const std::optional<Exit>& exit, bool lacks_metric,
-                                               const PerStream<Excerpt>& excerpts) const;
+  struct Verdict {
+    std::optional<Failure> failure;
+    bool was_stopped = false;  ///< From outside, so what it measured until then holds.
+    Notices warnings;          ///< Of an error that was no failure.
+  };
 
-  /// The gravest error that was seen, for a warning where it was no failure.
-  [[nodiscard]] std::optional<std::string> survived() const;
+  /// `exit` is empty for a log whose text alone decides.
+  [[nodiscard]] Verdict verdict(const std::optional<Exit>& exit, bool lacks_metric,
+                                const PerStream<Excerpt>& excerpts) const;
 
  private:
   /// A line that matched a signature, or ended a traceback, or both.
@@ -50,6 +53,9 @@ class FailureWatch {
     size_t progress = 0;  ///< The stream's, when the line came.
     size_t order = 0;
     bool is_exception = false;
+    /// What the log had said by then; `clean_up` also if its own traceback says so.
+    Signature::Marks stage = Signature::Marks::failure;
+    std::string raised_as;  ///< The last exception that wrapped it.
   };
   struct PerStreamState {
     TracebackReader tracebacks;
@@ -61,7 +67,13 @@ class FailureWatch {
   [[nodiscard]] const Signature* signature_of(std::string_view line) const;
   [[nodiscard]] Sighting sight(Stream stream, const Signature* signature, std::string_view line);
   void read_root_cause(PerStreamState& state, std::string_view line);
+  void note_mark(Stream stream, const Signature& signature, std::string_view line);
+  void note_exception(Stream stream, std::string_view line, TracebackReader::End end);
   [[nodiscard]] std::vector<const Sighting*> gravest_first() const;
+  [[nodiscard]] bool was_survived(const Sighting& sighting) const;
+  [[nodiscard]] bool is_after_the_work(const Sighting& sighting) const;
+  [[nodiscard]] const Sighting* cause_among(const std::vector<const Sighting*>& all,
+                                            const std::optional<Exit>& exit, bool lacks_metric) const;
   [[nodiscard]] bool ends_the_run(const Sighting& sighting, const std::optional<Exit>& exit,
                                   bool lacks_metric) const;
 
@@ -69,6 +81,8 @@ class FailureWatch {
   PerStream<PerStreamState> streams_{};
   std::map<const Signature*, Sighting> matched_;
   std::map<int, Sighting> exceptions_;  ///< Each rank's last.
+  std::optional<Sighting> clean_up_;    ///< The first exception of it.
+  std::optional<Sighting> end_;         ///< The line that said that training was over.
   std::optional<int> root_rank_;
   size_t sightings_ = 0;
 };

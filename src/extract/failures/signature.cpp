@@ -10,7 +10,7 @@ std::vector<Signature> load_signatures() {
                                           "ok"};
   std::vector<Signature> all;
   read_catalogue("failures.json", [&](const CatalogueEntry& entry) {
-    entry.allow({"about", "pattern", "unless", "cleared_by", "outcome", "hint", "fatal", "echo"});
+    entry.allow({"about", "pattern", "unless", "cleared_by", "outcome", "hint", "fatal", "echo", "stops", "marks"});
     all.push_back(
         {.pattern = entry.pattern("pattern"),
          .unless = entry.optional_pattern("unless"),
@@ -18,7 +18,10 @@ std::vector<Signature> load_signatures() {
          .outcome = outcome_named(entry.choice("outcome", outcomes)).value_or(Outcome::failed),
          .hint = entry.text("hint"),
          .fatal = entry.flag("fatal"),
-         .echo = entry.flag("echo")});
+         .echo = entry.flag("echo"),
+         .stops = entry.flag("stops"),
+         .marks = entry.choice_as<Signature::Marks>(
+             "marks", {"failure", "clean-up", "end-of-training", "success"})});
   });
   return all;
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace trainmark {
 
@@ -15,20 +16,31 @@ namespace trainmark {
 /// lines of several ranks mixed.
 class TracebackReader {
  public:
-  /// Lines that `read` must be shown even while nothing is open.
-  static constexpr std::string_view kOpening = "Traceback (most recent call last)";
-  static constexpr std::string_view kIgnored = "Exception ignored";
+  /// The exception that ends a traceback.
+  struct End {
+    bool is_of_clean_up = false;
+    bool wraps_the_last = false;  ///< It was raised `from` the one before.
+  };
+
+  /// Of the lines that `read` must be shown even while nothing is open.
+  [[nodiscard]] static std::vector<std::string> literals();
 
   /// While this holds, `read` must be shown every line.
   [[nodiscard]] bool is_open() const { return !open_.empty(); }
 
-  /// True if the line is the exception that ends a traceback, and Python did not ignore it.
-  bool read(std::string_view line);
+  /// Nothing unless the line is the exception of a traceback, and Python did not ignore it.
+  std::optional<End> read(std::string_view line);
+
+  /// The line is a frame of code that runs as a process shuts down.
+  void note_clean_up(std::string_view line);
 
  private:
   struct Open {
     std::optional<size_t> margin;  ///< The width of the prefix, known from the first frame.
     bool is_ignored = false;
+    End end;
+    /// The log began after its first line, so it may be a stack that a warning printed.
+    bool is_headless = false;
     size_t waiting = 0;  ///< Processes that share a prefix can each have one open.
   };
 

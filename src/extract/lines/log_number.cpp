@@ -8,42 +8,14 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "extract/lines/line_view.h"
 
 namespace trainmark {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
-/// A line that can be asked about any place, also one outside it.
-struct Line {
-  std::string_view text;
-
-  [[nodiscard]] char at(size_t place) const { return place < text.size() ? text[place] : '\0'; }
-  [[nodiscard]] bool is_digit(size_t place) const { return at(place) >= '0' && at(place) <= '9'; }
-  [[nodiscard]] bool is_sign(size_t place) const { return at(place) == '-' || at(place) == '+'; }
-  [[nodiscard]] bool is_e(size_t place) const { return at(place) == 'e' || at(place) == 'E'; }
-
-  [[nodiscard]] size_t after_digits(size_t place) const {
-    while (is_digit(place)) ++place;
-    return place;
-  }
-  [[nodiscard]] size_t before_digits(size_t place) const {
-    while (is_digit(place - 1)) --place;
-    return place;
-  }
-  [[nodiscard]] bool has_group_at(size_t comma) const {
-    return at(comma) == ',' && after_digits(comma + 1) == comma + 4;
-  }
-  /// The end of the digits and ",ddd" groups that start here.
-  [[nodiscard]] size_t after_whole_part(size_t start) const {
-    size_t end = after_digits(start);
-    if (end == start || end > start + 3 || at(start) == '0') return end;
-    while (has_group_at(end)) end += 4;
-    return end;
-  }
-};
-
-size_t start_of_number(const Line& line, size_t start) {
+size_t start_of_number(const LineView& line, size_t start) {
   const size_t e = start - (line.is_sign(start - 1) ? 2 : 1);
   if (line.is_e(e) && line.is_digit(e - 1)) {
     start = line.before_digits(e);
@@ -59,7 +31,7 @@ size_t start_of_number(const Line& line, size_t start) {
 [[gnu::noinline]] std::optional<double> read_decorated(std::string_view text) {
   text = trim(text);
   if (text.ends_with('.')) text.remove_suffix(1);  // The end of a sentence.
-  const Line number{text};
+  const LineView number{text};
   const size_t whole = number.after_whole_part(number.is_sign(0) ? 1 : 0);
   std::string digits(text.substr(0, whole));
   std::erase(digits, ',');
@@ -77,7 +49,7 @@ std::optional<double> read_log_number(std::string_view text) {
 
 std::string_view whole_number(std::string_view text, std::string_view capture, bool starts_match,
                               bool with_fraction) {
-  const Line line{text};
+  const LineView line{text};
   size_t start = capture.data() - text.data();
   size_t end = start + capture.size();
   while (start < end && (text[start] == ' ' || text[start] == '\t')) ++start;
@@ -102,7 +74,7 @@ std::string_view whole_number(std::string_view text, std::string_view capture, b
 
 std::string_view decimal_comma_at(std::string_view text, std::string_view capture,
                                   bool starts_match, bool with_fraction) {
-  const Line line{text};
+  const LineView line{text};
   size_t start = capture.data() - text.data();
   const size_t end = start + capture.size();
   if (starts_match && line.at(start - 1) == ',' && line.is_digit(start - 2)) {

@@ -5,6 +5,12 @@
 
 namespace trainmark {
 
+/// A number, and how far rounding may have moved it.
+struct Printed {
+  double value = 0;
+  double rounding = 0;
+};
+
 /// A number as logs print it: with spaces round it, thousands marked by commas, "nan" or "inf".
 [[nodiscard]] std::optional<double> read_log_number(std::string_view text);
 

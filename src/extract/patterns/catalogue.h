@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <string>
@@ -27,6 +28,11 @@ class CatalogueEntry {
   [[nodiscard]] bool flag(const char* key) const;
   /// One of the choices, in any letter case; the first where the key is absent.
   [[nodiscard]] std::string choice(const char* key, const std::vector<std::string>& choices) const;
+  /// The same as an enum, whose values are in the order of the choices.
+  template <typename Enum>
+  [[nodiscard]] Enum choice_as(const char* key, const std::vector<std::string>& choices) const {
+    return static_cast<Enum>(std::ranges::find(choices, choice(key, choices)) - choices.begin());
+  }
   [[nodiscard]] std::vector<CatalogueEntry> entries(const char* key) const;
   /// The key must be there. {number} in it stands for a number as logs print it.
   [[nodiscard]] Pattern pattern(const char* key) const;

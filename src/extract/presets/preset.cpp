@@ -9,20 +9,19 @@ namespace trainmark {
 namespace {
 
 SpeedLine load_speed(const CatalogueEntry& entry) {
-  entry.allow({"about", "pattern", "unit", "scope", "running_average", "uncounted", "whole_run",
+  entry.allow({"about", "pattern", "unit", "scope", "running_average", "uncounted", "pause", "whole_run",
                "warning"});
   SpeedLine speed{.pattern = entry.pattern("pattern"),
                   .unit = entry.text("unit"),
-                  .scope = entry.choice("scope", {"global", "per-device"}) == "global"
-                               ? Scope::global
-                               : Scope::per_device,
+                  .scope = entry.choice_as<Scope>("scope", {"global", "per-device", "unknown"}),
                   .running_average = entry.flag("running_average"),
                   .uncounted = entry.number("uncounted"),
+                  .pause = entry.optional_pattern("pause"),
                   .whole_run = entry.flag("whole_run"),
                   .warning = entry.text("warning")};
 
   const std::vector<std::string> known{"rate",  "pace",    "seconds", "milliseconds", "step",
-                                       "count", "elapsed", "clock",   "bar",          "restart"};
+                                       "count", "elapsed", "clock",   "bar",          "restart", "step_rate"};
   const std::vector<std::string> groups = speed.pattern.group_names();
   for (const std::string& group : groups) {
     if (std::ranges::count(known, group) > 0) continue;
@@ -52,7 +51,8 @@ Preset read_preset(const CatalogueEntry& entry, std::vector<std::string> names) 
   for (const CatalogueEntry& speed : entry.entries("speed")) {
     preset.speeds.push_back(load_speed(speed));
   }
-  if (preset.speeds.empty()) entry.refuse("speed", "a preset lacks its \"speed\"");
+  preset.reader = entry.choice_as<Preset::Reader>("reader", {"none", "general", "bars", "mlperf"});
+  if (preset.speeds.empty() && preset.reader == Preset::Reader::none) entry.refuse("speed", "a preset lacks its \"speed\"");
   for (const CatalogueEntry& loss : entry.entries("loss")) {
     loss.allow({"about", "pattern"});
     preset.losses.push_back(loss.pattern("pattern"));
@@ -67,7 +67,7 @@ std::vector<Preset> load_presets(const std::string& name) {
   std::vector<Preset> presets;
   std::vector<std::string> known{"auto"};
   read_catalogue("presets.json", [&](const CatalogueEntry& entry) {
-    entry.allow({"name", "aliases", "about", "detect", "ignore", "speed", "loss"});
+    entry.allow({"name", "aliases", "about", "detect", "ignore", "speed", "loss", "reader"});
     std::vector<std::string> names{lowercase(entry.text("name"))};
     if (names[0].empty()) entry.refuse("name", "a preset lacks its \"name\"");
     if (std::ranges::count(known, names[0]) > 0) return;  // The user's own has taken its place.
@@ -75,6 +75,8 @@ std::vector<Preset> load_presets(const std::string& name) {
     for (const std::string& alias : entry.texts("aliases")) names.push_back(lowercase(alias));
     if (wanted == "auto") {
       presets.push_back(read_preset(entry, names));
+      // The general reader has judged the bars already, and more strictly.
+      if (presets.back().reader == Preset::Reader::bars) presets.pop_back();
     } else if (std::ranges::count(names, wanted) > 0) {
       presets.push_back(read_preset(entry, names));
       presets.back().detect.reset();

@@ -5,215 +5,237 @@
 
 #include "base/text.h"
 #include "extract/lines/log_number.h"
-#include "stats/steady_state.h"
 
 namespace trainmark {
 namespace {
 
 constexpr size_t kMostBars = 32;
-/// Of a longer series only the start is searched for warm-up, and the median has no interval.
-constexpr size_t kMostStepsInMemory = 200'000;
-constexpr size_t kMostStepsStored = 10'000;
-constexpr size_t kStepsThatShowWarmup = 3;
+/// A bar's clock shows whole seconds, so it says less of a shorter run than the summary does.
+constexpr double kShortestTellingBar = 10;
 
-/// The plan's own rule for this metric of the preset, or else a plain one.
-MetricRule rule_for(const MetricPlan& plan, const std::string& name) {
-  for (const MetricRule& rule : plan.rules) {
-    if (rule.source == Source::preset && rule.name == name) return rule;
-  }
-  return {.name = name, .source = Source::preset, .required = name != "loss"};
-}
-
-SteadyState settle(Series series, const MetricRule& rule) {
-  const std::vector<double> head = series.load(kMostStepsInMemory);
-  SteadyState state =
-      steady_state(head, rule.warmup > 0 ? std::optional(rule.warmup) : std::nullopt);
-  if (series.size() == head.size()) return state;
-  series.first = state.warmup;
-  return {.warmup = state.warmup,
-          .usual = Estimate{.value = exact_quantile(series, 0.5), .n = series.size()}};
-}
-
-void read_steady_speed(const Series& series, const MetricRule& rule, bool is_rate,
-                       Reading& reading) {
-  const SteadyState state = settle(series, rule);
-  Metric& metric = reading.metric;
-  metric.value = is_rate ? 1 / state.usual.value : state.usual.value;
-  metric.n = state.usual.n;
-  if (state.usual.low && state.usual.high && *state.usual.low > 0) {
-    metric.low = is_rate ? 1 / *state.usual.high : *state.usual.low;
-    metric.high = is_rate ? 1 / *state.usual.low : *state.usual.high;
-  }
-  if (!is_rate && series.size() <= kMostStepsStored) {
-    reading.steps = series.load();
-    reading.warmup_steps = state.warmup;
-  }
-  if (state.drifting) {
-    reading.warnings.push_back({NoticeCode::drifting,
-                                metric.name + " never settled: it still drifts at the end",
-                                "run longer"});
-  }
-  if (state.stalls > 0) {
-    reading.warnings.push_back(
-        {NoticeCode::stalls_in_log, fmt::format("the log shows {}, as saving or evaluating causes; "
-                                                "{} is the median, which leaves that out",
-                                                plural(state.stalls, "stall"), metric.name)});
-  }
-}
-
-Reading read_speed(const MetricPlan& plan, const SpeedLine& line, const SpeedTrack& track) {
-  const MetricRule rule = rule_for(plan, line.is_rate ? "throughput" : "step_seconds");
-  Reading reading = empty_reading(rule);
-  reading.metric.unit = line.unit;
-  reading.metric.scope = line.scope;
-  const Series printed{{&track.printed()}};
-  const Series steps{{&track.step_seconds()}};
-  if (plan.keep_values) reading.metric.values = printed.load();
-  if (!line.warning.empty()) reading.warnings.push_back({NoticeCode::preset_caveat, line.warning});
-
-  if (line.whole_run || steps.size() == 0) {
-    reading.metric.value = reduce(printed, {.reduction = Reduction::final});
-    reading.metric.n = 1;
-    reading.warnings.push_back(
-        {NoticeCode::covers_warmup, rule.name + " covers the whole run, so warm-up is inside it"});
-  } else if (std::min(steps.size(), kMostStepsInMemory) <= rule.warmup) {
-    reading.failure = too_few(rule, steps.size());
-  } else {
-    read_steady_speed(steps, rule, line.is_rate, reading);
-    if (printed.size() < kStepsThatShowWarmup) {
-      reading.warnings.push_back({NoticeCode::few_logged_steps,
-                                  fmt::format("{} rests on {}, so warm-up may be inside it",
-                                              rule.name, plural(printed.size(), "logged step"))});
+Reading no_speed(const MetricPlan& plan, const TableSpeed& doubt,
+                 const PerStream<Excerpt>& excerpts) {
+  const MetricRule rule = preset_rule(plan, "throughput");
+  const std::string example = "--metric 'throughput=([\\d.]+) samples/s'";
+  if (!doubt.doubt.empty()) {
+    Reading reading =
+        missing(rule, "no speed: " + doubt.doubt,
+                "say what to read with " + (doubt.flags.empty() ? example : join(doubt.flags, " or ")));
+    if (doubt.flags.size() > 1 && reading.failure) {
+      reading.failure->reason.code = NoticeCode::ambiguous_log;
     }
+    return reading;
   }
-  return reading;
-}
-
-Reading no_speed(const MetricPlan& plan, const PerStream<Excerpt>& excerpts) {
   const std::string nearest =
       nearest_line(excerpts[Stream::err].head_and_tail() + excerpts[Stream::out].head_and_tail(),
                    "throughput tokens samples images per_second /sec step iter time speed");
-  const MetricRule rule = rule_for(plan, "throughput");
   if (nearest.empty()) return missing(rule, "no speed: the output is empty");
   return missing(
       rule,
       fmt::format("no speed that {} knows; the nearest line is: {}",
                   lowercase(plan.preset) == "auto" ? "a preset" : "preset " + plan.preset, nearest),
-      "say what to read with --metric 'throughput=([\\d.]+) samples/s'");
+      "say what to read with " + example);
+}
+
+/// A rate over the whole run holds the warm-up. If the log has the steady speed too, that is given,
+/// and in the same unit where the summary tells how many samples a step has.
+std::optional<Speed> steadier(const Speed& whole, std::optional<double> steps_per_unit,
+                              GeneralReader::Choice choice) {
+  std::optional<Speed>& steady = choice.found.speed;
+  if (!steady || steady->printed.size() < 3) return std::nullopt;
+  if (choice.table->is_bar) {
+    if (choice.table->seconds < kShortestTellingBar) return std::nullopt;
+    // The summary's run and the bar's must be the same one.
+    const double seconds = choice.table->total * usual_pace(whole) / steps_per_unit.value_or(NAN);
+    if (std::abs(seconds - choice.table->seconds) > 0.3 * seconds) return std::nullopt;
+    if (steps_per_unit) steady->warnings.clear();
+  }
+  if (!steps_per_unit || (steady->is_rate && steady->unit != "it/s")) return std::move(steady);
+  Speed scaled{.unit = whole.unit,
+               .scope = whole.scope,
+               .source = fmt::format("{:.3g} samples a step by the summary, and {}",
+                                     1 / *steps_per_unit, steady->source),
+               .warnings = steady->warnings};
+  for (const double pace : Series{{&steady->paces}}.load()) {
+    scaled.paces.add(pace * *steps_per_unit);
+    scaled.printed.add(1 / (pace * *steps_per_unit));
+  }
+  return scaled;
 }
 
 }  // namespace
 
-PresetReader::PresetReader(const std::vector<Preset>& presets) {
+PresetReader::PresetReader(const std::vector<Preset>& presets, bool keep_values)
+    : presets_(presets), general_(keep_values) {
+  using enum Watcher::Task;
   for (const Preset& preset : presets) {
-    if (preset.detect) watchers_.push_back({&preset, &*preset.detect});
-    for (const SpeedLine& speed : preset.speeds) {
-      watchers_.push_back({&preset, &speed.pattern, &speed});
+    if (preset.detect) watchers_.push_back({detect, &preset, &*preset.detect});
+    for (const SpeedLine& line : preset.speeds) {
+      watchers_.push_back({speed, &preset, &line.pattern, &line});
+      if (line.pause) watchers_.push_back({pause, &preset, &*line.pause});
     }
-    for (const Pattern& loss : preset.losses) watchers_.push_back({&preset, &loss});
+    for (const Pattern& pattern : preset.losses) watchers_.push_back({loss, &preset, &pattern});
+    if (preset.reader == Preset::Reader::mlperf) watchers_.push_back({mlperf, &preset});
   }
+  // It checks the other presets' figures too.
+  if (!presets.empty()) watchers_.push_back({general});
 }
 
 std::vector<std::vector<std::string>> PresetReader::literals() const {
   std::vector<std::vector<std::string>> all;
   all.reserve(watchers_.size());
-  for (const Watcher& watcher : watchers_) all.push_back(watcher.pattern->literals());
+  for (const Watcher& watcher : watchers_) {
+    all.push_back(watcher.pattern != nullptr              ? watcher.pattern->literals()
+                  : watcher.task == Watcher::Task::mlperf ? MlperfEvents::literals()
+                                                          : telling_literals());
+  }
   return all;
 }
 
 bool PresetReader::see(Stream stream, size_t number, std::string_view line) {
+  using enum Watcher::Task;
   Watcher& watcher = watchers_[number];
-  if ((watcher.detects() && watcher.has_matched) || !watcher.pattern->matches(line)) return false;
+  if (watcher.task == general) return general_.see(stream, line);
+  if (watcher.task == mlperf) return mlperf_.see(line);
+  if ((watcher.task == detect && watcher.has_matched) || !watcher.pattern->matches(line))
+    return false;
   watcher.has_matched = true;
   const std::optional<Pattern>& ignore = watcher.preset->ignore;
-  if (watcher.detects() || (ignore && ignore->matches(line))) return false;
-
-  if (watcher.speed == nullptr) {
-    const auto loss = read_log_number(watcher.pattern->capture());
-    if (!loss) return false;
-    Losses& losses = watcher.losses[stream];
-    losses.values.add(*loss);
-    losses.not_finite += std::isfinite(*loss) ? 0 : 1;
-    return std::exchange(losses.latest, *loss) != *loss;
+  if (watcher.task == detect || (ignore && ignore->matches(line))) return false;
+  if (watcher.task == speed) return watcher.add_speed(stream, line);
+  if (watcher.task == loss) return watcher.add_loss(stream, line);
+  const double seconds = read_log_number(watcher.pattern->capture()).value_or(0);
+  for (auto& [bar, track] : watchers_[number - 1].tracks[stream]) {
+    if (std::isfinite(seconds)) track.pause(seconds);
   }
-  auto& tracks = watcher.tracks[stream];
-  const std::string_view bar = watcher.pattern->group_named("bar").value_or("");
-  auto track = tracks.find(bar);
-  if (track == tracks.end()) {
-    if (tracks.size() == kMostBars) {
-      tracks.erase(std::ranges::min_element(
-          tracks, {}, [](const auto& entry) { return entry.second.longest_clock(); }));
-    }
-    track = tracks.try_emplace(std::string(bar)).first;
-  }
-  return track->second.add(*watcher.speed);
+  return false;
 }
 
-const SpeedTrack* PresetReader::Watcher::main_track() const {
+bool PresetReader::Watcher::add_loss(Stream stream, std::string_view line) {
+  const auto loss = read_log_number(pattern->capture());
+  if (!loss) return false;
+  LossTrack& track = losses[stream];
+  track.losses.printed.add(*loss);
+  track.losses.not_finite += std::isfinite(*loss) ? 0 : 1;
+  track.matched.keep(line, pattern->capture());
+  return std::exchange(track.losses.last, *loss) != *loss;
+}
+
+bool PresetReader::Watcher::add_speed(Stream stream, std::string_view line) {
+  auto& bars = tracks[stream];
+  const std::string_view bar = pattern->group_named("bar").value_or("");
+  auto track = bars.find(bar);
+  if (track == bars.end()) {
+    if (bars.size() == kMostBars) {
+      bars.erase(std::ranges::min_element(
+          bars, {}, [](const auto& entry) { return entry.second.longest_clock(); }));
+    }
+    track = bars.try_emplace(std::string(bar)).first;
+  }
+  return track->second.add(*speed, line);
+}
+
+SpeedTrack* PresetReader::Watcher::main_track() {
   const auto weight = [](const SpeedTrack& track) {
-    return std::pair(track.longest_clock(), track.printed().size());
+    return std::pair(track.longest_clock(), track.size());
   };
-  const SpeedTrack* main = nullptr;
-  for (const auto& bars : tracks) {
-    for (const auto& [bar, track] : bars) {
-      if (track.printed().size() == 0) continue;
+  SpeedTrack* main = nullptr;
+  for (auto& bars : tracks) {
+    for (auto& [bar, track] : bars) {
+      if (track.size() == 0) continue;
       if (main == nullptr || weight(track) > weight(*main)) main = &track;
     }
   }
   return main;
 }
 
-const PresetReader::Losses& PresetReader::Watcher::main_losses() const {
-  return *std::ranges::max_element(losses, {}, [](const Losses& l) { return l.values.size(); });
+PresetReader::LossTrack& PresetReader::Watcher::main_losses() {
+  return *std::ranges::max_element(losses, {},
+                                   [](const LossTrack& l) { return l.losses.printed.size(); });
 }
 
 bool PresetReader::is_detected(const Preset* preset) const {
   return std::ranges::none_of(watchers_, [&](const Watcher& watcher) {
-    return watcher.preset == preset && watcher.detects() && !watcher.has_matched;
+    return watcher.preset == preset && watcher.task == Watcher::Task::detect && !watcher.has_matched;
   });
 }
 
-Reading PresetReader::read_loss(const MetricPlan& plan, const Preset* preferred) const {
-  const MetricRule rule = rule_for(plan, "loss");
-  const Watcher* chosen = nullptr;
-  for (const Watcher& watcher : watchers_) {
-    if (watcher.main_losses().values.size() == 0 || !is_detected(watcher.preset)) continue;
-    if (chosen == nullptr || (watcher.preset == preferred && chosen->preset != preferred)) {
-      chosen = &watcher;
+std::optional<Speed> PresetReader::speed_by_patterns(const Preset& preset) {
+  for (Watcher& watcher : watchers_) {
+    SpeedTrack* track = watcher.preset == &preset ? watcher.main_track() : nullptr;
+    if (track == nullptr) continue;
+    Speed speed = track->close(*watcher.speed);
+    if (watcher.speed->whole_run) {
+      auto steady = steadier(speed, track->steps_per_unit(), general_.choose(false));
+      return steady ? std::move(steady) : std::move(speed);
     }
+    const StepTable* table =
+        general_.table_with([&](std::string_view line) { return watcher.pattern->matches(line); });
+    if (table != nullptr && !watcher.speed->running_average) {
+      if (auto warning = check_against_clock(*table, speed)) speed.warnings.push_back(*warning);
+    }
+    return speed;
   }
-  if (chosen == nullptr) return missing(rule, "the output has no training loss");
-  const Losses& losses = chosen->main_losses();
-  const Series series{{&losses.values}};
-  Reading reading = empty_reading(rule);
-  if (plan.keep_values) reading.metric.values = series.load();
-  const double last = reduce(series, {.reduction = Reduction::final});
-  if (!std::isfinite(last)) {
-    reading.failure = not_finite("the last loss", last);
-    return reading;
+  return std::nullopt;
+}
+
+PresetReader::Found PresetReader::find_speed() {
+  using enum Preset::Reader;
+  Found found;
+  for (const Preset& preset : presets_) {
+    if (!is_detected(&preset)) continue;
+    found.speed = speed_by_patterns(preset);
+    if (preset.reader == mlperf) found.speed = mlperf_.settle(std::move(found.speed));
+    if (!found.speed && (preset.reader == general || preset.reader == bars)) {
+      GeneralReader::Choice choice = general_.choose(preset.reader == bars);
+      found.speed = std::exchange(choice.found.speed, std::nullopt);
+      found.table = choice.table;
+      found.doubt = std::move(choice.found);
+    }
+    if (!found.speed) continue;
+    found.preset = &preset;
+    break;
   }
-  reading.metric.value = last;
-  reading.metric.n = 1;
-  if (losses.not_finite > 0) {
-    reading.warnings.push_back(
-        {NoticeCode::loss_recovered, fmt::format("the loss was not finite in {}, but came back",
-                                                 plural(losses.not_finite, "line"))});
+  return found;
+}
+
+/// Those of this preset, or of the first that has any if it is null.
+std::optional<Losses> PresetReader::losses_by_patterns(const Preset* preset) {
+  for (Watcher& watcher : watchers_) {
+    LossTrack& track = watcher.main_losses();
+    if (track.losses.printed.size() == 0 || !is_detected(watcher.preset)) continue;
+    if (preset != nullptr && watcher.preset != preset) continue;
+    track.losses.source = track.matched.source();
+    return std::move(track.losses);
   }
-  return reading;
+  return std::nullopt;
+}
+
+Reading PresetReader::find_loss(const MetricPlan& plan, const Found& found) {
+  std::optional<Losses> losses;
+  if (found.table != nullptr && found.table->loss() != nullptr) losses = general_.losses(found.table);
+  if (!losses && found.preset != nullptr) losses = losses_by_patterns(found.preset);
+  if (!losses) losses = losses_by_patterns(nullptr);
+  if (!losses) losses = general_.losses(found.table);
+  if (!losses) return missing(preset_rule(plan, "loss"), "the output has no training loss");
+  return read_loss(plan, *losses);
 }
 
 std::vector<Reading> PresetReader::read(const MetricPlan& plan,
                                         const PerStream<Excerpt>& excerpts) {
-  if (watchers_.empty()) return {};
-  for (Watcher& watcher : watchers_) {
-    for (auto& bars : watcher.tracks) {
-      for (auto& [bar, track] : bars) track.close();
-    }
-    const SpeedTrack* track = watcher.main_track();
-    if (track == nullptr || !is_detected(watcher.preset)) continue;
-    return {read_speed(plan, *watcher.speed, *track), read_loss(plan, watcher.preset)};
+  if (presets_.empty()) return {};
+  general_.close();
+  const Found found = find_speed();
+  std::vector<Reading> readings{
+      found.speed ? read_speed(plan, *found.speed) : no_speed(plan, found.doubt, excerpts),
+      find_loss(plan, found)};
+  if (auto time = mlperf_.time_to_target(plan)) {
+    // That is MLPerf's result, so a log with nothing else has an answer.
+    if (!found.speed && time->metric.value) readings.erase(readings.begin());
+    readings.insert(found.speed || !time->metric.value ? readings.end() : readings.begin(), *time);
   }
-  return {no_speed(plan, excerpts), read_loss(plan, nullptr)};
+  for (Reading& reading : readings) reading.is_of_preset = true;
+  return readings;
 }
 
 }  // namespace trainmark

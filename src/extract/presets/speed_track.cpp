@@ -4,21 +4,13 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "extract/general/vocabulary.h"
 #include "extract/lines/log_number.h"
 
 namespace trainmark {
 namespace {
 
-/// Late in a run, neighbouring averages differ by less than their last digit. An interval grows
-/// until it is this many times longer than what rounding may have added at one end.
-constexpr double kLengthsOfRounding = 50;
-
-/// A positive number, and how far rounding may have moved it.
-struct Printed {
-  double value = 0;
-  double rounding = 0;
-};
-
+/// A positive number.
 std::optional<Printed> printed_in(const Pattern& pattern, const char* group) {
   const auto text = pattern.group_named(group);
   const auto value = text ? read_log_number(*text) : std::nullopt;
@@ -61,7 +53,20 @@ Printed time_so_far(double count, const Printed& pace, const std::optional<Print
 
 }  // namespace
 
-bool SpeedTrack::add(const SpeedLine& line) {
+void MatchedLine::keep(std::string_view line, std::string_view number) {
+  line_ = line;
+  start_ = number.data() - line.data();
+  end_ = start_ + number.size();
+}
+
+std::string MatchedLine::source() const {
+  const std::string_view line = line_;
+  std::string_view name = name_in(line.substr(0, start_));
+  if (name.empty()) name = line.substr(start_, line.find_first_of(" ,]", end_) - start_);
+  return source_of(fmt::format("\"{}\"", name), line);
+}
+
+bool SpeedTrack::add(const SpeedLine& line, std::string_view text) {
   const Pattern& pattern = line.pattern;
   if (pattern.group_named("restart")) recent_steps_.fill(0);
   const auto pace = pace_in(pattern);
@@ -69,17 +74,27 @@ bool SpeedTrack::add(const SpeedLine& line) {
   const auto rate = printed_in(pattern, "rate");
   const double printed = rate ? rate->value : line.is_rate ? 1 / pace->value : pace->value;
   const auto elapsed = elapsed_in(pattern);
+  for (const char* group : {"rate", "pace", "seconds", "milliseconds"}) {
+    const auto number = pattern.group_named(group);
+    if (!number) continue;
+    matched_.keep(text, *number);
+    break;
+  }
+  const auto step_rate = line.whole_run ? printed_in(pattern, "step_rate") : std::nullopt;
+  if (step_rate && step_rate->rounding < 0.01 * step_rate->value) {
+    steps_per_unit_ = step_rate->value * pace->value;
+  }
   if (elapsed) longest_clock_ = std::max(longest_clock_, elapsed->value);
 
   if (line.running_average) {
     const double count = printed_in(pattern, "count").value_or(Printed{}).value - line.uncounted;
     if (count <= 0) return false;
-    if (latest_ && latest_->count == count) {
+    if (const auto& latest = intervals_.latest(); latest && latest->count == count) {
       latest_printed_ = printed;
       return false;
     }
     const Printed time = time_so_far(count, *pace, elapsed);
-    pass({count, time.value, time.rounding});
+    intervals_.pass({count, time.value - paused_, time.rounding});
   } else {
     const auto step = pattern.group_named("step");
     if (step && !is_new_step(*step)) return false;
@@ -97,29 +112,17 @@ bool SpeedTrack::is_new_step(std::string_view step) {
   return true;
 }
 
-void SpeedTrack::pass(const Mark& mark) {
-  // A new epoch or a resume starts the counter or the clock anew.
-  const bool goes_on = latest_ && mark.count > latest_->count &&
-                       mark.seconds + mark.rounding >= latest_->seconds - latest_->rounding;
-  latest_ = mark;
-  if (!start_ || !goes_on) {
-    start_ = mark;
-    return;
-  }
-  const double seconds = mark.seconds - start_->seconds;
-  const double step = seconds / (mark.count - start_->count);
-  if (seconds >= kLengthsOfRounding * std::max(mark.rounding, start_->rounding) && seconds > 0) {
-    step_seconds_.add(step);
-    start_ = mark;
-  } else if (seconds > longest_rough_seconds_ && seconds > 10 * mark.rounding) {
-    longest_rough_seconds_ = seconds;
-    longest_rough_ = step;
-  }
-}
-
-void SpeedTrack::close() {
+Speed SpeedTrack::close(const SpeedLine& line) {
   if (latest_printed_) printed_.add(*latest_printed_);
-  if (step_seconds_.size() == 0 && longest_rough_) step_seconds_.add(*longest_rough_);
+  Speed speed{.is_rate = line.is_rate,
+              .unit = line.unit,
+              .scope = line.scope,
+              .printed = std::move(printed_),
+              .source = matched_.source()};
+  if (line.running_average) step_seconds_ = intervals_.close();
+  if (!line.whole_run) speed.paces = std::move(step_seconds_);
+  if (!line.warning.empty()) speed.warnings.push_back({NoticeCode::preset_caveat, line.warning});
+  return speed;
 }
 
 }  // namespace trainmark
