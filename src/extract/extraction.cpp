@@ -123,7 +123,7 @@ void Extraction::State::scan(Stream stream, std::string_view lines) {
       continue;
     }
     const bool gave_sample = hit.watcher < patterns.size()
-                                 ? patterns[hit.watcher].see(stream, line, hit.most)
+                                 ? patterns[hit.watcher].see(stream, line, hit)
                                  : presets.see(stream, hit.watcher - patterns.size(), line);
     if (gave_sample && std::exchange(counted, hit.start) != hit.start) {
       failures.note_progress(stream);

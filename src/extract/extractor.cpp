@@ -7,6 +7,7 @@
 #include "extract/compiled_plan.h"
 #include "extract/failures/failure_watch.h"
 #include "extract/patterns/expression.h"
+#include "extract/patterns/pattern_reader.h"
 #include "extract/presets/preset_reader.h"
 
 namespace trainmark {
@@ -46,7 +47,7 @@ Extractor::Extractor(const MetricPlan& plan) : compiled_(std::make_unique<Compil
   for (const MetricRule& rule : plan.rules) {
     if (rule.source == Source::pattern) {
       compiled.patterns.emplace_back(rule.text, rule.place, Pattern::Captures::numbers);
-      literals.push_back(compiled.patterns.back().literals());
+      literals.push_back(PatternReader(rule, compiled.patterns.back()).literals());
     } else if (rule.source == Source::expression) {
       evaluate(rule.text, rule.place, [](const std::string&, size_t) { return 1.0; });
     } else if (rule.source == Source::preset) {

@@ -119,6 +119,9 @@ class FieldSplitter {
   }
 
   void read_number(Field& field) {
+    // Of a range of steps, such as 101-200, the end counts.
+    const size_t dash = line_.after_digits(at_);
+    if (dash > at_ && line_.at(dash) == '-' && line_.is_digit(dash + 1)) at_ = dash + 1;
     const size_t start = at_;
     at_ = line_.after_number(start);
     const auto goes_on = [&] {

@@ -123,8 +123,9 @@ void read_time(Terms name, Terms unit, bool qualifier, Meaning& meaning) {
   name = without_group(name);
   if (has(name, {remaining})) {
     meaning.role = Role::remaining;
-  } else if (has(name, {data})) {
-    meaning.role = Role::data_time;
+  } else if (has(name, {data, part})) {
+    if (has(name, {setting, total}) || std::ranges::count(name, "compile", &Term::text) > 0) return;
+    meaning.role = Role::part_time;
   } else if (!has_only(unit, {time_unit}) ||
              !has_only(name, {plain, per, time, time_unit, speed, step, mean, total, global,
                               training, evaluation})) {
@@ -171,7 +172,7 @@ void read_counter(Terms name, Meaning& meaning) {
     const std::string& word = meaning.step_word;
     meaning.merit = word == "batch" ? 2 : word == "iter" ? 4 : 6;
     if (has(name, {global})) meaning.merit += 2;
-    if (has(name, {total, unknown})) meaning.merit = 1;
+    if (has(name, {total, unknown}) || name.back().text == "up") meaning.merit = 1;
   } else if (is_any(last, {tokens, samples, frames})) {
     meaning.role = Role::work;
     meaning.work = last;
@@ -200,9 +201,14 @@ void read_role(Terms whole_name, Terms unit, Meaning& meaning) {
   if (all.empty() || read_speed(name, unit, all, meaning)) return;
   meaning.merit = 0;
   if (has(name, {loss})) return read_loss(name, qualifier, meaning);
+  // A bare "cost" is a loss, and with a unit or in batch_cost it is a time.
+  if (all.back().text == "cost" && has_only(Terms(all).first(all.size() - 1), {training, evaluation, mean})) {
+    meaning.role = Role::loss;
+    return;
+  }
   if (has(all, {time, time_unit, remaining})) return read_time(name, unit, qualifier, meaning);
-  if (has(name, {data}) && name.size() == 1) meaning.role = Role::data_time;
-  if (!name.empty() && !unit.empty()) return;
+  if (has(name, {data}) && name.size() == 1) meaning.role = Role::part_time;
+  if (!has_only(name, {training, evaluation, plain}) && !unit.empty()) return;
   if (has(unit, {loss})) return read_loss(unit, false, meaning);
   read_counter(all, meaning);
   meaning.scope = scope_of(all);

@@ -19,7 +19,7 @@ enum class Role {
   duration,   ///< Of a step, of the steps since the last line, or of the run: the values must tell.
   moment,     ///< A timestamp.
   remaining,  ///< The time that is left.
-  data_time,
+  part_time,  ///< Of a part of a step, such as loading its data.
   rank,
 };
 

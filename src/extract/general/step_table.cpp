@@ -1,6 +1,7 @@
 #include "extract/general/step_table.h"
 
 #include <algorithm>
+#include <utility>
 #include <cmath>
 
 namespace trainmark {
@@ -69,7 +70,7 @@ void StepTable::add(const LineRecord& record, double epoch, const Evaluations& e
                     size_t order) {
   const Row row{record.step.value_or(0), record.inner_step.value_or(0), epoch, evaluations};
   if (record.bar) label = std::max(label, *record.bar);
-  says_training = says_training || record.phase == Phase::training;
+  says_training = says_training || record.phase == Phase::training || (record.epoch && record.step);
   if (steps == 0) first_order = order;
   last_order = order;
   total = std::max(total, record.total);

@@ -59,7 +59,7 @@ class StepTable {
   std::string counter;
   double total = 0;
   BarLabel label = BarLabel::other;  ///< The most telling that it had.
-  bool says_training = false;
+  bool says_training = false;  ///< By that word, or by counting epochs beside its steps.
   std::vector<Row> rows;
   std::vector<Column> columns;
   size_t steps = 0;           ///< Rows, with those that were thinned out.

@@ -83,7 +83,13 @@ const TableClock::Column* TableClock::counter_of(Word work) const {
   return found == table_.columns.end() ? nullptr : &*found;
 }
 
+bool TableClock::counts_steps() const {
+  constexpr double kRound[] = {1, 2, 5, 10, 20, 25, 50, 100, 200, 250, 500};
+  return table_.is_bar || !table_.counter.empty() || std::ranges::count(kRound, steps_per_row_) > 0;
+}
+
 std::vector<double> TableClock::paces(const Column* counter) const {
+  if (counter == nullptr && !counts_steps()) return {};
   // Ranks without a prefix that run ahead of each other make nonsense of differences.
   if (clock_ == nullptr || (table_.has_counter && 3 * table_.steps_back > table_.steps)) return {};
   const double unit = seconds_per_unit(*clock_);

@@ -29,6 +29,8 @@ class TableClock {
 
   /// Whether most intervals hold an evaluation whose time is not known.
   [[nodiscard]] bool includes_evaluation() const;
+  /// A bare counter may count samples, as in [640/60000]. Steps are logged at round intervals.
+  [[nodiscard]] bool counts_steps() const;
   /// The usual number of steps from one row to the next; 0 if they never rise.
   [[nodiscard]] double steps_per_row() const { return steps_per_row_; }
 

@@ -1,6 +1,7 @@
 #include "extract/general/table_keeper.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 
@@ -121,7 +122,8 @@ void TableKeeper::commit() {
   if (open_.phase == Phase::chore) return;
   if (open_.epoch) epoch_ = *open_.epoch;
   const bool has_loss = open_.has(Role::loss);
-  if (!has_loss && !open_.has_speed() && !(open_.step && open_.has(Role::duration))) return;
+  const bool is_timed = open_.has(Role::duration) || (open_.epoch && open_.has(Role::moment));
+  if (!has_loss && !open_.has_speed() && !(open_.step && is_timed)) return;
   table_for(open_).add(open_, epoch_, evaluations_, ++records_);
   for (StepTable& table : tables_) {
     if (has_loss && !open_.bar && table.is_bar) table.note_loss();

@@ -123,6 +123,18 @@ class SpeedFinder {
     return column.role == Role::rate ? 3 : is_count ? 0 : 4;
   }
 
+  /// ESPnet's iter_time is the wait for data, as its longer forward_time shows.
+  [[nodiscard]] bool is_shorter_than_a_part(const Column& time) const {
+    if (time.role == Role::rate || time.kind->work == Word::samples) return false;
+    return std::ranges::any_of(table_.columns, [&](const Column& part) {
+      if (part.role != Role::part_time || 2 * part.count < time.count) return false;
+      if ((part.kind->seconds == 0) != (time.kind->seconds == 0) || clock_.accumulates(part))
+        return false;
+      const Paces parts = paces_in(part);
+      return !parts.rows.empty() && parts.level() > kSameThing * paces_in(time).level();
+    });
+  }
+
   /// The fields that have the best claim to be the speed.
   [[nodiscard]] std::vector<const Column*> best_columns() const {
     std::vector<const Column*> columns;
@@ -131,6 +143,7 @@ class SpeedFinder {
       const size_t needed = column.role == Role::duration ? (table_.steps + 1) / 2
                                                           : std::min<size_t>(table_.steps, 2);
       if (column.count < needed || tier_of(column) == 0 || paces_in(column).rows.empty()) continue;
+      if (is_shorter_than_a_part(column)) continue;
       columns.push_back(&column);
       most = std::max(most, column.count);
     }
@@ -250,7 +263,7 @@ class SpeedFinder {
       }
     }
     // A line that has the loader's time as well gives both for one step.
-    const bool is_of_a_step = column.role == Role::pace || table_.find(Role::data_time) != nullptr;
+    const bool is_of_a_step = column.role == Role::pace || table_.find(Role::part_time) != nullptr;
     if (!is_of_a_step && (measured || steps == 0)) return false;
     if (may_span && !is_of_a_step) {
       if (column.kind->seconds != 1e-3) {
@@ -431,18 +444,11 @@ class SpeedFinder {
     if (work == Word::step && !is_averaged) check(work, speed);
   }
 
-  /// A bare counter may count samples, as in [640/60000]. Steps are logged at round intervals.
-  [[nodiscard]] bool counts_steps() const {
-    if (!table_.counter.empty()) return true;
-    constexpr double kRound[] = {1, 2, 5, 10, 20, 25, 50, 100, 200, 250, 500};
-    return std::ranges::count(kRound, clock_.steps_per_row()) > 0;
-  }
-
   void read_clock() {
     const Column* clock = clock_.column();
     if (clock == nullptr) return;
     const Column* counter = nullptr;
-    if (!counts_steps()) {
+    if (!clock_.counts_steps()) {
       counter = clock_.counter_of(Word::tokens);
       if (counter == nullptr) counter = clock_.counter_of(Word::samples);
       if (counter == nullptr) return;

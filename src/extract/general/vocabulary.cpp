@@ -1,6 +1,7 @@
 #include "extract/general/vocabulary.h"
 
 #include <algorithm>
+#include <utility>
 #include <array>
 #include <unordered_map>
 
@@ -20,7 +21,7 @@ struct WordRow {
 constexpr WordRow kWords[] = {
     {Word::plain, "info debug log root main cur curr current last latest instant this in of at the "
                   "for is was a num number n perf performance stats metrics reduced real value "
-                  "used local lm"},
+                  "used local lm interval"},
     {Word::per, "per"},
     {Word::time_unit, "s sec secs second seconds", 1},
     {Word::time_unit, "ms msec msecs millis milliseconds", 1e-3},
@@ -28,17 +29,17 @@ constexpr WordRow kWords[] = {
     {Word::time_unit, "m min mins minute minutes", 60},
     {Word::time_unit, "h hr hrs hour hours", 3600},
     {Word::time, "time times timing timer cost duration latency took taken spent elapsed elapse "
-                 "wall walltime runtime clock timestamp ts datetime"},
+                 "wall walltime runtime clock timestamp ts datetime t"},
     {Word::remaining, "eta etc remaining remain left estimated est finish"},
     {Word::speed, "throughput thpt tput speed"},
     {Word::step, "step steps it its itr iter iters iteration iterations batch batches ba "
-                 "minibatch update updates"},
+                 "minibatch update updates upd up"},
     {Word::epoch, "epoch epochs ep epo"},
     {Word::tokens, "tok toks token tokens words"},
     {Word::samples, "sample samples ex example examples image images img imgs im seq seqs "
                     "sequence sequences sent sents sentences item items instances inst"},
     {Word::frames, "frame frames"},
-    {Word::loss, "loss losses"},
+    {Word::loss, "loss losses xent nll"},
     {Word::device, "gpu device dev chip core card rank worker replica tpu npu"},
     {Word::global, "global world aggregate aggregated cluster"},
     {Word::total, "total tot"},
@@ -47,7 +48,7 @@ constexpr WordRow kWords[] = {
                  "overall median"},
     {Word::setting, "max maximum peak minimum best std stdev var scale scaler scaling weight coef "
                     "size len length limit warmup skipped accum accumulation accumulate every "
-                    "interval freq target start expected"},
+                    "freq target start expected"},
     {Word::data, "data dataloader dataloading loader reader io"},
     {Word::part, "fwd forward bwd backward optim optimizer opt comm comms communication allreduce "
                  "sync wait gen generation rollout collection decode prefill compile init"},
@@ -150,7 +151,10 @@ std::string_view name_in(std::string_view lead) {
   for (const std::string_view wrapper : {"tensor(", "np.float32(", "np.float64(", "Array("}) {
     if (lead.ends_with(wrapper)) lead.remove_suffix(wrapper.size());
   }
-  lead = lead.substr(0, lead.find_last_not_of(" \t:='\"[(|#~") + 1);
+  // A bar ends a name only in a table, where it also begins one: | fps | 120 |.
+  const bool is_cell = trim(lead).starts_with('|');
+  lead = lead.substr(0, lead.find_last_not_of(is_cell ? " |" : " \t:='\"[(#~") + 1);
+  if (is_cell) lead = lead.substr(0, lead.find_last_not_of(" \t:='\"[(#~") + 1);
   if (lead.size() > kLongestName) lead.remove_prefix(lead.size() - kLongestName);
   const LineView text{lead};
   size_t start = lead.size();
@@ -174,7 +178,7 @@ bool asks_for_unit(std::string_view lead) {
 }
 
 std::vector<std::string> telling_literals() {
-  return {"loss", "step",  "iter", "itr",    "batch", "epoch",      "update", "time", "elaps", "took",
+  return {"loss", "cost", "xent", "nll", "step",  "iter", "itr",    "batch", "epoch",      "update", "time", "elaps", "took",
           "sec",  "/s",    "s/it", "tokens", "speed", "throughput", "tps",    "wps",  "tgs",   "ips",
           "fps",  "sps",   "val",  "test",   "%|",    "━",          " }\n",   " },\n"};
 }

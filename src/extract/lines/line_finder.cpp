@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 #include <tuple>
 
 #include "base/error.h"
+#include "extract/lines/long_literals.h"
 
 namespace trainmark {
 namespace {
@@ -17,13 +17,15 @@ using Hit = LineFinder::Hit;
 /// Notes the line that holds place `at`, keeping the watchers of one line sorted and distinct.
 void note(std::string_view lines, size_t at, uint32_t watcher, std::vector<Hit>& hits) {
   if (!hits.empty() && at >= hits.back().start && at <= hits.back().start + hits.back().size) {
-    const Hit hit{hits.back().start, hits.back().size, watcher};
+    const Hit hit{hits.back().start, hits.back().size, watcher, 1,
+                  static_cast<uint32_t>(at - hits.back().start)};
     size_t place = hits.size();
     for (; place > 0 && hits[place - 1].start == hit.start; --place) {
       Hit& earlier = hits[place - 1];
       if (earlier.watcher < watcher) break;
       if (earlier.watcher > watcher) continue;
       ++earlier.most;
+      earlier.first = std::min(earlier.first, hit.first);
       return;
     }
     hits.push_back(hit);
@@ -33,7 +35,8 @@ void note(std::string_view lines, size_t at, uint32_t watcher, std::vector<Hit>&
   const void* before = memrchr(lines.data(), '\n', at);
   const size_t start = before == nullptr ? 0 : static_cast<const char*>(before) - lines.data() + 1;
   const size_t end = std::min(lines.find('\n', at), lines.size());
-  hits.push_back({static_cast<uint32_t>(start), static_cast<uint32_t>(end - start), watcher});
+  hits.push_back({static_cast<uint32_t>(start), static_cast<uint32_t>(end - start), watcher, 1,
+                  static_cast<uint32_t>(at - start)});
 }
 
 /// Adds a hit on every line for each of these watchers.
@@ -52,26 +55,36 @@ void add_every_line(std::string_view lines, const std::vector<uint32_t>& watcher
 
 }  // namespace
 
-/// All the literals. Compiling them takes milliseconds, so it waits until there is text to search.
+/// All the literals. Compiling the short ones takes milliseconds, so it waits until there is text.
 struct LineFinder::Literals {
   std::vector<std::string> words;
   std::vector<uint32_t> watchers;  ///< Of each word.
+  bool is_compiled = false;
+  LongLiterals long_ones;
   std::unique_ptr<hs_database_t, decltype(&hs_free_database)> database{nullptr, hs_free_database};
   std::unique_ptr<hs_scratch_t, decltype(&hs_free_scratch)> scratch{nullptr, hs_free_scratch};
+  std::vector<Occurrence> found;
 
   void compile();
+  void find_short_ones(std::string_view lines);
 };
 
 void LineFinder::Literals::compile() {
   std::vector<const char*> texts;
   std::vector<size_t> sizes;
-  for (const std::string& word : words) {
-    texts.push_back(word.data());
-    sizes.push_back(word.size());
+  std::vector<unsigned> ids;
+  for (uint32_t id = 0; id < words.size(); ++id) {
+    if (words[id].size() >= LongLiterals::kShortest) {
+      long_ones.add(words[id], id);
+      continue;
+    }
+    texts.push_back(words[id].data());
+    sizes.push_back(words[id].size());
+    ids.push_back(id);
   }
+  is_compiled = true;
+  if (texts.empty()) return;
   const std::vector<unsigned> flags(texts.size(), HS_FLAG_CASELESS);
-  std::vector<unsigned> ids(texts.size());
-  std::iota(ids.begin(), ids.end(), 0U);
   hs_database_t* made = nullptr;
   hs_compile_error_t* fault = nullptr;
   if (hs_compile_lit_multi(texts.data(), flags.data(), ids.data(), sizes.data(), texts.size(),
@@ -85,6 +98,18 @@ void LineFinder::Literals::compile() {
   if (hs_alloc_scratch(made, &space) != HS_SUCCESS)
     throw Error("cannot prepare the search of logs");
   scratch.reset(space);
+}
+
+void LineFinder::Literals::find_short_ones(std::string_view lines) {
+  const match_event_handler handler = [](unsigned id, auto, auto end, unsigned, void* context) {
+    auto& self = *static_cast<Literals*>(context);
+    self.found.push_back({static_cast<uint32_t>(end - self.words[id].size()), id});
+    return 0;
+  };
+  if (hs_scan(database.get(), lines.data(), lines.size(), 0, scratch.get(), handler, this) !=
+      HS_SUCCESS) {
+    throw Error("the search of a log failed");
+  }
 }
 
 LineFinder::LineFinder(const std::vector<std::vector<std::string>>& literals) {
@@ -109,17 +134,21 @@ LineFinder::LineFinder(const std::vector<std::vector<std::string>>& literals) {
 void LineFinder::find(std::string_view lines, std::vector<Hit>& hits) const {
   hits.clear();
   if (literals_ && !lines.empty()) {
-    if (!literals_->scratch) literals_->compile();
-    auto on_match = [&](unsigned id, size_t end) {
-      note(lines, end - 1, literals_->watchers[id], hits);
+    Literals& literals = *literals_;
+    if (!literals.is_compiled) literals.compile();
+    std::vector<Occurrence>& found = literals.found;
+    found.clear();
+    literals.long_ones.find(lines, found);
+    const auto long_ones = std::ssize(found);
+    if (literals.database) literals.find_short_ones(lines);
+    // Each list is in the order of lines, and `note` needs no more than that.
+    const auto note_from = [&](auto& next) {
+      note(lines, next->start, literals.watchers[next->literal], hits);
+      ++next;
     };
-    const match_event_handler handler = [](unsigned id, auto, auto end, unsigned, void* context) {
-      (*static_cast<decltype(on_match)*>(context))(id, end);
-      return 0;
-    };
-    if (hs_scan(literals_->database.get(), lines.data(), lines.size(), 0, literals_->scratch.get(),
-                handler, &on_match) != HS_SUCCESS) {
-      throw Error("the search of a log failed");
+    const auto middle = found.begin() + long_ones;
+    for (auto one = found.begin(), other = middle; one != middle || other != found.end();) {
+      note_from(other == found.end() || (one != middle && one->start < other->start) ? one : other);
     }
   }
   if (!every_line_.empty()) add_every_line(lines, every_line_, hits);

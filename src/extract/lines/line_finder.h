@@ -17,6 +17,7 @@ class LineFinder {
     uint32_t size = 0;   ///< Without its end.
     uint32_t watcher = 0;
     uint32_t most = 1;  ///< The line holds the watcher's literals no more often than this.
+    uint32_t first = 0;  ///< None of them begins before this place in the line.
   };
 
   LineFinder() : LineFinder(std::vector<std::vector<std::string>>{}) {}

@@ -41,6 +41,8 @@ size_t start_of_number(const LineView& line, size_t start) {
 }  // namespace
 
 std::optional<double> read_log_number(std::string_view text) {
+  const PlainNumber plain = plain_number_at(text);
+  if (plain.size == text.size() && !text.empty()) return plain.value;
   double value = 0;
   const auto [end, fault] = fast_float::from_chars(text.data(), text.data() + text.size(), value);
   if (fault == std::errc() && end == text.data() + text.size()) return value;
@@ -81,7 +83,12 @@ std::string_view decimal_comma_at(std::string_view text, std::string_view captur
     start = line.before_digits(start - 1);
   }
   const size_t digits = start + (line.is_sign(start) ? 1 : 0);
-  const size_t comma = line.after_digits(digits);
+  size_t comma = line.after_digits(digits);
+  // Points mark the thousands where a comma marks the decimals.
+  const bool may_have_groups = comma > digits && comma <= digits + 3 && line.at(digits) != '0';
+  while (may_have_groups && line.at(comma) == '.' && line.after_digits(comma + 1) == comma + 4) {
+    comma += 4;
+  }
   if (comma == digits || line.at(comma) != ',' || (comma >= end && !with_fraction)) return {};
   const size_t last = line.after_digits(comma + 1);
   if (last == comma + 1 || line.after_whole_part(digits) > comma) return {};
@@ -93,9 +100,11 @@ std::string_view decimal_comma_at(std::string_view text, std::string_view captur
 }
 
 double rounding_of(std::string_view text) {
-  const size_t e = std::min(text.find_first_of("eE"), text.size());
+  static constexpr double kHalves[] = {5e-1, 5e-2, 5e-3, 5e-4, 5e-5, 5e-6, 5e-7, 5e-8};
+  const size_t e = std::ranges::find_if(text, [](char c) { return c == 'e' || c == 'E'; }) - text.begin();
   const size_t point = text.find('.');
   const auto decimals = static_cast<int64_t>(point == kNowhere ? 0 : e - point - 1);
+  if (e == text.size() && decimals < std::ssize(kHalves)) return kHalves[decimals];
   const int64_t exponent = e < text.size() ? parse_integer(text.substr(e + 1)).value_or(0) : 0;
   return 0.5 * std::pow(10.0, static_cast<double>(exponent) - static_cast<double>(decimals));
 }

@@ -1,6 +1,7 @@
 #include "extract/patterns/pattern_reader.h"
 
 #include "base/text.h"
+#include "extract/lines/line_view.h"
 #include "extract/lines/log_number.h"
 
 namespace trainmark {
@@ -19,9 +20,57 @@ bool is_a_field(std::string_view pattern, std::string_view match, std::string_vi
 
 }  // namespace
 
-bool PatternReader::see(Stream stream, std::string_view line, size_t occurrences) {
+PatternReader::PatternReader(const MetricRule& rule, const Pattern& pattern)
+    : rule_(rule),
+      pattern_(pattern),
+      shortcut_(NamedNumber::from(rule.text)) {}
+
+std::vector<std::string> PatternReader::literals() const {
+  return shortcut_ ? std::vector{shortcut_->name()} : pattern_.literals();
+}
+
+std::string_view PatternReader::read_capture(Stream stream, std::string_view line,
+                                                std::string_view capture) {
+  const std::string_view match = pattern_.match();
+  const std::string_view rest = line.substr(capture.data() - line.data() + capture.size());
+  const bool starts_match = capture.data() == match.data();
+  const bool is_field = rest.starts_with(',') && is_a_field(rule_.text, match, capture);
+  const std::string_view text =
+      is_field ? capture : whole_number(line, capture, starts_match, pattern_.has_decimal_point());
+  const auto value = read_log_number(text);
+  const bool meets_comma =
+      !value || rest.starts_with(',') ||
+      (starts_match && line.substr(0, capture.data() - line.data()).ends_with(','));
+  if (meets_comma && !is_field && !text.empty() && decimal_comma_.empty()) {
+    decimal_comma_ = decimal_comma_at(line, text, starts_match, pattern_.has_decimal_point());
+  }
+  if (!value) {
+    const bool has_digits = capture.find_first_of("0123456789") != std::string_view::npos;
+    if (has_digits ? unread_++ == 0 : not_a_number_.empty()) {
+      not_a_number_ = shorten(quotable(capture), 40);
+    }
+    return {};
+  }
+  samples_[stream].add(*value);
+  const size_t end = text.data() - line.data() + text.size();
+  if (match.data() + match.size() <= line.data() + end && LineView{line}.factor_at(end) > 1) {
+    if (with_suffix_.empty()) with_suffix_ = std::string(text) + line[end];
+    same_suffixes_ += line[end] == with_suffix_.back() ? 1 : 0;
+  }
+  return text;
+}
+
+bool PatternReader::see(Stream stream, std::string_view line, const LineFinder::Hit& hit) {
+  double value = 0;
+  if (!shortcut_ || hit.most > 1 || !shortcut_->read(line.substr(hit.first), value)) {
+    return search(stream, line, pattern_.consumes_literal() ? hit.most : SIZE_MAX);
+  }
+  samples_[stream].add(value);
+  return true;
+}
+
+bool PatternReader::search(Stream stream, std::string_view line, size_t occurrences) {
   if (too_costly_) return false;
-  if (!pattern_.consumes_literal()) occurrences = SIZE_MAX;
   bool gave_sample = false;
   for (size_t from = 0; from <= line.size() && occurrences > 0; --occurrences) {
     const Pattern::Found found = pattern_.search(line, from);
@@ -30,29 +79,10 @@ bool PatternReader::see(Stream stream, std::string_view line, size_t occurrences
     const std::string_view match = pattern_.match();
     from = (match.data() - line.data()) + std::max<size_t>(match.size(), 1);
     const std::string_view capture = pattern_.capture();
-    if (capture.empty()) continue;
-    const std::string_view rest = line.substr(capture.data() - line.data() + capture.size());
-    const bool starts_match = capture.data() == match.data();
-    const bool is_field = rest.starts_with(',') && is_a_field(rule_.text, match, capture);
-    const std::string_view text =
-        is_field ? capture
-                 : whole_number(line, capture, starts_match, pattern_.has_decimal_point());
-    const auto value = read_log_number(text);
-    const bool meets_comma =
-        !value || rest.starts_with(',') ||
-        (starts_match && line.substr(0, capture.data() - line.data()).ends_with(','));
-    if (meets_comma && !is_field && !text.empty() && decimal_comma_.empty()) {
-      decimal_comma_ = decimal_comma_at(line, text, starts_match, pattern_.has_decimal_point());
-    }
-    if (value) {
-      samples_[stream].add(*value);
-      gave_sample = true;
-      from = std::max<size_t>(from, (text.data() - line.data()) + text.size());
-    } else if (capture.find_first_of("0123456789") != std::string_view::npos) {
-      if (unread_++ == 0) not_a_number_ = shorten(quotable(capture), 40);
-    } else if (not_a_number_.empty()) {
-      not_a_number_ = shorten(quotable(capture), 40);
-    }
+    const std::string_view number = capture.empty() ? capture : read_capture(stream, line, capture);
+    if (number.empty()) continue;
+    gave_sample = true;
+    from = std::max<size_t>(from, (number.data() - line.data()) + number.size());
   }
   if (!gave_sample && near_misses_.size() < kNearMissBytes) {
     near_misses_.append(line.substr(0, kNearMissBytes)).append("\n");
@@ -75,8 +105,22 @@ Reading PatternReader::read(const PerStream<Excerpt>& excerpts, bool keep_values
                    "pattern, outside the brackets");
   }
   const Series series{{&samples_[Stream::out], &samples_[Stream::err]}};
+  if (same_suffixes_ > 0 && same_suffixes_ < series.size()) {
+    return missing(rule_,
+                   fmt::format("{} is ambiguous: the pattern cuts the suffix off \"{}\", and other "
+                               "samples have another or none",
+                               rule_.name, shorten(with_suffix_, 40)),
+                   "print plain numbers, or let the pattern match only those with one suffix");
+  }
   if (series.size() > 0) {
     Reading reading = read_series(rule_, series, keep_values);
+    if (same_suffixes_ > 0) {
+      reading.warnings.push_back(
+          {NoticeCode::reading_assumed,
+           fmt::format("{} is without the suffix of numbers such as \"{}\"", rule_.name,
+                       shorten(with_suffix_, 40)),
+           "put the suffix in the pattern, outside the brackets, if that is meant"});
+    }
     if (unread_ > 0) {
       reading.warnings.push_back(
           {NoticeCode::captures_left_out,

@@ -159,11 +159,10 @@ std::optional<Speed> MlperfEvents::settle(std::optional<Speed> printed) const {
 }
 
 std::optional<Reading> MlperfEvents::time_to_target(const MetricPlan& plan) const {
-  if (!run_start_ || !run_stop_) return std::nullopt;
+  if (!run_start_ || !run_stop_ || *run_stop_ <= *run_start_) return std::nullopt;
   Reading reading = empty_reading(preset_rule(plan, "seconds_to_target"));
-  const bool is_reached = status_ == "success" && *run_stop_ > *run_start_;
   reading.metric = standard_metric("seconds_to_target", std::nullopt);
-  if (!is_reached) {
+  if (status_ != "success") {
     reading.warnings.push_back(
         {NoticeCode::target_missed,
          fmt::format("the run stopped with the status \"{}\", so it has no seconds_to_target",
