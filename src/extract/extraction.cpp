@@ -83,7 +83,9 @@ void forget_value(Reading& reading) {
 
 struct Extraction::State {
   explicit State(const Extractor::Compiled& shared)
-      : compiled(shared), presets(shared.presets, shared.plan.keep_values), failures(shared.signatures) {
+      : compiled(shared),
+        presets(shared.presets, shared.plan.keep_values),
+        failures(shared.signatures) {
     for (const MetricRule& rule : compiled.plan.rules) {
       if (rule.source != Source::pattern) continue;
       patterns.emplace_back(rule, compiled.patterns[patterns.size()]);

@@ -8,10 +8,12 @@
 #include "analysis/merge.h"
 #include "base/decoder.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "core/command_line.h"
 #include "extract/extractor.h"
 #include "extract/lines/log_number.h"
 #include "extract/patterns/expression.h"
+#include "extract/patterns/named_number.h"
 #include "extract/patterns/pattern.h"
 #include "frontend/benchmarks_yml/benchmark_suite.h"
 #include "frontend/model/shared_describe.h"
@@ -96,7 +98,12 @@ void logs(std::string_view bytes) {
     Attempt attempt;
     extraction.finish({}, attempt);
     std::vector<std::optional<double>> values;
-    for (const Metric& metric : attempt.metrics) values.push_back(metric.value);
+    for (const Metric& metric : attempt.metrics) {
+      values.push_back(metric.value);
+      require_plain(metric.source);
+      const bool is_speed = metric.name == "throughput" || metric.name == "step_seconds";
+      require(!is_speed || !(metric.value <= 0 && metric.value), "a speed is above zero");
+    }
     return std::tuple(attempt.outcome, attempt.reason.cause, values);
   };
   require(read_in_pieces(bytes.size()) == read_in_pieces(61), "where a log is cut does not matter");
@@ -110,6 +117,11 @@ void words(std::string_view bytes) {
   may_refuse([&] {
     const Pattern pattern(text, {}, Pattern::Captures::numbers);
     if (pattern.matches(line)) static_cast<void>(whole_number(line, pattern.capture(), true, true));
+    const auto shortcut = NamedNumber::from(text);
+    if (double value = 0; shortcut && shortcut->read(line, value)) {
+      require(pattern.matches(line) && parse_number(pattern.capture()) == value,
+              "a pattern's shortcut reads what the pattern does");
+    }
   });
   may_refuse([&] { return evaluate(text, {}, [](const std::string&, size_t) { return 2.0; }); });
   may_refuse([&] {

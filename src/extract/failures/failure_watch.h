@@ -73,7 +73,8 @@ class FailureWatch {
   [[nodiscard]] bool was_survived(const Sighting& sighting) const;
   [[nodiscard]] bool is_after_the_work(const Sighting& sighting) const;
   [[nodiscard]] const Sighting* cause_among(const std::vector<const Sighting*>& all,
-                                            const std::optional<Exit>& exit, bool lacks_metric) const;
+                                            const std::optional<Exit>& exit,
+                                            bool lacks_metric) const;
   [[nodiscard]] bool ends_the_run(const Sighting& sighting, const std::optional<Exit>& exit,
                                   bool lacks_metric) const;
 

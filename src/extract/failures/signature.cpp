@@ -10,7 +10,8 @@ std::vector<Signature> load_signatures() {
                                           "ok"};
   std::vector<Signature> all;
   read_catalogue("failures.json", [&](const CatalogueEntry& entry) {
-    entry.allow({"about", "pattern", "unless", "cleared_by", "outcome", "hint", "fatal", "echo", "stops", "marks"});
+    entry.allow({"about", "pattern", "unless", "cleared_by", "outcome", "hint", "fatal", "echo",
+                 "stops", "marks"});
     all.push_back(
         {.pattern = entry.pattern("pattern"),
          .unless = entry.optional_pattern("unless"),

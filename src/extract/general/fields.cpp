@@ -191,7 +191,8 @@ class FieldSplitter {
   [[nodiscard]] bool names_the_next(size_t end, const Field& field) const {
     const size_t next = line_.after_spaces(end);
     if (is_among_marks(line_.at(next), ":=")) return true;
-    if (!starts_number(next) || !ends_in_name(field.lead) || asks_for_unit(field.lead)) return false;
+    if (!starts_number(next) || !ends_in_name(field.lead) || asks_for_unit(field.lead))
+      return false;
     const size_t after = line_.after_spaces(line_.after_number(next));
     const size_t last = after_unit(after);
     return !is_unit(part(after, last)) || starts_number(line_.after_spaces(last));

@@ -1,6 +1,7 @@
 #include "extract/general/general_reader.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/text.h"
 #include "extract/lines/excerpt.h"
@@ -16,8 +17,9 @@ constexpr double kMostStepsPerSecond = 1000;
 /// How well a table shows that it is the speed of training, from least to most.
 enum class Evidence {
   none,
+  uncounted_doubt,
   bare_bar,
-  one_line,
+  doubtful_lines,  ///< Only one, or all under headings of evaluation.
   clock,
   uncounted_lines,
   bar_beside_losses,
@@ -31,8 +33,9 @@ struct Candidate {
   TableSpeed found;
   Evidence evidence = Evidence::none;
 
-  [[nodiscard]] double extent() const {
-    return table->is_bar ? table->seconds + 1 : static_cast<double>(table->steps);
+  [[nodiscard]] auto claim() const {
+    return std::tuple(evidence, !table->is_bar && table->says_training, table->seconds,
+                      table->steps);
   }
 };
 
@@ -42,8 +45,17 @@ bool has_loss(const StepTable& table) { return table.find(Role::loss) != nullptr
 bool counts_epochs(const StepTable& bar, const std::vector<StepTable>& tables) {
   return bar.passes == 1 && std::ranges::any_of(tables, [&](const StepTable& inner) {
            return &inner != &bar && inner.has_counter && inner.passes > 1 && inner.total > 1 &&
-                  (inner.is_bar ? inner.label != BarLabel::other : inner.steps > 2 * inner.passes) &&
+                  (inner.is_bar ? inner.label != BarLabel::other
+                                : inner.steps > 2 * inner.passes) &&
                   inner.passes + 1 >= bar.steps && inner.passes <= bar.steps + 1;
+         });
+}
+
+/// A pass over the training data can come first, to score or to pack it.
+bool prepares(const StepTable& bar, const std::vector<StepTable>& tables) {
+  return !has_loss(bar) && bar.losses_inside == 0 &&
+         std::ranges::any_of(tables, [&](const StepTable& later) {
+           return later.losses_inside > 1 && later.first_order > bar.last_order;
          });
 }
 
@@ -53,17 +65,19 @@ bool fits_the_losses(const StepTable& bar, const std::vector<StepTable>& tables)
          std::ranges::any_of(tables, [&](const StepTable& lines) {
            if (!has_loss(lines) || lines.is_bar || lines.last_order < bar.first_order) return false;
            return !lines.has_counter || lines.total == bar.total ||
-                  (lines.rows.back().step <= bar.total && lines.rows.back().step >= 0.8 * bar.total);
+                  (lines.rows.back().step <= bar.total &&
+                   lines.rows.back().step >= 0.8 * bar.total);
          });
 }
 
 Evidence evidence_of_bar(const Candidate& candidate, const std::vector<StepTable>& tables) {
   const StepTable& bar = *candidate.table;
   const std::optional<Speed>& speed = candidate.found.speed;
-  if (!speed || counts_epochs(bar, tables)) return Evidence::none;
+  if (!speed || counts_epochs(bar, tables) || prepares(bar, tables)) return Evidence::none;
   if (bar.label == BarLabel::training) return Evidence::bar_of_training;
   if (speed->unit != "it/s" || usual_pace(*speed) < 1 / kMostStepsPerSecond) return Evidence::none;
-  if (bar.losses_inside > (bar.label == BarLabel::other ? 1 : 0)) return Evidence::bar_beside_losses;
+  if (bar.losses_inside > (bar.label == BarLabel::other ? 1 : 0))
+    return Evidence::bar_beside_losses;
   return bar.label == BarLabel::none && fits_the_losses(bar, tables) ? Evidence::bare_bar
                                                                      : Evidence::none;
 }
@@ -76,9 +90,13 @@ Evidence evidence_of_lines(const Candidate& candidate, bool log_has_loss) {
   }
   // `Epoch 3` tells of the run, but a counter that never rises may count anything.
   if (lines.has_counter && lines.steps_back + 1 == lines.steps) {
-    return has_loss(lines) && lines.steps == 1 ? Evidence::one_line : Evidence::none;
+    return has_loss(lines) && lines.steps == 1 ? Evidence::doubtful_lines : Evidence::none;
   }
-  if (!candidate.found.is_printed) return Evidence::clock;
+  if (lines.passes_of_evaluation == lines.passes && !lines.says_training) {
+    return Evidence::doubtful_lines;
+  }
+  if (!candidate.found.speed && !lines.has_counter) return Evidence::uncounted_doubt;
+  if (!candidate.found.is_printed && candidate.found.flags.size() < 2) return Evidence::clock;
   if (!lines.has_counter) return Evidence::uncounted_lines;
   return has_loss(lines) ? Evidence::lines_with_loss : Evidence::lines_beside_losses;
 }
@@ -89,8 +107,13 @@ std::string example_of(const StepTable& table) {
 
 bool are_rivals(const Candidate& best, const Candidate& other) {
   if (other.evidence != best.evidence || !best.found.speed || !other.found.speed) return false;
-  if (3 * other.extent() < 2 * best.extent() || other.found.speed->unit != best.found.speed->unit)
-    return false;
+  if (other.found.speed->unit != best.found.speed->unit) return false;
+  // Training takes longer than what goes with it, but it need not print more lines.
+  const bool is_minor =
+      best.table->is_bar
+          ? 3 * (other.table->seconds + 1) < 2 * (best.table->seconds + 1)
+          : other.table->steps < 3 || other.table->says_training != best.table->says_training;
+  if (is_minor) return false;
   const double ratio = usual_pace(*best.found.speed) / usual_pace(*other.found.speed);
   return ratio < 1 / 1.1 || ratio > 1.1;
 }
@@ -137,8 +160,7 @@ GeneralReader::Choice GeneralReader::choose(bool trusts_bars) const {
     }
   }
   if (all.empty()) return {};
-  Candidate& best = *std::ranges::max_element(
-      all, {}, [](const Candidate& one) { return std::pair(one.evidence, one.extent()); });
+  Candidate& best = *std::ranges::max_element(all, {}, &Candidate::claim);
   TableSpeed& found = best.found;
   if (best.evidence == Evidence::none) found.doubt = "nothing shows that this speed is of training";
   if (!found.doubt.empty()) {

@@ -13,7 +13,8 @@ namespace trainmark {
 /// Reads the log of any training program by its general form: a line or a progress bar that recurs,
 /// with a counter, a loss, and a rate, a duration or a timestamp.
 ///
-///     line ─fields→ numbers with their words ─meaning→ LineRecord ─TableKeeper→ StepTable ─speed_of→ Speed
+///     line ─fields→ numbers with their words ─meaning→ LineRecord ─TableKeeper→ StepTable
+///     ─speed_of→ Speed
 ///
 /// This class then chooses among the tables.
 class GeneralReader {
@@ -38,7 +39,8 @@ class GeneralReader {
   [[nodiscard]] std::optional<Losses> losses(const StepTable* preferred) const;
 
   /// The longest table with a line of this kind; null if there is none.
-  [[nodiscard]] const StepTable* table_with(const std::function<bool(std::string_view)>& is_line) const;
+  [[nodiscard]] const StepTable* table_with(
+      const std::function<bool(std::string_view)>& is_line) const;
 
  private:
   PerStream<TableKeeper> streams_;

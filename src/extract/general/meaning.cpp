@@ -37,6 +37,7 @@ Phase phase_of(Terms terms) {
 
 /// Without paths and names of files, whose words say nothing of the line.
 std::string without_paths(std::string_view text) {
+  if (!contains(text, ".py") && !contains(text, "/")) return std::string(text);
   std::string kept;
   for (const std::string& word : split(text, ' ')) {
     if (!contains(word, ".py") && std::ranges::count(word, '/') < 3) kept += word + ' ';
@@ -64,7 +65,8 @@ Terms without_group(Terms name) {
 Scope scope_of(Terms terms) {
   for (size_t at = 0; at < terms.size(); ++at) {
     if (terms[at].word != device) continue;
-    if ((at > 0 && terms[at - 1].word == per) || (at + 1 < terms.size() && terms[at + 1].word == per))
+    if ((at > 0 && terms[at - 1].word == per) ||
+        (at + 1 < terms.size() && terms[at + 1].word == per))
       return Scope::per_device;
   }
   return has(terms, {global}) ? Scope::global : Scope::unknown;
@@ -143,8 +145,8 @@ void read_loss(Terms name, bool qualifier, Meaning& meaning) {
   if (has(name, {setting, time_unit, time})) return;
   meaning.role = Role::loss;
   name = without_group(name);
-  const bool is_whole = has_only(name, {loss, plain, per, total, global, mean, step, epoch,
-                                        training, evaluation});
+  const bool is_whole =
+      has_only(name, {loss, plain, per, total, global, mean, step, epoch, training, evaluation});
   if (!is_whole) return;
   const bool is_qualified = qualifier || std::ranges::count(name, "lm", &Term::text) > 0;
   meaning.merit = has(name, {mean, epoch}) ? 1 : is_qualified ? 2 : has(name, {total}) ? 4 : 3;
@@ -202,7 +204,8 @@ void read_role(Terms whole_name, Terms unit, Meaning& meaning) {
   meaning.merit = 0;
   if (has(name, {loss})) return read_loss(name, qualifier, meaning);
   // A bare "cost" is a loss, and with a unit or in batch_cost it is a time.
-  if (all.back().text == "cost" && has_only(Terms(all).first(all.size() - 1), {training, evaluation, mean})) {
+  if (all.back().text == "cost" &&
+      has_only(Terms(all).first(all.size() - 1), {training, evaluation, mean})) {
     meaning.role = Role::loss;
     return;
   }
@@ -223,16 +226,18 @@ Meaning meaning_of(std::string_view lead, std::string_view unit) {
   Meaning meaning{.name = std::string(name)};
   read_role(named, terms_of(unit), meaning);
 
-  const std::vector<Term> before =
-      terms_of(without_paths(name.empty() ? lead : lead.substr(0, name.data() - lead.data())));
+  const std::string text_before =
+      without_paths(name.empty() ? lead : lead.substr(0, name.data() - lead.data()));
+  const std::vector<Term> before = terms_of(text_before);
+  meaning.group_phase = phase_of(terms_of(text_before.substr(text_before.find_last_of(",;|") + 1)));
   meaning.phase = phase_of(terms_of(without_paths(name)));
   meaning.lead_phase = phase_of(before);
   meaning.lead_names_mode = has(before, {mode});
   meaning.has_chore = has(before, {chore}) || has(named, {chore});
   // The name of a host or a rank, such as node2, is no label.
-  meaning.has_unknown_label = name.find_first_of("0123456789") == std::string_view::npos &&
-                              (!has_only(named, {plain, per, step, global, total, device}) ||
-                               lowercase(name) == "batches");
+  meaning.has_unknown_label =
+      name.find_first_of("0123456789") == std::string_view::npos &&
+      (!has_only(named, {plain, per, step, global, total, device}) || lowercase(name) == "batches");
   meaning.has_epoch_label = !named.empty() && named.back().word == epoch;
   return meaning;
 }

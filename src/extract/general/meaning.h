@@ -38,7 +38,9 @@ struct Meaning {
 
   Phase phase = Phase::unknown;       ///< By the name.
   Phase lead_phase = Phase::unknown;  ///< By the words before the name.
-  bool lead_names_mode = false;       ///< As in `"mode": "val"`.
+  /// By those since the last comma or bar: `"eval": {"loss"`, but not `val: n/a | time`.
+  Phase group_phase = Phase::unknown;
+  bool lead_names_mode = false;  ///< As in `"mode": "val"`.
   bool has_chore = false;
   bool has_unknown_label = false;  ///< The lead ends in words that are not in the vocabulary.
   bool has_epoch_label = false;    ///< It ends in "epoch" or "epochs".

@@ -57,6 +57,10 @@ bool LineRecord::has(Role role) const {
   return std::ranges::find(values, role, &Value::role) != values.end();
 }
 
+bool LineRecord::has_figure() const {
+  return std::ranges::any_of(values, [](const Value& value) { return value.role != Role::moment; });
+}
+
 bool LineRecord::is_evaluation() const {
   return phase == Phase::evaluation ||
          (has_evaluation && !has(Role::loss) && phase != Phase::training);
@@ -100,7 +104,8 @@ std::optional<size_t> RecordParser::find_bar(std::string_view line) const {
       return at;
     }
     const FieldKind& kind = **kinds_[at + 1];
-    if (count.has_total && kind.name.empty() && (has_clock || is_among(next.unit, {"it/s", "s/it"})) &&
+    if (count.has_total && kind.name.empty() &&
+        (has_clock || is_among(next.unit, {"it/s", "s/it"})) &&
         (contains(line, "━") || contains(line, "█") || contains(line, "──"))) {
       return at;
     }
@@ -139,12 +144,15 @@ void RecordParser::read_bar(size_t count, LineRecord& record) const {
 }
 
 /// A word such as "Validation" speaks for the rest of the line. Behind the training loss it only
-/// leads in other figures, as in `loss 1.9, val: n/a`.
-void RecordParser::read_phase(size_t at, LineRecord& record) const {
+/// leads in further figures, and the line stays one of training.
+void RecordParser::read_phase(size_t at, LineRecord& record) {
   const FieldKind& kind = **kinds_[at];
   const bool is_counter = kind.role == Role::step || kind.role == Role::epoch ||
                           (kind.role == Role::none && fields_[at].has_total);
-  if (record.has(Role::loss) && !kind.lead_names_mode) return;
+  if (record.has(Role::loss) && !kind.lead_names_mode) {
+    if (kind.group_phase != Phase::unknown) group_phase_ = kind.group_phase;
+    return;
+  }
   if (kind.lead_phase != Phase::unknown) record.phase = kind.lead_phase;
   if (is_counter && kind.phase != Phase::unknown) record.phase = kind.phase;
   // A heading, such as "Running validation".
@@ -174,14 +182,21 @@ void RecordParser::read_field(size_t at, LineRecord& record) {
     record.step = number;
     record.total = field.total;
     record.counter = kind.role == Role::step ? kind.step_word : "";
-  } else if (kind.phase == Phase::evaluation && value.role != Role::moment) {
+  } else if ((kind.phase == Phase::unknown ? group_phase_ : kind.phase) == Phase::evaluation &&
+             value.role != Role::moment) {
     record.has_evaluation = record.has_evaluation || value.role != Role::none;
-    if (value.role != Role::duration) return;
+    if (value.role != Role::duration || kind.phase != Phase::evaluation) return;
     record.evaluation_seconds = number * (value.is_clock || kind.seconds == 0 ? 1 : kind.seconds);
   } else if (value.role != Role::none && record.values.size() < kMostValues) {
     if (value.role == Role::loss && record.phase == Phase::chore) record.phase = Phase::unknown;
     if (value.role == Role::loss && kind.phase == Phase::training) record.phase = kind.phase;
     value.kind = *kinds_[at];
+    // One in brackets is the mean of the first, and one behind val_loss is of evaluation.
+    value.is_second = value.role == Role::rate && !record.has_evaluation &&
+                      field.lead.find('(') == std::string_view::npos &&
+                      std::ranges::any_of(record.values, [&](const Value& earlier) {
+                        return earlier.role == Role::rate && earlier.kind->label == kind.label;
+                      });
     record.values.push_back(std::move(value));
   }
 }
@@ -193,6 +208,7 @@ std::string_view RecordParser::parse(std::string_view line, LineRecord& record) 
   kinds_.clear();
   for (const Field& field : fields_) kinds_.push_back(&kind_of(field));
   counter_merit_ = -1;
+  group_phase_ = Phase::unknown;
   record.rank = rank_of(line);
 
   const std::optional<size_t> bar = find_bar(line);

@@ -24,6 +24,7 @@ struct Value {
   Role role = Role::none;  ///< That of its kind, unless its form or its place says otherwise.
   Printed number;          ///< A clock is in seconds.
   bool is_clock = false;
+  bool is_second = false;  ///< The line has another rate of this name before it.
 };
 
 /// What marks a progress bar as one of training.
@@ -47,6 +48,7 @@ struct LineRecord {
 
   [[nodiscard]] bool has(Role role) const;
   [[nodiscard]] bool has_speed() const { return has(Role::rate) || has(Role::pace); }
+  [[nodiscard]] bool has_figure() const;  ///< Other than a timestamp.
   [[nodiscard]] bool is_evaluation() const;
   void clear();
 };
@@ -61,7 +63,7 @@ class RecordParser {
   const std::shared_ptr<const FieldKind>& kind_of(const Field& field);
   [[nodiscard]] std::optional<size_t> find_bar(std::string_view line) const;
   void read_bar(size_t count, LineRecord& record) const;
-  void read_phase(size_t at, LineRecord& record) const;
+  void read_phase(size_t at, LineRecord& record);
   void read_field(size_t at, LineRecord& record);
 
   std::unordered_map<std::string, std::shared_ptr<const FieldKind>> known_;
@@ -69,6 +71,7 @@ class RecordParser {
   std::vector<Field> fields_;
   std::vector<const std::shared_ptr<const FieldKind>*> kinds_;  ///< Of each field.
   int counter_merit_ = 0;
+  Phase group_phase_ = Phase::unknown;  ///< Of the fields behind the training loss.
 };
 
 }  // namespace trainmark

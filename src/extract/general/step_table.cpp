@@ -1,8 +1,8 @@
 #include "extract/general/step_table.h"
 
 #include <algorithm>
-#include <utility>
 #include <cmath>
+#include <utility>
 
 namespace trainmark {
 namespace {
@@ -71,6 +71,8 @@ void StepTable::add(const LineRecord& record, double epoch, const Evaluations& e
   const Row row{record.step.value_or(0), record.inner_step.value_or(0), epoch, evaluations};
   if (record.bar) label = std::max(label, *record.bar);
   says_training = says_training || record.phase == Phase::training || (record.epoch && record.step);
+  const Phase heading = std::exchange(heading_, Phase::unknown);
+  says_training = says_training || (heading == Phase::training && has_counter);
   if (steps == 0) first_order = order;
   last_order = order;
   total = std::max(total, record.total);
@@ -81,9 +83,11 @@ void StepTable::add(const LineRecord& record, double epoch, const Evaluations& e
     return fill(record, false, latest_is_kept_ && is_same_step(row, latest_));
   }
 
-  const bool goes_on = steps > 0 && (row.step > latest_.step || row.inner_step > latest_.inner_step);
+  const bool goes_on =
+      steps > 0 && (row.step > latest_.step || row.inner_step > latest_.inner_step);
   if (std::exchange(loss_is_waiting_, false) && goes_on) ++losses_inside;
   if (!goes_on) {
+    passes_of_evaluation += heading == Phase::evaluation ? 1 : 0;
     passes += steps > 0 ? 1 : 0;
     steps_back += steps > 0 && row.epoch == latest_.epoch ? 1 : 0;
     steps_of_pass_ = 0;
@@ -105,13 +109,13 @@ void StepTable::fill(const LineRecord& record, bool is_new, bool is_kept) {
   uint32_t filled = 0;
   for (const Value& value : record.values) {
     auto column = std::ranges::find_if(columns, [&](const Column& known) {
-      if (known.role != value.role) return false;
+      if (known.role != value.role || known.is_second != value.is_second) return false;
       return known.kind == value.kind || value.role == Role::moment ||
              known.kind->label == value.kind->label;
     });
     if (column == columns.end()) {
       if (columns.size() == kMostColumns) continue;
-      column = columns.insert(column, {value.kind, value.role, value.is_clock,
+      column = columns.insert(column, {value.kind, value.role, value.is_clock, value.is_second,
                                        std::vector<Printed>(rows.size(), kEmpty)});
     }
     // Of two fields with one name the first counts: a second is an average, or of validation.
@@ -122,6 +126,13 @@ void StepTable::fill(const LineRecord& record, bool is_new, bool is_kept) {
     if (is_new || fills || column->count == 0) {
       ++column->count;
       column->not_finite += std::isfinite(value.number.value) ? 0 : 1;
+    }
+    const bool is_speed = value.role == Role::rate || value.role == Role::pace;
+    if (is_speed && is_kept && !fills && !is_bar && record.rank < 0) {
+      const double ratio = value.number.value / column->cells.back().value;
+      column->other_speeds += std::isnormal(ratio) ? std::log(ratio) : 0;
+      column->other_line.assign(record.line, 0, kLongestExample);
+      continue;
     }
     column->last = value.number.value;
     column->line.assign(record.line, 0, kLongestExample);

@@ -28,11 +28,16 @@ class StepTable {
     std::shared_ptr<const FieldKind> kind;
     Role role = Role::none;
     bool is_clock = false;
+    bool is_second = false;
     std::vector<Printed> cells;  ///< One for each row. Its rounding is negative where it is empty.
     size_t count = 0;            ///< Of the rows that had it, also those that were thinned out.
     size_t not_finite = 0;
     double last = 0;
     std::string line;  ///< The latest that had it.
+    /// Where a step came again with another speed: the line, and the sum of the logarithms of how
+    /// many times faster it was. Ranks differ now this way and now that, and two models always.
+    std::string other_line;
+    double other_speeds = 0;
 
     [[nodiscard]] bool has(size_t row) const { return cells[row].rounding >= 0; }
   };
@@ -43,6 +48,8 @@ class StepTable {
   [[nodiscard]] bool takes(const LineRecord& record) const;
   /// `order` counts the records of the stream.
   void add(const LineRecord& record, double epoch, const Evaluations& evaluations, size_t order);
+  /// The line before the next record was a heading of this.
+  void note_heading(Phase phase) { heading_ = phase; }
   /// Another line printed a loss.
   void note_loss() { loss_is_waiting_ = true; }
 
@@ -59,14 +66,15 @@ class StepTable {
   std::string counter;
   double total = 0;
   BarLabel label = BarLabel::other;  ///< The most telling that it had.
-  bool says_training = false;  ///< By that word, or by counting epochs beside its steps.
+  bool says_training = false;        ///< By that word, or by counting epochs beside its steps.
   std::vector<Row> rows;
   std::vector<Column> columns;
-  size_t steps = 0;           ///< Rows, with those that were thinned out.
-  size_t passes = 1;          ///< One more each time that the counter began anew.
-  size_t steps_back = 0;      ///< Times that it did so within an epoch.
-  size_t losses_inside = 0;   ///< Times that a loss was printed between two of its steps.
-  double seconds = 0;         ///< That a bar ran, over all passes.
+  size_t steps = 0;                 ///< Rows, with those that were thinned out.
+  size_t passes = 1;                ///< One more each time that the counter began anew.
+  size_t passes_of_evaluation = 0;  ///< Those that began under such a heading.
+  size_t steps_back = 0;            ///< Times that it did so within an epoch.
+  size_t losses_inside = 0;         ///< Times that a loss was printed between two of its steps.
+  double seconds = 0;               ///< That a bar ran, over all passes.
   size_t first_order = 0;
   size_t last_order = 0;
 
@@ -83,6 +91,7 @@ class StepTable {
   bool has_repeats_ = false;
   int rank_ = -1;
   double clock_ = 0;
+  Phase heading_ = Phase::unknown;
   bool loss_is_waiting_ = false;
   size_t stride_ = 1;
 };

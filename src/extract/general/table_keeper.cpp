@@ -10,11 +10,10 @@ namespace {
 
 constexpr size_t kMostTables = 32;
 constexpr size_t kMostValuesOfRecord = 48;
+constexpr size_t kLongestRest = 2000;
 /// rich wraps a bar's figures on to lines that are indented at least so far.
 constexpr size_t kIndentOfWrapping = 20;
 constexpr size_t kRecordsBetweenChecks = 1024;
-
-bool is_a_figure(const Value& value) { return value.role != Role::moment; }
 
 /// Takes the text up to the next object, where a state file has a whole list of them on one line.
 std::string_view take_object(std::string_view& text) {
@@ -36,7 +35,7 @@ bool TableKeeper::see(std::string_view line) {
       const std::string_view rest = parser_.parse(text, line_);
       is_progress = take(text) || is_progress;
       // Bars can follow each other without end, and each would have all the rest split again.
-      text = rest.size() < kMostValuesOfRecord * 40 ? rest : std::string_view();
+      text = rest.size() < kLongestRest ? rest : std::string_view();
     }
   }
   return is_progress;
@@ -50,13 +49,14 @@ bool TableKeeper::continues(std::string_view text) const {
       (line_.phase != Phase::training || open_.phase != Phase::unknown)) {
     return false;
   }
-  const bool has_figures = std::ranges::any_of(line_.values, is_a_figure);
+  const bool has_figures = line_.has_figure();
   if (line_.step && (open_.step || has_figures)) return false;
   if (line_.epoch && (open_.epoch || has_figures || line_.step)) return false;
   // A heading such as `Epoch 2/5` is not indented, as a key of an object is.
   if ((line_.epoch || line_.step) && !text.starts_with(' ') && !text.starts_with('|')) return false;
   return std::ranges::none_of(line_.values, [&](const Value& value) {
-    return is_a_figure(value) && std::ranges::any_of(open_.values, [&](const Value& earlier) {
+    return value.role != Role::moment &&
+           std::ranges::any_of(open_.values, [&](const Value& earlier) {
              return earlier.role == value.role && earlier.kind->label == value.kind->label;
            });
   });
@@ -64,8 +64,7 @@ bool TableKeeper::continues(std::string_view text) const {
 
 bool TableKeeper::take(std::string_view text) {
   const bool says_something = line_.step || line_.epoch || line_.has_evaluation ||
-                              line_.phase == Phase::evaluation ||
-                              std::ranges::any_of(line_.values, is_a_figure);
+                              line_.phase == Phase::evaluation || line_.has_figure();
   if (!says_something) {
     if (is_among(trim(text), {"}", "},"})) commit();
     return false;
@@ -85,7 +84,7 @@ bool TableKeeper::take(std::string_view text) {
   if (line_.phase == Phase::training) open_.phase = line_.phase;
   open_.has_evaluation = open_.has_evaluation || line_.has_evaluation;
   open_.evaluation_seconds += line_.evaluation_seconds;
-  if (open_.line.size() < kMostValuesOfRecord * 40) open_.line.append(" ").append(trim(line_.line));
+  if (open_.line.size() < kLongestRest) open_.line.append(" ").append(trim(line_.line));
   open_.values.insert(open_.values.end(), line_.values.begin(), line_.values.end());
   return note_progress();
 }
@@ -93,7 +92,7 @@ bool TableKeeper::take(std::string_view text) {
 bool TableKeeper::note_progress() {
   if (was_counted_ || open_.is_evaluation() || open_.phase == Phase::chore) return false;
   const bool has_loss = open_.has(Role::loss);
-  const bool is_step = open_.bar   ? *open_.bar != BarLabel::other && open_.has_speed()
+  const bool is_step = open_.bar    ? *open_.bar != BarLabel::other && open_.has_speed()
                        : open_.step ? has_loss || open_.has_speed()
                                     : has_loss && (open_.epoch || open_.has_speed());
   if (!is_step) return false;
@@ -114,6 +113,10 @@ StepTable& TableKeeper::table_for(const LineRecord& record) {
 
 void TableKeeper::commit() {
   if (!std::exchange(is_open_, false)) return;
+  const Phase heading = std::exchange(heading_, Phase::unknown);
+  if (!open_.has_figure() && !open_.has_evaluation && !open_.step) {
+    heading_ = open_.phase == Phase::unknown && open_.epoch ? Phase::training : open_.phase;
+  }
   if (open_.is_evaluation()) {
     ++evaluations_.count;
     evaluations_.seconds += open_.evaluation_seconds;
@@ -124,7 +127,9 @@ void TableKeeper::commit() {
   const bool has_loss = open_.has(Role::loss);
   const bool is_timed = open_.has(Role::duration) || (open_.epoch && open_.has(Role::moment));
   if (!has_loss && !open_.has_speed() && !(open_.step && is_timed)) return;
-  table_for(open_).add(open_, epoch_, evaluations_, ++records_);
+  StepTable& own = table_for(open_);
+  own.note_heading(heading);
+  own.add(open_, epoch_, evaluations_, ++records_);
   for (StepTable& table : tables_) {
     if (has_loss && !open_.bar && table.is_bar) table.note_loss();
   }

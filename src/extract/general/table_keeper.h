@@ -34,7 +34,8 @@ class TableKeeper {
   bool is_open_ = false;
   bool was_counted_ = false;
   std::optional<double> counted_step_;
-  double epoch_ = 0;  ///< The latest that any line named.
+  double epoch_ = 0;                ///< The latest that any line named.
+  Phase heading_ = Phase::unknown;  ///< Of the record before, if it had no figure.
   Evaluations evaluations_;
   size_t records_ = 0;
   std::vector<StepTable> tables_;

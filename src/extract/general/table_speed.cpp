@@ -48,16 +48,26 @@ std::string escaped(std::string_view text) {
   return pattern;
 }
 
-std::string flag_for(const Column& column, std::string_view metric) {
+/// A word that tells one line from another of its kind, as the start of a pattern.
+std::string mark_of(std::string_view line, std::string_view other) {
+  for (const std::string& word : split_list(line, ' ')) {
+    if (!contains(other, word) && word.find_first_of("0123456789") == std::string::npos) {
+      return escaped(word) + ".*?";
+    }
+  }
+  return "";
+}
+
+std::string flag_for(const Column& column, std::string_view metric, std::string_view start) {
   const FieldKind& kind = *column.kind;
   const std::string before = kind.before.empty() ? "" : "\\b" + escaped(kind.before);
   const std::string after = kind.unit.empty() ? "" : " ?" + escaped(kind.unit);
-  return "--metric " + shell_quote(fmt::format("{}={}([\\d.]+){}", metric, before, after));
+  return "--metric " + shell_quote(fmt::format("{}={}{}([\\d.]+){}", metric, start, before, after));
 }
 
-std::string flag_for(const Column& column) {
-  if (column.role == Role::rate) return flag_for(column, "throughput");
-  return flag_for(column, column.kind->seconds == 1e-3 ? "step_ms" : "step_seconds");
+std::string flag_for(const Column& column, std::string_view start = "") {
+  if (column.role == Role::rate) return flag_for(column, "throughput", start);
+  return flag_for(column, column.kind->seconds == 1e-3 ? "step_ms" : "step_seconds", start);
 }
 
 /// A column of rates or times, as the seconds for one unit of work.
@@ -78,7 +88,8 @@ struct Paces {
     as_rates.push_back(column.role == Role::rate ? value / unit : 1 / pace);
   }
   [[nodiscard]] double level() const { return usual(seconds); }
-  [[nodiscard]] bool is_coarse() const { return roundings.back() > 0.03 * seconds.back(); }
+  /// Python drops the last zeros of a number, so one line with enough digits will do.
+  [[nodiscard]] bool is_coarse() const { return std::ranges::min(roundings) > 0.03 * level(); }
   void scale(double factor) {
     for (double& pace : seconds) pace *= factor;
     for (double& rounding : roundings) rounding *= factor;
@@ -103,6 +114,12 @@ class SpeedFinder {
     }
     if (!found_.speed && found_.doubt.empty()) read_clock();
     if (found_.speed) found_.doubt.clear();
+    const Column* time = table_.find(Role::duration);
+    if (!found_.speed && found_.doubt.empty() && !table_.has_counter && time != nullptr &&
+        time->count > 1 && !time->is_clock) {
+      found_.doubt = quoted(*time) + " is a time, but no counter says of how many steps";
+      found_.flags = {flag_for(*time, "seconds", "")};
+    }
     return std::move(found_);
   }
 
@@ -123,6 +140,12 @@ class SpeedFinder {
     return column.role == Role::rate ? 3 : is_count ? 0 : 4;
   }
 
+  /// Keras prints its step time only when an epoch is over.
+  [[nodiscard]] bool ends_a_pass(const Column& column) const {
+    return table_.has_counter && table_.counter.empty() && column.has(table_.rows.size() - 1) &&
+           table_.rows.back().step == table_.total;
+  }
+
   /// ESPnet's iter_time is the wait for data, as its longer forward_time shows.
   [[nodiscard]] bool is_shorter_than_a_part(const Column& time) const {
     if (time.role == Role::rate || time.kind->work == Word::samples) return false;
@@ -140,8 +163,9 @@ class SpeedFinder {
     std::vector<const Column*> columns;
     size_t most = 0;
     for (const Column& column : table_.columns) {
-      const size_t needed = column.role == Role::duration ? (table_.steps + 1) / 2
-                                                          : std::min<size_t>(table_.steps, 2);
+      const size_t needed = column.role == Role::duration
+                                ? (table_.steps + 1) / 2
+                                : std::min<size_t>(table_.steps, ends_a_pass(column) ? 1 : 2);
       if (column.count < needed || tier_of(column) == 0 || paces_in(column).rows.empty()) continue;
       if (is_shorter_than_a_part(column)) continue;
       columns.push_back(&column);
@@ -150,8 +174,9 @@ class SpeedFinder {
     std::erase_if(columns, [&](const Column* column) { return 3 * column->count < most; });
     const auto claim = [&](const Column* column) {
       const FieldKind& kind = *column->kind;
-      return std::tuple(tier_of(*column), kind.merit, !kind.is_mean, scope_of(*column) == Scope::global,
-                        kind.scope == Scope::per_device, kind.work == Word::tokens, kind.seconds > 0);
+      return std::tuple(tier_of(*column), kind.merit, !kind.is_mean,
+                        scope_of(*column) == Scope::global, kind.scope == Scope::per_device,
+                        kind.work == Word::tokens, kind.seconds > 0);
     };
     if (columns.empty()) return {};
     const auto best = claim(*std::ranges::max_element(columns, {}, claim));
@@ -168,24 +193,39 @@ class SpeedFinder {
       if (other.role != Role::rate || other.kind->scope != Scope::per_device) continue;
       if (other.kind->work != kind.work || !(other.last > 0)) continue;
       const double devices = column.last / other.last;
-      if (devices > 0.5 && is_within(kSameFigure, devices, std::round(devices))) return Scope::global;
+      if (devices > 0.5 && is_within(kSameFigure, devices, std::round(devices)))
+        return Scope::global;
     }
     return Scope::unknown;
   }
 
-  void read_best(const std::vector<const Column*>& best) {
-    const Column& column = *best.front();
+  bool has_rival(const Column& column, const std::vector<const Column*>& best) {
     const double level = paces_in(column).level();
     for (const Column* rival : best) {
       if (is_within(kSameFigure, paces_in(*rival).level(), level)) continue;
-      found_.doubt = fmt::format("{} and {} could each be the speed", quoted(column), quoted(*rival));
-      found_.flags = {flag_for(column), flag_for(*rival)};
-      return;
+      found_.doubt =
+          fmt::format("{} and {} could each be the speed", quoted(column), quoted(*rival));
+      found_.flags = {
+          flag_for(column, rival->is_second ? "^.*?" : ""),
+          flag_for(*rival, rival->is_second ? escaped(column.kind->label) + ".*?" : "")};
+      return true;
     }
+    const double factor = std::exp(column.other_speeds / static_cast<double>(column.count));
+    if (is_within(kSameThing, factor, 1)) return false;
+    found_.doubt =
+        fmt::format("each step has two lines, with different figures for {}", quoted(column));
+    found_.flags = {flag_for(column, mark_of(column.line, column.other_line))};
+    add_once(found_.flags, flag_for(column, mark_of(column.other_line, column.line)));
+    return true;
+  }
+
+  void read_best(const std::vector<const Column*>& best) {
+    const Column& column = *best.front();
+    if (has_rival(column, best)) return;
     found_.flags = {flag_for(column)};
     Paces paces = paces_in(column);
-    const bool is_step_time =
-        column.role == Role::duration || (column.role == Role::pace && column.kind->work == Word::step);
+    const bool is_step_time = column.role == Role::duration ||
+                              (column.role == Role::pace && column.kind->work == Word::step);
     if (is_step_time ? !make_step_times(column, paces) : !is_a_series()) return;
     const Word work = is_step_time ? Word::step : column.kind->work;
     Speed& speed = begin(!is_step_time, work, scope_of(column), column, quoted(column));
@@ -208,7 +248,8 @@ class SpeedFinder {
   }
 
   static void finish(const Paces& paces, Speed& speed) {
-    for (const double value : speed.is_rate ? paces.as_rates : paces.seconds) speed.printed.add(value);
+    for (const double value : speed.is_rate ? paces.as_rates : paces.seconds)
+      speed.printed.add(value);
     if (speed.paces.size() > 0) return;
     for (const double pace : paces.seconds) speed.paces.add(pace);
   }
@@ -220,7 +261,8 @@ class SpeedFinder {
     for (const double pace : paces) speed.paces.add(pace);
     const Column& clock = *clock_.column();
     const std::string count = counter != nullptr ? quoted(*counter) : "the counter";
-    speed.source = source_of(fmt::format("differences of {} and {}", count, quoted(clock)), clock.line);
+    speed.source =
+        source_of(fmt::format("differences of {} and {}", count, quoted(clock)), clock.line);
     if (counter != nullptr && speed.scope == Scope::unknown) speed.scope = counter->kind->scope;
     if (clock_.includes_evaluation()) {
       speed.warnings.push_back({NoticeCode::reading_assumed,
@@ -267,26 +309,33 @@ class SpeedFinder {
     if (!is_of_a_step && (measured || steps == 0)) return false;
     if (may_span && !is_of_a_step) {
       if (column.kind->seconds != 1e-3) {
-        found_.doubt = fmt::format("{} could be the time of one step, or of the {:g} since the line "
-                                   "before", quoted(column), steps);
-        found_.flags.push_back(flag_for(column, fmt::format("seconds_for_{:.0f}_steps", steps)));
+        found_.doubt = fmt::format(
+            "{} could be the time of one step, or of the {:g} since the line "
+            "before",
+            quoted(column), steps);
+        found_.flags.push_back(
+            flag_for(column, fmt::format("seconds_for_{:.0f}_steps", steps), ""));
         return false;
       }
-      assume(fmt::format("{} is taken as the time of one step, and not of the {:g} since the line "
-                         "before", quoted(column), steps));
+      assume(
+          fmt::format("{} is taken as the time of one step, and not of the {:g} since the line "
+                      "before",
+                      quoted(column), steps));
     }
     if (has_unit) return true;
     if (paces.level() >= kMostPlainSeconds) {
       if (measured) return false;
       found_.doubt = quoted(column) + " could be in seconds or in milliseconds";
-      found_.flags.push_back(flag_for(column, "step_ms"));
+      found_.flags.push_back(flag_for(column, "step_ms", ""));
       return false;
     }
     assume(quoted(column) + " has no unit, and is taken as seconds");
     return true;
   }
 
-  void assume(std::string what) { assumed_.push_back({NoticeCode::reading_assumed, std::move(what)}); }
+  void assume(std::string what) {
+    assumed_.push_back({NoticeCode::reading_assumed, std::move(what)});
+  }
 
   /// In `iter 4 step 2 | iter time: 250 ms` a step is all of its iterations.
   void add_up_inner_steps(const Column& column, Paces& paces) const {
@@ -294,21 +343,24 @@ class SpeedFinder {
     const StepTable::Row& last = table_.rows.back();
     const std::string& word = column.kind->step_word;
     if (word.empty() || word == table_.counter || last.step <= first.step) return;
-    const double inner = std::round((last.inner_step - first.inner_step) / (last.step - first.step));
+    const double inner =
+        std::round((last.inner_step - first.inner_step) / (last.step - first.step));
     if (inner < 2 || table_.passes > 1) return;
     Paces sums;
     for (size_t at = 0, end = 0; at < paces.rows.size(); at = end) {
       const auto step_at = [&](size_t place) { return table_.rows[paces.rows[place]].step; };
       while (end < paces.rows.size() && step_at(end) == step_at(at)) ++end;
       sums.rows.push_back(paces.rows[at]);
-      sums.seconds.push_back(inner * trainmark::mean(std::span(paces.seconds).subspan(at, end - at)));
+      sums.seconds.push_back(inner *
+                             trainmark::mean(std::span(paces.seconds).subspan(at, end - at)));
       sums.roundings.push_back(inner * paces.roundings[at]);
     }
     paces = std::move(sums);
   }
 
   /// Whether the printed speed is the work so far over the time so far, counted from `before`.
-  [[nodiscard]] bool is_mean_by_clock(const Paces& paces, const Column* counter, double before) const {
+  [[nodiscard]] bool is_mean_by_clock(const Paces& paces, const Column* counter,
+                                      double before) const {
     const Column* clock = clock_.column();
     if (clock == nullptr || clock->role == Role::moment) return false;
     const double unit = seconds_per_unit(*clock);
@@ -362,12 +414,13 @@ class SpeedFinder {
     const std::vector<double> undone = undone_by_shape(paces);
     if (undone.empty()) return false;
     const Column* counter = clock_.counter_of(work);
-    const auto measured = work == Word::step || counter != nullptr ? clock_.usual_pace(counter)
-                                                                   : std::nullopt;
-    if (measured && is_within(kSameThing, *measured, usual(undone))) return use_clock(counter, speed);
+    const auto measured =
+        work == Word::step || counter != nullptr ? clock_.usual_pace(counter) : std::nullopt;
+    if (measured && is_within(kSameThing, *measured, usual(undone)))
+      return use_clock(counter, speed);
     for (const double pace : undone) speed.paces.add(pace);
-    speed.source = source_of(fmt::format("differences of the running mean {}", quoted(column)),
-                             column.line);
+    speed.source =
+        source_of(fmt::format("differences of the running mean {}", quoted(column)), column.line);
     return true;
   }
 
@@ -390,9 +443,9 @@ class SpeedFinder {
         return;
       }
     }
-    speed.warnings.push_back({NoticeCode::reading_assumed,
-                              fmt::format("{} has few digits, so it may be off by {:.0f}%",
-                                          quoted(column), 50 * (slack - 1))});
+    speed.warnings.push_back(
+        {NoticeCode::reading_assumed, fmt::format("{} has few digits, so it may be off by {:.0f}%",
+                                                  quoted(column), 50 * (slack - 1))});
   }
 
   /// The count of all tokens so far shows whether a rate is of all devices or of one.
@@ -423,7 +476,7 @@ class SpeedFinder {
       }
     }
     if (paces.rows.empty()) {
-      found_.doubt = table_.find(Role::duration) != nullptr ? "the bar shows no rate of steps" : "";
+      if (table_.label != BarLabel::training) found_.doubt = "the bar shows no rate of steps";
       return;
     }
     const Word work = example->kind->work;
@@ -453,9 +506,8 @@ class SpeedFinder {
       if (counter == nullptr) counter = clock_.counter_of(Word::samples);
       if (counter == nullptr) return;
     }
-    Speed& speed = counter != nullptr
-                       ? begin(true, counter->kind->work, Scope::unknown, *clock, "")
-                       : begin(false, Word::step, Scope::global, *clock, "");
+    Speed& speed = counter != nullptr ? begin(true, counter->kind->work, Scope::unknown, *clock, "")
+                                      : begin(false, Word::step, Scope::global, *clock, "");
     if (!use_clock(counter, speed)) {
       found_.speed.reset();
       found_.doubt = quoted(*clock) + " cannot time so short or so uneven a run";

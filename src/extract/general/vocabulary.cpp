@@ -1,9 +1,9 @@
 #include "extract/general/vocabulary.h"
 
 #include <algorithm>
-#include <utility>
 #include <array>
 #include <unordered_map>
+#include <utility>
 
 #include "base/text.h"
 #include "extract/lines/line_view.h"
@@ -62,7 +62,8 @@ constexpr WordRow kWords[] = {
     {Word::chore, "download downloading upload uploading load loading loaded fetch fetching save "
                   "saving saved checkpoint ckpt writing map mapping filter filtering tokenize "
                   "tokenizing tokenized preprocess preprocessing resolving generating extracting "
-                  "quantizing scanning caching encoding packing sampling converting indexing"},
+                  "quantizing scanning caching encoding packing sampling converting indexing "
+                  "processing"},
 };
 
 constexpr std::pair<std::string_view, std::string_view> kAbbreviations[] = {
@@ -122,7 +123,8 @@ void add_terms(std::string_view words, bool follows_space, std::vector<Term>& te
 
 std::vector<Term> terms_of(std::string_view text) {
   std::vector<Term> terms;
-  add_terms(replace_all(std::string(text), "µ", "u"), true, terms);
+  terms.reserve(text.size() / 4);
+  add_terms(contains(text, "µ") ? replace_all(std::string(text), "µ", "u") : text, true, terms);
   return terms;
 }
 
@@ -161,8 +163,8 @@ std::string_view name_in(std::string_view lead) {
   for (; start > 0; --start) {
     const char c = lead[start - 1];
     const bool parts_fields = c == ' ' && (text.at(start - 2) == ' ' || text.at(start - 2) == '-');
-    const bool in_name = text.is_letter(start - 1) || text.is_digit(start - 1) ||
-                         contains(" _-./()@", {&c, 1});
+    const bool in_name =
+        text.is_letter(start - 1) || text.is_digit(start - 1) || contains(" _-./()@", {&c, 1});
     if (parts_fields || !in_name) break;
   }
   while (start < lead.size() && !text.is_letter(start)) ++start;
@@ -178,9 +180,11 @@ bool asks_for_unit(std::string_view lead) {
 }
 
 std::vector<std::string> telling_literals() {
-  return {"loss", "cost", "xent", "nll", "step",  "iter", "itr",    "batch", "epoch",      "update", "time", "elaps", "took",
-          "sec",  "/s",    "s/it", "tokens", "speed", "throughput", "tps",    "wps",  "tgs",   "ips",
-          "fps",  "sps",   "val",  "test",   "%|",    "━",          " }\n",   " },\n"};
+  return split(
+      "loss;cost;xent;nll;step;iter;itr;epoch;update;batch=;batch:;tokens=;tokens:;tokens\";"
+      "tokens_;tokens seen;time;elaps;took;sec;/s;s/it;/batch;speed;throughput;tps;wps;tgs;ips;fps;"
+      "sps;val;test;%|;━; }\n; },\n",
+      ';');
 }
 
 }  // namespace trainmark

@@ -38,8 +38,8 @@ enum class Word {
 
 struct Term {
   Word word = Word::unknown;
-  std::string text;           ///< In lower case.
-  double seconds = 0;         ///< Of a unit of time.
+  std::string text;            ///< In lower case.
+  double seconds = 0;          ///< Of a unit of time.
   bool follows_space = false;  ///< And is not joined to the word before, as in data_time.
 };
 

@@ -16,7 +16,7 @@ class LineFinder {
     uint32_t start = 0;  ///< Of the line, in the block.
     uint32_t size = 0;   ///< Without its end.
     uint32_t watcher = 0;
-    uint32_t most = 1;  ///< The line holds the watcher's literals no more often than this.
+    uint32_t most = 1;   ///< The line holds the watcher's literals no more often than this.
     uint32_t first = 0;  ///< None of them begins before this place in the line.
   };
 

@@ -101,7 +101,8 @@ std::string_view decimal_comma_at(std::string_view text, std::string_view captur
 
 double rounding_of(std::string_view text) {
   static constexpr double kHalves[] = {5e-1, 5e-2, 5e-3, 5e-4, 5e-5, 5e-6, 5e-7, 5e-8};
-  const size_t e = std::ranges::find_if(text, [](char c) { return c == 'e' || c == 'E'; }) - text.begin();
+  const size_t e =
+      std::ranges::find_if(text, [](char c) { return c == 'e' || c == 'E'; }) - text.begin();
   const size_t point = text.find('.');
   const auto decimals = static_cast<int64_t>(point == kNowhere ? 0 : e - point - 1);
   if (e == text.size() && decimals < std::ssize(kHalves)) return kHalves[decimals];

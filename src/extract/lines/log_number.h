@@ -51,8 +51,8 @@ struct PlainNumber {
 [[nodiscard]] std::string_view whole_number(std::string_view text, std::string_view capture,
                                             bool starts_match, bool with_fraction);
 
-/// The number with a decimal comma, such as 12,5 or 1.234,5, that `capture` is or cuts into; else empty. It
-/// looks to the left only where it `starts_match`, and to the right only `with_fraction`.
+/// The number with a decimal comma, such as 12,5 or 1.234,5, that `capture` is or cuts into; else
+/// empty. It looks to the left only where it `starts_match`, and to the right only `with_fraction`.
 [[nodiscard]] std::string_view decimal_comma_at(std::string_view text, std::string_view capture,
                                                 bool starts_match, bool with_fraction);
 

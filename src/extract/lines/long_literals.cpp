@@ -36,7 +36,8 @@ uint32_t hash_of(uint32_t piece) { return piece * 0x9E3779B1U >> 16U; }
 #if defined(__x86_64__) && !defined(__clang__)
 [[gnu::target_clones("avx2", "default")]]
 #endif
-uint64_t wanted_among(const char* text, const uint8_t* is_wanted) {
+uint64_t
+wanted_among(const char* text, const uint8_t* is_wanted) {
   std::array<uint32_t, kPiecesAtOnce> hashes;
   for (size_t at = 0; at < kPiecesAtOnce; ++at) hashes[at] = hash_of(piece_at(text + kPiece * at));
   uint64_t low = 0;
@@ -76,7 +77,8 @@ void LongLiterals::choose_pieces(std::string_view sample) {
     std::pair<size_t, uint32_t> rarest{SIZE_MAX, 0};
     for (uint32_t start = 0; start + kShortest <= text.size(); ++start) {
       size_t count = 0;
-      for (size_t at = start; at < start + kPiece; ++at) count += counts[hash_of(piece_at(&text[at]))];
+      for (size_t at = start; at < start + kPiece; ++at)
+        count += counts[hash_of(piece_at(&text[at]))];
       rarest = std::min(rarest, {count, start});
     }
     for (uint32_t at = rarest.second; at < rarest.second + kPiece; ++at) {
@@ -89,7 +91,8 @@ void LongLiterals::choose_pieces(std::string_view sample) {
 }
 
 void LongLiterals::compare(std::string_view text, size_t at, std::vector<Occurrence>& found) const {
-  for (uint32_t next = firsts_[hash_of(piece_at(&text[at]))]; next != 0; next = pieces_[next].next) {
+  for (uint32_t next = firsts_[hash_of(piece_at(&text[at]))]; next != 0;
+       next = pieces_[next].next) {
     const Piece& piece = pieces_[next];
     const size_t start = at - piece.offset;
     if (piece.offset > at || start + kShortest > text.size() || head_at(&text[start]) != piece.head)
@@ -111,7 +114,8 @@ void LongLiterals::find(std::string_view text, std::vector<Occurrence>& found) {
   }
   size_t start = 0;
   for (; start + kPiecesAtOnce * kPiece <= text.size(); start += kPiecesAtOnce * kPiece) {
-    for (uint64_t bits = wanted_among(&text[start], is_wanted_.data()); bits != 0; bits &= bits - 1) {
+    for (uint64_t bits = wanted_among(&text[start], is_wanted_.data()); bits != 0;
+         bits &= bits - 1) {
       compare(text, start + kPiece * std::countr_zero(bits), found);
     }
   }

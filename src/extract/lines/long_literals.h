@@ -16,11 +16,11 @@ struct Occurrence {
 /// Finds many literals of seven bytes or more, in any letter case, by looking at only every fourth
 /// place of a text.
 ///
-/// Wherever such a literal stands, one of the four 4-byte pieces of any seven of its bytes lies at a
-/// multiple of four. So a table holds the hashes of those pieces, and the whole literal is compared
-/// only where a piece is in it. The seven bytes are those that are rarest in the text so far. With
-/// the hundred literals of the failures this is several times faster than Vectorscan, which looks at
-/// every place and always takes a literal's end.
+/// Wherever such a literal stands, one of the four 4-byte pieces of any seven of its bytes lies at
+/// a multiple of four. So a table holds the hashes of those pieces, and the whole literal is
+/// compared only where a piece is in it. The seven bytes are those that are rarest in the text so
+/// far. With the hundred literals of the failures this is several times faster than Vectorscan,
+/// which looks at every place and always takes a literal's end.
 class LongLiterals {
  public:
   static constexpr size_t kShortest = 7;
@@ -36,7 +36,7 @@ class LongLiterals {
     uint32_t number = 0;
   };
   struct Piece {
-    uint64_t head = 0;  ///< Its literal's first seven bytes, which rule out most places.
+    uint64_t head = 0;    ///< Its literal's first seven bytes, which rule out most places.
     uint32_t offset = 0;  ///< In its literal.
     uint32_t literal = 0;
     uint32_t next = 0;  ///< With the same hash; 0 for none.
@@ -46,8 +46,8 @@ class LongLiterals {
   void compare(std::string_view text, size_t at, std::vector<Occurrence>& found) const;
 
   std::vector<Literal> literals_;
-  std::vector<Piece> pieces_;     ///< The first is not used.
-  std::vector<uint32_t> firsts_;  ///< The first piece with each hash.
+  std::vector<Piece> pieces_;       ///< The first is not used.
+  std::vector<uint32_t> firsts_;    ///< The first piece with each hash.
   std::vector<uint8_t> is_wanted_;  ///< Whether there is one, in a quarter of the cache.
   size_t searched_ = 0;
   size_t next_choice_ = 0;

@@ -28,9 +28,9 @@ std::optional<NamedNumber> NamedNumber::from(std::string_view pattern) {
     break;
   }
   form.needs_point_ = is_among(group, {R"(\d+\.\d+)", R"(\d*\.\d*)", R"(\d+\.\d*)", R"(\d*\.\d+)"});
-  const bool takes_any_number =
-      is_among(group, {R"([\d.]+)", R"([\d\.]+)", R"([\d.,]+)", "[0-9.]+", R"(\d+\.?\d*)", R"(\S+)"}) ||
-      (is_among(group, {".*?", ".+?"}) && !unit.empty());
+  const bool takes_any_number = is_among(group, {R"([\d.]+)", R"([\d\.]+)", R"([\d.,]+)", "[0-9.]+",
+                                                 R"(\d+\.?\d*)", R"(\S+)"}) ||
+                                (is_among(group, {".*?", ".+?"}) && !unit.empty());
   if (!form.needs_point_ && !takes_any_number) return std::nullopt;
   if (name.size() < 4 || !is_plain_text(name) || !is_plain_text(unit)) return std::nullopt;
   form.name_ = name;

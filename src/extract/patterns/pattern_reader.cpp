@@ -21,16 +21,14 @@ bool is_a_field(std::string_view pattern, std::string_view match, std::string_vi
 }  // namespace
 
 PatternReader::PatternReader(const MetricRule& rule, const Pattern& pattern)
-    : rule_(rule),
-      pattern_(pattern),
-      shortcut_(NamedNumber::from(rule.text)) {}
+    : rule_(rule), pattern_(pattern), shortcut_(NamedNumber::from(rule.text)) {}
 
 std::vector<std::string> PatternReader::literals() const {
   return shortcut_ ? std::vector{shortcut_->name()} : pattern_.literals();
 }
 
 std::string_view PatternReader::read_capture(Stream stream, std::string_view line,
-                                                std::string_view capture) {
+                                             std::string_view capture) {
   const std::string_view match = pattern_.match();
   const std::string_view rest = line.substr(capture.data() - line.data() + capture.size());
   const bool starts_match = capture.data() == match.data();

@@ -124,7 +124,8 @@ std::optional<Speed> MlperfEvents::speed() const {
     speed.paces.add(pace);
     speed.printed.add(1 / pace);
   };
-  for (size_t at = 0; at < blocks_.closed.size(); ++at) add(blocks_.closed[at], samples_of_block(at));
+  for (size_t at = 0; at < blocks_.closed.size(); ++at)
+    add(blocks_.closed[at], samples_of_block(at));
   speed.source = source_of("the times and samples of the blocks", blocks_.line);
   if (speed.paces.size() > 0) return speed;
   // The last epoch may end early, and some benchmarks number theirs by samples.
@@ -152,9 +153,10 @@ std::optional<Speed> MlperfEvents::settle(std::optional<Speed> printed) const {
   }
   own->warnings.push_back(
       {NoticeCode::clock_disagrees,
-       fmt::format("the log prints a throughput of {:.6g}, which is that of one device or in another "
-                   "unit; its events give the rate of all",
-                   1 / usual_pace(*printed))});
+       fmt::format(
+           "the log prints a throughput of {:.6g}, which is that of one device or in another "
+           "unit; its events give the rate of all",
+           1 / usual_pace(*printed))});
   return own;
 }
 

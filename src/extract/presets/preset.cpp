@@ -9,8 +9,8 @@ namespace trainmark {
 namespace {
 
 SpeedLine load_speed(const CatalogueEntry& entry) {
-  entry.allow({"about", "pattern", "unit", "scope", "running_average", "uncounted", "pause", "whole_run",
-               "warning"});
+  entry.allow({"about", "pattern", "unit", "scope", "running_average", "uncounted", "pause",
+               "whole_run", "warning"});
   SpeedLine speed{.pattern = entry.pattern("pattern"),
                   .unit = entry.text("unit"),
                   .scope = entry.choice_as<Scope>("scope", {"global", "per-device", "unknown"}),
@@ -20,8 +20,9 @@ SpeedLine load_speed(const CatalogueEntry& entry) {
                   .whole_run = entry.flag("whole_run"),
                   .warning = entry.text("warning")};
 
-  const std::vector<std::string> known{"rate",  "pace",    "seconds", "milliseconds", "step",
-                                       "count", "elapsed", "clock",   "bar",          "restart", "step_rate"};
+  const std::vector<std::string> known{"rate", "pace",    "seconds",  "milliseconds",
+                                       "step", "count",   "elapsed",  "clock",
+                                       "bar",  "restart", "step_rate"};
   const std::vector<std::string> groups = speed.pattern.group_names();
   for (const std::string& group : groups) {
     if (std::ranges::count(known, group) > 0) continue;
@@ -52,7 +53,8 @@ Preset read_preset(const CatalogueEntry& entry, std::vector<std::string> names) 
     preset.speeds.push_back(load_speed(speed));
   }
   preset.reader = entry.choice_as<Preset::Reader>("reader", {"none", "general", "bars", "mlperf"});
-  if (preset.speeds.empty() && preset.reader == Preset::Reader::none) entry.refuse("speed", "a preset lacks its \"speed\"");
+  if (preset.speeds.empty() && preset.reader == Preset::Reader::none)
+    entry.refuse("speed", "a preset lacks its \"speed\"");
   for (const CatalogueEntry& loss : entry.entries("loss")) {
     loss.allow({"about", "pattern"});
     preset.losses.push_back(loss.pattern("pattern"));
@@ -75,8 +77,8 @@ std::vector<Preset> load_presets(const std::string& name) {
     for (const std::string& alias : entry.texts("aliases")) names.push_back(lowercase(alias));
     if (wanted == "auto") {
       presets.push_back(read_preset(entry, names));
-      // The general reader has judged the bars already, and more strictly.
-      if (presets.back().reader == Preset::Reader::bars) presets.pop_back();
+      // Only the user can vouch for a bar that nothing marks as one of training.
+      if (presets.back().reader == Preset::Reader::bars) presets.back().reader = {};
     } else if (std::ranges::count(names, wanted) > 0) {
       presets.push_back(read_preset(entry, names));
       presets.back().detect.reset();

@@ -16,7 +16,7 @@ struct SpeedLine {
   std::string unit;
   Scope scope = Scope::global;
   bool running_average = false;
-  double uncounted = 0;  ///< Leading steps that are in the counter, but not in the average.
+  double uncounted = 0;          ///< Leading steps that are in the counter, but not in the average.
   std::optional<Pattern> pause;  ///< Captures seconds that are in the average, but not training.
   bool whole_run = false;
   std::string warning;

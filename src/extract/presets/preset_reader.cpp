@@ -18,9 +18,9 @@ Reading no_speed(const MetricPlan& plan, const TableSpeed& doubt,
   const MetricRule rule = preset_rule(plan, "throughput");
   const std::string example = "--metric 'throughput=([\\d.]+) samples/s'";
   if (!doubt.doubt.empty()) {
-    Reading reading =
-        missing(rule, "no speed: " + doubt.doubt,
-                "say what to read with " + (doubt.flags.empty() ? example : join(doubt.flags, " or ")));
+    Reading reading = missing(
+        rule, "no speed: " + doubt.doubt,
+        "say what to read with " + (doubt.flags.empty() ? example : join(doubt.flags, " or ")));
     if (doubt.flags.size() > 1 && reading.failure) {
       reading.failure->reason.code = NoticeCode::ambiguous_log;
     }
@@ -156,7 +156,8 @@ PresetReader::LossTrack& PresetReader::Watcher::main_losses() {
 
 bool PresetReader::is_detected(const Preset* preset) const {
   return std::ranges::none_of(watchers_, [&](const Watcher& watcher) {
-    return watcher.preset == preset && watcher.task == Watcher::Task::detect && !watcher.has_matched;
+    return watcher.preset == preset && watcher.task == Watcher::Task::detect &&
+           !watcher.has_matched;
   });
 }
 
@@ -213,7 +214,8 @@ std::optional<Losses> PresetReader::losses_by_patterns(const Preset* preset) {
 
 Reading PresetReader::find_loss(const MetricPlan& plan, const Found& found) {
   std::optional<Losses> losses;
-  if (found.table != nullptr && found.table->loss() != nullptr) losses = general_.losses(found.table);
+  if (found.table != nullptr && found.table->loss() != nullptr)
+    losses = general_.losses(found.table);
   if (!losses && found.preset != nullptr) losses = losses_by_patterns(found.preset);
   if (!losses) losses = losses_by_patterns(nullptr);
   if (!losses) losses = general_.losses(found.table);
