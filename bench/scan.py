@@ -114,12 +114,15 @@ def measure(binary: str, folder: Path, megabytes: int, repeats: int) -> dict[str
     write_log(tenth, max(megabytes // 10, 1))
     scan = [binary, "scan", "--format", "json"]
     scan += [f"--metric={name}={pattern}" for name, pattern in PATTERNS.items()]
+    auto = [binary, "scan", "--format", "json", "--preset", "auto"]
     ripgrep = ["rg", "--count", *(f"--regexp={pattern}" for pattern in PATTERNS.values())]
     sweep = [binary, "sweep", "--store", str(folder / "store"), "--format", "json", "--base-cmd"]
     copy = f"cat {shlex.quote(str(log))} | cat > {shlex.quote(str(folder / 'copy'))}"
     return {
         "scan": cost_of([*scan, str(log)], repeats),
         "scan, a tenth of the log": cost_of([*scan, str(tenth)], repeats),
+        "--preset auto": cost_of([*auto, str(log)], repeats),
+        "--preset auto, a tenth": cost_of([*auto, str(tenth)], repeats),
         "Python re": cost_of([sys.executable, "-c", PYTHON_LOOP, str(log), *PATTERNS.values()], 1),
         "ripgrep --count": cost_of([*ripgrep, str(log)], repeats),
         "sweep of cat": cost_of([*sweep, f"cat {shlex.quote(str(log))}"], repeats),
@@ -133,10 +136,17 @@ def missed_targets(costs: dict[str, Cost], clock: str) -> int:
 
     captured = json.loads(costs["sweep of cat"].out)["trials"][0]["attempts"][0]["seconds"]
     checks = [
-        ("scan's speed over Python's", ratio("Python re", "scan"), 15, math.inf),
+        ("scan's speed over Python's", ratio("Python re", "scan"), 25, math.inf),
         ("scan's speed over ripgrep's", ratio("ripgrep --count", "scan"), 0.5, math.inf),
         ("scan's time at ten times the log", ratio("scan", "scan, a tenth of the log"), 0, 12),
         ("scan's memory in MiB, at most", costs["scan"].mebibytes, 0, 64),
+        (
+            "auto's time at ten times the log",
+            ratio("--preset auto", "--preset auto, a tenth"),
+            0,
+            12,
+        ),
+        ("auto's memory in MiB, at most", costs["--preset auto"].mebibytes, 0, 64),
         ("capture's speed over cat's", costs["piped to cat > file"].wall / captured, 0.5, math.inf),
     ]
     print("\n| figure | measured | target | |\n| --- | ---: | --- | --- |")
@@ -168,6 +178,9 @@ def main() -> int:
     theirs = json.loads(costs["Python re"].out)
     if not all(map(math.isclose, ours, theirs)):
         sys.exit(f"the medians differ: {ours} against Python's {theirs}")
+    found = json.loads(costs["--preset auto"].out)["trials"][0]["metrics"]["throughput"]["value"]
+    if not math.isclose(found, theirs[0], rel_tol=0.01):
+        sys.exit(f"--preset auto gives a throughput of {found} against Python's {theirs[0]}")
     return int(missed_targets(costs, options.clock) > 0 and not options.quick)
 
 

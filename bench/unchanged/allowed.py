@@ -49,6 +49,10 @@ ADDED = [
     Added("requests.jsonl", json_field("layout"), "the worker is told the layout's degrees"),
     Added("", json_field("cause_code"), "a cause has a code"),
     Added("", json_field("warning_codes"), "so has a warning"),
+    Added(
+        "", r',\s*"source": ?"(?:[^"\\]|\\.)* in: (?:[^"\\]|\\.)*"', "a preset says what it read"
+    ),
+    Added("stdout", r"^.* was read so:\n(?:  .*\n)+", "and so does its report"),
     Added("", r',"kind":"(?:command|model)"(?=})', "a trial says what kind of workload it runs"),
     *(Added("", json_field(name), "for profile") for name in ("advice", "observation")),
     *(
@@ -93,5 +97,11 @@ FIXED = [
     ),
     Fixed(r"^fit: |documents/fit$|rerun .*/fit.json", "the activations are split"),
     Fixed(r"^(sweep|cmd-search): .*--metric 'step_ms=", "a time is better when lower"),
+    Fixed(
+        r"^scan: .*(logs/field/|logs/.*\.stderr|bfc-|slurm-time-limit|mlperf|--preset tqdm|corpus/logs/"
+        r"(coqui-tts|espnet|flair|inner-steps|keras|kohya|marian|olmo))",
+        "logs are read by their general form, and a time limit keeps the speed",
+    ),
+    Fixed("", "there are more presets and metrics", lines=r"fairseq|seconds_to_target"),
     Fixed("^run: run --benchmark steps --global-batch", "model entries obey --global-batch"),
 ]

@@ -31,6 +31,7 @@ class Format:
     every: int  # Steps from one line to the next.
     speeds: tuple[Speed, ...]  # Any of them is right.
     loss: float | None = LAST_LOSS  # None where the line has no whole loss.
+    may_be_refused: bool = False
     evaluation: str = ""  # Printed once in the run and once after it.
 
     def log(self) -> str:
@@ -279,11 +280,12 @@ FORMATS = [
         loss=None,
     ),
     Format(
-        "darknet",
+        "darknet",  # Its counter looks like the rank that srun puts before a line.
         "Loaded: 0.000040 seconds\n"
         " {n}: {loss:.6f}, {loss:.6f} avg loss, 0.001000 rate, {s:.6f} seconds, {samples} images",
         1,
         (STEP, SAMPLE_RATE),
+        may_be_refused=True,
     ),
     Format(
         "mxnet",

@@ -7,6 +7,7 @@ import shlex
 
 import pytest
 from driver import value
+from log_formats import FORMATS
 
 LOG = "".join(f"iter {i}: loss {9 - i / 4}, time {900 if i == 0 else 250}ms\n" for i in range(9))
 
@@ -20,6 +21,17 @@ def replay(trainmark, out, err, exit_code, *words):
     script = f"cat {shlex.quote(str(out))}; cat {shlex.quote(str(err))} >&2; exit {exit_code}"
     command = shlex.join(["sh", "-c", script])
     return trainmark.json("sweep", "--base-cmd", command, *words, status=None)["trials"][0]
+
+
+def is_among(trial, speeds, tolerance):
+    """Whether its speed is one of these. A scope that is called unknown is not a wrong one."""
+    speed = next(iter(trial["metrics"].values()))
+    return any(
+        speed["value"] == pytest.approx(figure, rel=tolerance)
+        and speed["unit"] == unit
+        and (scope is None or speed["scope"] in (scope, "unknown"))
+        for figure, unit, scope in speeds
+    )
 
 
 def table(path):
@@ -162,6 +174,63 @@ def test_every_reference_log_gives_its_steady_speed_and_loss(trainmark, shared):
             assert metric["value"] == steady, name
         else:
             assert min(values[1:]) <= metric["value"] <= max(values[1:]), name
+
+
+@pytest.mark.sanitized
+def test_programs_without_a_preset_are_read_by_the_general_form(trainmark, tmp_path):
+    for each in FORMATS:
+        (tmp_path / each.program).write_text(each.log())
+    trials = trainmark.json("scan", *(each.program for each in FORMATS), status=None)["trials"]
+    for each, trial in zip(FORMATS, trials, strict=True):
+        if not (each.may_be_refused and trial["outcome"] == "no-metric"):
+            assert is_among(trial, each.speeds, 0.03), each.program
+            assert value(trial, "loss") == each.loss, each.program
+
+
+@pytest.mark.parametrize(
+    ("line", "figures"),
+    [
+        ("step {0} loss 2.0 src 500 tok/s tgt 700 tok/s", [500, 700]),
+        ("step {0} | loss 2.0 | 500 tok/s | 700 tok/s", [500, 700]),
+        ("[a] step {0} loss 2.0 500 img/s\n[b] step {0} loss 2.0 700 img/s", [500, 700]),
+        ("step {0} loss 2.0 fps: 500\niter {0} loss 2.0 frames/s: 700", [500, 700]),
+        ("step {0}0 loss 2.0 time 5.0s", [5, 5]),
+    ],
+)
+def test_two_readings_are_refused_with_a_flag_for_each(trainmark, line, figures):
+    log = "".join(line.format(step) + "\n" for step in range(1, 9))
+    trial = scan(trainmark, "-", stdin=log, status=1)
+    assert (trial["outcome"], trial["cause_code"]) == ("no-metric", "ambiguous-log")
+    metrics = [word for word in shlex.split(trial["hint"]) if "=" in word]
+    read = [scan(trainmark, "-", "--metric", metric, stdin=log)["metrics"] for metric in metrics]
+    assert [metric["value"] for each in read for metric in each.values()] == figures
+
+
+def test_a_stored_run_shows_the_line_that_was_read_and_an_unknown_scope(trainmark, tmp_path):
+    (tmp_path / "log").write_text("step 19 loss 0.1000 1617.6 samples/s\n")
+    trainmark("sweep", "--base-cmd", "cat log", "--preset", "auto")
+    assert '"samples/s" in: step 19 loss 0.1000' in trainmark("report", "last").stdout
+    speed = trainmark.json("report", "last")["trials"][0]["metrics"]["throughput"]
+    assert (speed["value"], speed["scope"]) == (1617.6, "unknown")
+
+
+def test_a_command_that_is_stopped_at_its_time_limit_keeps_its_speed(trainmark, tmp_path):
+    (tmp_path / "log").write_text(LOG)
+    words = ["--base-cmd", "sh -c 'cat log; exec sleep 60'", "--preset", "auto", "--timeout", "2s"]
+    trial = trainmark.json("sweep", *words, status=1)["trials"][0]
+    assert (trial["outcome"], value(trial, "step_seconds")) == ("timeout", 0.25)
+
+
+def test_every_reference_log_from_the_field_is_read_rightly(trainmark, shared):
+    folder = shared / "logs/field"
+    cases = [json.loads(line) for line in (folder / "expected.jsonl").read_text().splitlines()]
+    trials = trainmark.json("scan", *(folder / case["file"] for case in cases), status=1)["trials"]
+    for case, trial in zip(cases, trials, strict=True):
+        assert trial["outcome"] == case["outcome"], case["file"]
+        assert case.get("cause_contains", "") in (trial["cause"] or ""), case["file"]
+        speeds = [(s["value"], s["unit"], s.get("scope")) for s in case.get("speed_any_of", [])]
+        assert not speeds or is_among(trial, speeds, case["tolerance"]), case["file"]
+        assert "loss" not in case or value(trial, "loss") == case["loss"], case["file"]
 
 
 def test_every_reference_failure_is_named(trainmark, shared):

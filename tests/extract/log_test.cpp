@@ -1,8 +1,4 @@
 // Failures and presets, on logs in the shapes that the frameworks print.
-#include <fmt/core.h>
-
-#include <functional>
-
 #include "notices.h"
 #include "reader.h"
 
@@ -14,13 +10,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 const MetricPlan kSpeed{.rules = {{.name = "speed", .text = "speed=(\\d+)"}}};
-const MetricPlan kAuto{.preset = "auto"};
-
-std::string lines(int count, const std::function<std::string(int)>& line) {
-  std::string log;
-  for (int i = 1; i <= count; ++i) log += line(i) + "\n";
-  return log;
-}
 
 std::string traceback(const std::string& exception, const std::string& prefix = "") {
   return fmt::format(
@@ -159,6 +148,100 @@ TEST(Failures, ATrainerThatLogsALossOfZeroBesideANaNNormHasDiverged) {
   EXPECT_EQ(read({}, {zero + healthy}).outcome, Outcome::ok);
 }
 
+std::string steps(int first, int count) {
+  return lines(count,
+               [&](int i) { return fmt::format("step {} loss 2.0 50 samples/s", first + i); });
+}
+
+TEST(Failures, RocmMigAndRayAreOutOfMemoryInTheirOwnWords) {
+  const std::string hsa = "Aborting with error : HSA_STATUS_ERROR_OUT_OF_RESOURCES: Code: 0x1008 ";
+  for (const std::string& words :
+       {hsa + "Available Free mem : 52 MB\nFatal Python error: Aborted\n",
+        traceback("RuntimeError: NVML_SUCCESS == r INTERNAL ASSERT FAILED at "
+                  "\"c10/cuda/CUDACachingAllocator.cpp\":830"),
+        traceback("ray.exceptions.ActorDiedError: The actor died") +
+            "Task was killed due to the node running low on memory.\n"}) {
+    EXPECT_EQ(crash(words).outcome, Outcome::out_of_memory) << words;
+  }
+  EXPECT_EQ(crash(hsa + "Available Free mem : 61000 MB").outcome, Outcome::failed);
+}
+
+TEST(Failures, AWrappedExceptionIsTheCauseOfItsWrapper) {
+  const std::string from =
+      "\nThe above exception was the direct cause of the following exception:\n";
+  EXPECT_EQ(scan(traceback("KeyError: 1") + from + traceback("OSError: no model")).reason.cause,
+            "KeyError: 1; raised as OSError: no model");
+  const Attempt loader = scan(
+      traceback("RuntimeError: DataLoader worker (pid 3) is killed by signal: Bus error. It is "
+                "possible that dataloader's workers are out of shared memory.") +
+      from + traceback("RuntimeError: DataLoader worker (pid(s) 3) exited unexpectedly"));
+  EXPECT_THAT(loader.reason.cause, testing::EndsWith("shared memory."));
+  EXPECT_THAT(loader.reason.hint, HasSubstr("/dev/shm"));
+}
+
+TEST(Failures, ATracebackCountsWithoutItsFirstLineAndAWarningsStackDoesNot) {
+  const std::string frame = "  File \"t.py\", line 3, in f\n    g()\n";
+  EXPECT_EQ(scan(frame + "KeyError: 1\n").reason.cause, "KeyError: 1");
+  EXPECT_EQ(scan(steps(0, 5) + frame + "Message: 'done'\n").outcome, Outcome::ok);
+}
+
+TEST(Failures, WhatFollowsAStopFromOutsideIsItsEcho) {
+  const std::string killed = "srun: error: n1: task 0: Killed\n";
+  const std::string cancelled = "slurmstepd: error: *** JOB 1 ON n1 CANCELLED AT 9 ***\n";
+  EXPECT_THAT(scan(cancelled + traceback("OSError: pipe") + killed).reason.cause,
+              HasSubstr("CANCELLED"));
+  EXPECT_EQ(scan(killed + cancelled).outcome, Outcome::likely_out_of_memory);
+}
+
+TEST(Failures, ARunKeepsItsSpeedAtItsTimeLimitAndGoesOnAfterARequeue) {
+  for (const std::string limit : {"*** JOB 1 ON n CANCELLED AT 9 DUE TO TIME LIMIT ***\n",
+                                  "Caught signal SIGUSR2 on n: this job is timed-out.\n"}) {
+    const Attempt stopped = scan(steps(0, 9) + limit);
+    EXPECT_EQ(stopped.outcome, Outcome::timeout);
+    EXPECT_EQ(value(stopped, "throughput"), 50);
+    EXPECT_EQ(scan(steps(0, 9) + limit + steps(5, 9)).outcome, Outcome::ok);
+    // The other ranks only waited for the one that had failed.
+    EXPECT_EQ(scan(steps(0, 9) + traceback("KeyError: 1") + limit).reason.cause, "KeyError: 1");
+  }
+}
+
+TEST(Failures, AnErrorThatWasSurvivedIsNotTheCauseOfALaterOne) {
+  const std::string log = steps(0, 5) + traceback("MemoryError") + steps(5, 5);
+  for (const std::optional<int> code : {std::optional(1), std::optional<int>()}) {
+    const Attempt attempt = read(kAuto, {.out = log + traceback("KeyError: 1"), .exit_code = code});
+    EXPECT_EQ(attempt.reason.cause, "KeyError: 1");
+    EXPECT_THAT(attempt.warnings, Contains(says(NoticeCode::survived_error, "MemoryError")));
+  }
+}
+
+TEST(Failures, AnErrorInTheCleanUpIsAWarningAndOneInSavingIsNot) {
+  const std::string done = steps(0, 5) + "Training completed\n";
+  const std::string finalizer =
+      "Traceback (most recent call last):\n  File \"util.py\", line 3, in _run_finalizers\n"
+      "OSError: gone\n";
+  for (const std::string& log :
+       {steps(0, 5) + finalizer,
+        done + "Segmentation fault\nsrun: error: n1: task 0: Exited with exit code 139\n"}) {
+    EXPECT_EQ(value(scan(log), "throughput"), 50) << log;
+    EXPECT_THAT(scan(log).warnings, Contains(says(NoticeCode::survived_error, "clean-up")));
+  }
+  EXPECT_EQ(scan(done + traceback("OSError: disk full") + finalizer).reason.cause,
+            "OSError: disk full");
+  EXPECT_EQ(scan(steps(0, 5) + "Segmentation fault\n").outcome, Outcome::failed);
+}
+
+TEST(Failures, MegatronHasDivergedIfItsNormStaysNaNAtTheLowestScale) {
+  const auto line = [](const char* scale, const char* norm) {
+    return fmt::format(
+        "iteration 1/9 | elapsed time per iteration (ms): 9 | loss scale: {} | grad "
+        "norm: {} |\n",
+        scale, norm);
+  };
+  EXPECT_EQ(scan(line("1.0", "nan")).outcome, Outcome::diverged);
+  EXPECT_EQ(scan(line("1.0", "nan") + line("1.0", "0.5")).outcome, Outcome::ok);
+  EXPECT_EQ(scan(line("4096.0", "nan")).outcome, Outcome::ok);
+}
+
 struct Shape {
   std::string line;  ///< With {0} for the step, {1} for the speed and {2} for the loss.
   std::string evaluation;
@@ -245,6 +328,54 @@ TEST(Presets, TakeDifferencesOfTheTrainersCountersAfterAResume) {
   EXPECT_EQ(attempt.metrics[0].unit, "tokens/s");
 }
 
+TEST(Presets, TakeEvaluationOutOfTheTrainersClock) {
+  const std::string log = lines(10, [](int i) {
+    return fmt::format(
+        "{{'loss': 2.5, 'num_input_tokens_seen': {}, 'train_runtime': {:.2f}, "
+        "'train_tokens_per_second': {:.2f}}}\n{{'eval_loss': 3.0, 'eval_runtime': 7.0}}",
+        4000 * i, 9.0 * i - 7, 4000 * i / (9.0 * i - 7));
+  });
+  EXPECT_NEAR(value(scan(log), "throughput"), 2000, 10);
+}
+
+std::string event(int seconds, std::string_view key, std::string_view value = "null",
+                  std::string_view metadata = "") {
+  return fmt::format(
+             R"(:::MLLOG {{"time_ms": {}000, "key": "{}", "value": {}, "metadata": {{{}}}}})",
+             1000 + seconds, key, value, metadata) +
+         "\n";
+}
+
+TEST(Presets, TimeMlperfsBlocksWithoutTheirEvaluationAndItsRunWithIt) {
+  const auto count = [](int samples) { return fmt::format(R"("samples_count": {})", samples); };
+  std::string log = event(0, "init_start") + event(10, "run_start");
+  for (int i = 1; i <= 5; ++i) {
+    log += event(10 * i, "block_start", "null", count(800 * i - 800)) +
+           event(10 * i + 8, "eval_start") + event(10 * i + 10, "eval_stop") +
+           event(10 * i + 10, "block_stop", "null", count(800 * i));
+  }
+  const Attempt reached = scan(log + event(61, "run_stop", "null", R"("status": "success")") +
+                               traceback("OSError: gone"));
+  EXPECT_EQ(reached.outcome, Outcome::ok);
+  EXPECT_DOUBLE_EQ(value(reached, "throughput"), 100);
+  EXPECT_EQ(value(reached, "seconds_to_target"), 51);
+  const Attempt aborted = scan(log + event(61, "run_stop", "null", R"("status": "aborted")"));
+  EXPECT_EQ(value(aborted, "seconds_to_target"), -1);
+  EXPECT_THAT(aborted.warnings, Contains(says(NoticeCode::target_missed, "aborted")));
+}
+
+TEST(Presets, DoNotCallOneDevicesRateInAnMlperfLogGlobal) {
+  std::string log = event(0, "submission_benchmark", R"("ssd")") +
+                    event(0, "global_batch_size", "80") + event(0, "train_samples", "100");
+  for (int i = 0; i < 5; ++i) {
+    log += event(10 * i, "epoch_start", "null", fmt::format(R"("epoch_num": {})", i)) +
+           event(10 * i + 10, "epoch_stop") +
+           event(10 * i + 10, "tracked_stats", R"({"throughput": 100})");
+  }
+  EXPECT_DOUBLE_EQ(value(scan(log), "throughput"), 800);
+  EXPECT_THAT(scan(log).warnings, Contains(says(NoticeCode::clock_disagrees, "one device")));
+}
+
 TEST(Presets, UseAWholeRunRateAndSayThatWarmupIsInside) {
   const Attempt attempt = read(
       kAuto,
@@ -257,15 +388,15 @@ TEST(Presets, UseAWholeRunRateAndSayThatWarmupIsInside) {
 
 TEST(Presets, UndoLightningsAverageWhileItsBarFlipsItsUnit) {
   // A start of 60 s and then four steps a second: the printed rate never comes near that.
-  for (const int steps : {150, 1500}) {
-    const std::string log = lines(steps, [&](int i) {
+  for (const int count : {150, 1500}) {
+    const std::string log = lines(count, [&](int i) {
       const double seconds = 60 + i * 0.25;
       const int clock = static_cast<int>(seconds);
       return fmt::format("Epoch 0:  1%|#| {}/{} [{:02}:{:02}<00:01, {:5.2f}{}, loss=1.5, v_num=0]",
-                         i, steps, clock / 60, clock % 60, std::max(seconds / i, i / seconds),
+                         i, count, clock / 60, clock % 60, std::max(seconds / i, i / seconds),
                          seconds > i ? "s/it" : "it/s");
     });
-    EXPECT_NEAR(value(read(kAuto, {log}), "throughput"), 4, 0.1) << steps;
+    EXPECT_NEAR(value(read(kAuto, {log}), "throughput"), 4, 0.1) << count;
   }
 }
 
@@ -277,8 +408,8 @@ TEST(Presets, TakeTheProgressBarThatRanLongest) {
   EXPECT_EQ(value(read(kAuto, {.err = log}), "throughput"), 0.5);
 }
 
-Attempt nanogpt(int steps, const std::function<int(int)>& milliseconds) {
-  return read(kAuto, {lines(steps, [&](int i) {
+Attempt nanogpt(int count, const std::function<int(int)>& milliseconds) {
+  return read(kAuto, {lines(count, [&](int i) {
                 return fmt::format("iter {}: loss 3.0, time {}ms", i, milliseconds(i));
               })});
 }

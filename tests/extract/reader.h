@@ -1,7 +1,9 @@
 #pragma once
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <functional>
 #include <string>
 
 #include "extract/extractor.h"
@@ -28,6 +30,20 @@ inline Attempt read(const MetricPlan& plan, const Transcript& printed) {
   Attempt attempt{.trial = printed.trial};
   extraction.finish(ending, attempt);
   return attempt;
+}
+
+inline const MetricPlan kAuto{.preset = "auto"};
+
+/// As `trainmark scan` reads it.
+inline Attempt scan(const std::string& log, const MetricPlan& plan = kAuto) {
+  return read(plan, {.out = log, .exit_code = {}});
+}
+
+/// The lines for the numbers from 1 to `count`.
+inline std::string lines(int count, const std::function<std::string(int)>& line) {
+  std::string log;
+  for (int i = 1; i <= count; ++i) log += line(i) + "\n";
+  return log;
 }
 
 /// The value of a metric, or -1 where it has none.

@@ -21,7 +21,7 @@ class FieldSplitter {
     while (at_ < line_.text.size()) {
       const size_t start = at_;
       Field field;
-      if (!read_value(field, part(lead, start))) continue;
+      if (!read_value(field)) continue;
       field.lead = part(lead, start);
       field.text = part(start, at_);
       if (field.form == Form::number) read_unit(field);
@@ -44,8 +44,8 @@ class FieldSplitter {
   }
 
   /// Moves on by one value, one word or one mark. True for a value.
-  bool read_value(Field& field, std::string_view lead) {
-    if (line_.is_letter(at_)) return read_word(field, lead);
+  bool read_value(Field& field) {
+    if (line_.is_letter(at_)) return read_word(field);
     if (!starts_number(at_) || (!line_.is_digit(at_) && line_.at(at_ - 1) == line_.at(at_))) {
       ++at_;
       return false;
@@ -60,7 +60,7 @@ class FieldSplitter {
   }
 
   /// Digits inside a word, as in top1 and gpt-2, are no value.
-  bool read_word(Field& field, std::string_view lead) {
+  bool read_word(Field& field) {
     const size_t start = at_;
     while (line_.is_letter(at_) || line_.is_digit(at_) || line_.at(at_) == '_' ||
            (is_among_marks(line_.at(at_), "-.@") && line_.is_digit(at_ + 1))) {
@@ -69,7 +69,9 @@ class FieldSplitter {
     if (at_ != start + 3 || !is_among_marks(line_.at(start), "nNiI")) return false;
     if (!is_among(part(start, at_), {"nan", "NaN", "NAN", "inf", "Inf"})) return false;
     // Not in "number of nan iterations".
-    if (line_.is_letter(start - 2) && !contains(lowercase(lead), "loss")) return false;
+    if (line_.is_letter(start - 2) &&
+        lowercase(part(start - std::min<size_t>(start, 5), start)) != "loss ")
+      return false;
     field.form = Form::number;
     field.number = {number_in(start, at_)};
     return true;

@@ -181,13 +181,13 @@ std::optional<Losses> GeneralReader::losses(const StepTable* preferred) const {
   const StepTable::Column* column = preferred != nullptr ? preferred->loss() : nullptr;
   if (preferred == nullptr || !has_loss(*preferred)) {
     // One line alone may be a summary, whose loss is the mean of the run.
-    std::pair<bool, size_t> most{false, 1};
+    std::pair<bool, size_t> most{false, 0};
     for (const TableKeeper& stream : streams_) {
       for (const StepTable& table : stream.tables()) {
         const StepTable::Column* loss = table.loss();
         if (loss == nullptr || (table.is_bar && table.label != BarLabel::training)) continue;
         const std::pair claim(table.has_counter && !table.counter.empty(), loss->count);
-        if (claim <= most) continue;
+        if (loss->count < 2 || claim <= most) continue;
         most = claim;
         column = loss;
       }

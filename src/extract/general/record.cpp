@@ -105,9 +105,9 @@ std::optional<size_t> RecordParser::find_bar(std::string_view line) const {
     }
     const FieldKind& kind = **kinds_[at + 1];
     if (count.has_total && kind.name.empty() &&
-        (has_clock || is_among(next.unit, {"it/s", "s/it"})) &&
-        (contains(line, "━") || contains(line, "█") || contains(line, "──"))) {
-      return at;
+        (has_clock || is_among(next.unit, {"it/s", "s/it"}))) {
+      const bool is_drawn = contains(line, "━") || contains(line, "█") || contains(line, "──");
+      return is_drawn ? std::optional(at) : std::nullopt;
     }
   }
   return std::nullopt;
