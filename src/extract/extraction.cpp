@@ -110,7 +110,7 @@ void Extraction::State::scan(Stream stream, std::string_view lines) {
   compiled.finder.find(lines, hits);
   size_t followed = 0;
   const auto follow_up_to = [&](size_t end) {
-    std::string_view between = lines.substr(followed, end - followed);
+    std::string_view between(lines.data() + followed, end - followed);
     while (!between.empty() && failures.is_following(stream)) {
       failures.follow(stream, take_line(between));
     }
@@ -119,7 +119,7 @@ void Extraction::State::scan(Stream stream, std::string_view lines) {
   size_t counted = std::string_view::npos;
   for (const LineFinder::Hit& hit : hits) {
     follow_up_to(hit.start);
-    const std::string_view line = lines.substr(hit.start, hit.size);
+    const std::string_view line(lines.data() + hit.start, hit.size);
     if (hit.watcher >= compiled.first_failure_watcher) {
       failures.see(stream, hit.watcher - compiled.first_failure_watcher, line);
       continue;

@@ -74,10 +74,7 @@ void LineFinder::Literals::compile() {
   std::vector<size_t> sizes;
   std::vector<unsigned> ids;
   for (uint32_t id = 0; id < words.size(); ++id) {
-    if (words[id].size() >= LongLiterals::kShortest) {
-      long_ones.add(words[id], id);
-      continue;
-    }
+    if (long_ones.add(words[id], id)) continue;
     texts.push_back(words[id].data());
     sizes.push_back(words[id].size());
     ids.push_back(id);

@@ -14,6 +14,8 @@ namespace {
 constexpr size_t kPiece = 4;
 constexpr size_t kPiecesAtOnce = 64;
 constexpr size_t kHashes = size_t{1} << 16U;
+/// Few enough to stay in the fastest cache.
+constexpr size_t kChains = 2048;
 constexpr size_t kSample = size_t{64} << 10U;
 
 uint32_t word_at(const char* text) {
@@ -62,15 +64,17 @@ bool is_same_in_lower_case(const char* text, std::string_view lower) {
 
 }  // namespace
 
-void LongLiterals::add(std::string_view text, uint32_t number) {
+bool LongLiterals::add(std::string_view text, uint32_t number) {
+  if (text.size() < kShortest || (literals_.size() + 1) * kPiece > UINT16_MAX) return false;
   literals_.push_back({lowercase(text), number});
+  return true;
 }
 
 void LongLiterals::choose_pieces(std::string_view sample) {
   std::vector<uint16_t> counts(kHashes);
   for (size_t at = 0; at + kPiece <= sample.size(); ++at) ++counts[hash_of(piece_at(&sample[at]))];
   pieces_.resize(1);
-  firsts_.assign(kHashes, 0);
+  firsts_.assign(kChains, 0);
   is_wanted_.assign(kHashes, 0);
   for (uint32_t literal = 0; literal < literals_.size(); ++literal) {
     const std::string& text = literals_[literal].text;
@@ -84,14 +88,14 @@ void LongLiterals::choose_pieces(std::string_view sample) {
     for (uint32_t at = rarest.second; at < rarest.second + kPiece; ++at) {
       const uint32_t hash = hash_of(piece_at(&text[at]));
       is_wanted_[hash] = 1;
-      pieces_.push_back({head_at(text.data()), at, literal, firsts_[hash]});
-      firsts_[hash] = pieces_.size() - 1;
+      pieces_.push_back({head_at(text.data()), at, literal, firsts_[hash % kChains]});
+      firsts_[hash % kChains] = pieces_.size() - 1;
     }
   }
 }
 
 void LongLiterals::compare(std::string_view text, size_t at, std::vector<Occurrence>& found) const {
-  for (uint32_t next = firsts_[hash_of(piece_at(&text[at]))]; next != 0;
+  for (uint32_t next = firsts_[hash_of(piece_at(&text[at])) % kChains]; next != 0;
        next = pieces_[next].next) {
     const Piece& piece = pieces_[next];
     const size_t start = at - piece.offset;
@@ -104,7 +108,7 @@ void LongLiterals::compare(std::string_view text, size_t at, std::vector<Occurre
   }
 }
 
-void LongLiterals::find(std::string_view text, std::vector<Occurrence>& found) {
+[[gnu::flatten]] void LongLiterals::find(std::string_view text, std::vector<Occurrence>& found) {
   if (literals_.empty()) return;
   // A log's start is not like its bulk, so the choice is made again as it grows.
   searched_ += text.size();

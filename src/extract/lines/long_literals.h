@@ -25,7 +25,8 @@ class LongLiterals {
  public:
   static constexpr size_t kShortest = 7;
 
-  void add(std::string_view text, uint32_t number);
+  /// False if the literal is too short, or there are too many.
+  bool add(std::string_view text, uint32_t number);
 
   /// Appends those in `text`, in no order within a line.
   void find(std::string_view text, std::vector<Occurrence>& found);
@@ -39,7 +40,7 @@ class LongLiterals {
     uint64_t head = 0;    ///< Its literal's first seven bytes, which rule out most places.
     uint32_t offset = 0;  ///< In its literal.
     uint32_t literal = 0;
-    uint32_t next = 0;  ///< With the same hash; 0 for none.
+    uint32_t next = 0;  ///< In its chain; 0 for none.
   };
 
   void choose_pieces(std::string_view sample);
@@ -47,8 +48,8 @@ class LongLiterals {
 
   std::vector<Literal> literals_;
   std::vector<Piece> pieces_;       ///< The first is not used.
-  std::vector<uint32_t> firsts_;    ///< The first piece with each hash.
-  std::vector<uint8_t> is_wanted_;  ///< Whether there is one, in a quarter of the cache.
+  std::vector<uint8_t> is_wanted_;  ///< For each hash, whether a piece has it.
+  std::vector<uint16_t> firsts_;    ///< The first piece of each chain.
   size_t searched_ = 0;
   size_t next_choice_ = 0;
 };

@@ -1,5 +1,7 @@
 #include "extract/patterns/named_number.h"
 
+#include <cstring>
+
 #include "base/text.h"
 #include "extract/lines/log_number.h"
 
@@ -8,6 +10,15 @@ namespace {
 
 bool is_plain_text(std::string_view text) {
   return text.find_first_of("\\.^$*+?()[]{}|\n") == std::string_view::npos;
+}
+
+/// For a few bytes, calling memcmp costs more than comparing them does.
+bool begins_with(std::string_view text, std::string_view start) {
+  constexpr size_t kWord = 8;
+  if (start.size() < kWord || start.size() > 2 * kWord) return text.starts_with(start);
+  const size_t last = start.size() - kWord;
+  return text.size() >= start.size() && std::memcmp(text.data(), start.data(), kWord) == 0 &&
+         std::memcmp(&text[last], &start[last], kWord) == 0;
 }
 
 }  // namespace
@@ -39,7 +50,7 @@ std::optional<NamedNumber> NamedNumber::from(std::string_view pattern) {
 }
 
 bool NamedNumber::read(std::string_view text, double& value) const {
-  if (!text.starts_with(name_)) return false;
+  if (!begins_with(text, name_)) return false;
   size_t start = name_.size();
   while (start < text.size() && text[start] == ' ') ++start;
   const size_t spaces = start - name_.size();
@@ -49,7 +60,7 @@ bool NamedNumber::read(std::string_view text, double& value) const {
   if (number.size == 0 || (needs_point_ && !number.has_point)) return false;
   text.remove_prefix(number.size);
   value = number.value;
-  return unit_.empty() ? text.empty() || text.front() == ' ' : text.starts_with(unit_);
+  return unit_.empty() ? text.empty() || text.front() == ' ' : begins_with(text, unit_);
 }
 
 }  // namespace trainmark

@@ -58,7 +58,8 @@ std::string_view PatternReader::read_capture(Stream stream, std::string_view lin
   return text;
 }
 
-bool PatternReader::see(Stream stream, std::string_view line, const LineFinder::Hit& hit) {
+[[gnu::flatten]] bool PatternReader::see(Stream stream, std::string_view line,
+                                         const LineFinder::Hit& hit) {
   double value = 0;
   if (!shortcut_ || hit.most > 1 || !shortcut_->read(line.substr(hit.first), value)) {
     return search(stream, line, pattern_.consumes_literal() ? hit.most : SIZE_MAX);
@@ -67,7 +68,8 @@ bool PatternReader::see(Stream stream, std::string_view line, const LineFinder::
   return true;
 }
 
-bool PatternReader::search(Stream stream, std::string_view line, size_t occurrences) {
+[[gnu::noinline]] bool PatternReader::search(Stream stream, std::string_view line,
+                                             size_t occurrences) {
   if (too_costly_) return false;
   bool gave_sample = false;
   for (size_t from = 0; from <= line.size() && occurrences > 0; --occurrences) {
