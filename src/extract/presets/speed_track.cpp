@@ -14,7 +14,7 @@ namespace {
 std::optional<Printed> printed_in(const Pattern& pattern, const char* group) {
   const auto text = pattern.group_named(group);
   const auto value = text ? read_log_number(*text) : std::nullopt;
-  if (!text || !value || !std::isfinite(*value) || *value <= 0) return std::nullopt;
+  if (!text || !value || !std::isnormal(1 / *value) || *value <= 0) return std::nullopt;
   return Printed{*value, rounding_of(*text)};
 }
 
