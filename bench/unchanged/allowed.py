@@ -98,8 +98,8 @@ FIXED = [
     Fixed(r"^fit: |documents/fit$|rerun .*/fit.json", "the activations are split"),
     Fixed(r"^(sweep|cmd-search): .*--metric 'step_ms=", "a time is better when lower"),
     Fixed(
-        r"^scan: .*(logs/field/|logs/.*\.stderr|bfc-|slurm-time-limit|mlperf|--preset tqdm|corpus/logs/"
-        r"(coqui-tts|espnet|flair|inner-steps|keras|kohya|marian|olmo))",
+        r"^scan: .*(logs/field/|logs/.*\.stderr|bfc-|slurm-time-limit|mlperf|--preset tqdm|"
+        r"corpus/logs/(tiny-rate|coqui-tts|espnet|flair|inner-steps|keras|kohya|marian|olmo))",
         "logs are read by their general form, and a time limit keeps the speed",
     ),
     Fixed("", "there are more presets and metrics", lines=r"fairseq|seconds_to_target"),

@@ -127,6 +127,7 @@ void Extraction::State::scan(Stream stream, std::string_view lines) {
     const bool gave_sample = hit.watcher < patterns.size()
                                  ? patterns[hit.watcher].see(stream, line, hit)
                                  : presets.see(stream, hit.watcher - patterns.size(), line);
+    if (presets.take_restart(stream)) failures.note_restart(stream);
     if (gave_sample && std::exchange(counted, hit.start) != hit.start) {
       failures.note_progress(stream);
     }

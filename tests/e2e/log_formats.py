@@ -125,7 +125,8 @@ FORMATS = [
         "tot_loss[loss=6.5, over 91000.00 frames. ], batch size: 12",
         50,
         (STEP,),
-        evaluation="{stamp} INFO [train.py:830] Epoch 1, validation loss=7.1, over 9000.00 frames. ",
+        evaluation="{stamp} INFO [train.py:830] Epoch 1, validation loss=7.1, "
+        "over 9000.00 frames. ",
     ),
     Format(
         "open_clip",
@@ -245,7 +246,8 @@ FORMATS = [
         "    train/CrossEntropyLoss={loss}\n    train/Perplexity=1,200\n"
         "    throughput/total_tokens={tokens:,}\n"
         "    throughput/device/tokens_per_second={gpu_tps:,.0f}\n"
-        "    throughput/device/batches_per_second={its:.4f}\n    System/Peak GPU Memory (MB)=40,100",
+        "    throughput/device/batches_per_second={its:.4f}\n"
+        "    System/Peak GPU Memory (MB)=40,100",
         10,
         (DEVICE_TOKENS, STEPS),
     ),
@@ -307,7 +309,8 @@ FORMATS = [
     ),
     Format(
         "kohya",  # Its bar shows the mean since the start.
-        "steps:   2%|▏         | {n}/5000 [{bar_clock}<30:00,  {mean_its:.2f}it/s, avr_loss={loss}]",
+        "steps:   2%|▏         | {n}/5000 [{bar_clock}<30:00,  {mean_its:.2f}it/s, "
+        "avr_loss={loss}]",
         20,
         (STEPS,),
     ),
@@ -344,10 +347,12 @@ FORMATS = [
     Format(
         "rsl_rl",  # Its steps/s are those of the simulation, and not of the optimizer.
         "                       Learning iteration {n}/5000\n\n"
-        "                       Computation: {tps:.0f} steps/s (collection: 0.300s, learning 0.100s)\n"
+        "                       Computation: {tps:.0f} steps/s "
+        "(collection: 0.300s, learning 0.100s)\n"
         "               Value function loss: 0.0200\n                    Surrogate loss: -0.0040\n"
         "                       Mean reward: 3.10\n                   Total timesteps: {tokens}\n"
-        "                    Iteration time: {s:.2f}s\n                        Total time: {t:.2f}s",
+        "                    Iteration time: {s:.2f}s\n"
+        "                        Total time: {t:.2f}s",
         1,
         (STEP,),
         loss=None,

@@ -200,6 +200,8 @@ TEST(Failures, ARunKeepsItsSpeedAtItsTimeLimitAndGoesOnAfterARequeue) {
     EXPECT_EQ(stopped.outcome, Outcome::timeout);
     EXPECT_EQ(value(stopped, "throughput"), 50);
     EXPECT_EQ(scan(steps(0, 9) + limit + steps(5, 9)).outcome, Outcome::ok);
+    EXPECT_EQ(scan(steps(0, 9) + limit + "Resuming\n" + steps(9, 9)).outcome, Outcome::ok);
+    EXPECT_EQ(scan(steps(0, 9) + limit + steps(9, 9)).outcome, Outcome::timeout);
     // The other ranks only waited for the one that had failed.
     EXPECT_EQ(scan(steps(0, 9) + traceback("KeyError: 1") + limit).reason.cause, "KeyError: 1");
   }

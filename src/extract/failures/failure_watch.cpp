@@ -17,6 +17,8 @@ constexpr size_t kLinesOfRootCause = 6;
 constexpr size_t kMostRanks = 1024;
 /// A progress bar draws itself once more as it closes, and other ranks may finish their step.
 constexpr size_t kSamplesThatShowRecovery = 3;
+/// A process that is told to stop can go on for a while, and write the lines that it had buffered.
+constexpr size_t kSamplesOfADyingRun = 100;
 
 /// The last line that speaks of an error, or else the last of all that is no progress bar.
 std::string last_words(std::string_view lines) {
@@ -100,6 +102,7 @@ FailureWatch::Sighting FailureWatch::sight(Stream stream, const Signature* signa
           .stream = stream,
           .rank = rank_of(line),
           .progress = streams_[stream].progress,
+          .restarts = streams_[stream].restarts,
           .order = ++sightings_,
           .stage = end_ ? end_->signature->marks : Marks::failure};
 }
@@ -109,6 +112,8 @@ void FailureWatch::note_mark(Stream stream, const Signature& signature, std::str
     if (signature.cleared_by && signature.cleared_by->matches(line)) end_.reset();
   } else if (signature.unless && signature.unless->matches(line)) {
     return;
+  } else if (signature.marks == Marks::restart) {
+    note_restart(stream);
   } else if (signature.marks == Marks::clean_up) {
     streams_[stream].tracebacks.note_clean_up(line);
   } else if (Sighting mark = sight(stream, &signature, line); mark.stage <= signature.marks) {
@@ -230,8 +235,12 @@ bool FailureWatch::was_survived(const Sighting& sighting) const {
   const bool is_fatal = signature != nullptr && signature->fatal;
   // A run that has diverged goes on printing steps.
   if (is_fatal && signature->outcome == Outcome::diverged) return false;
-  const size_t needed = sighting.progress == 0 && !is_fatal ? 1 : kSamplesThatShowRecovery;
-  return streams_[sighting.stream].progress >= sighting.progress + needed;
+  const PerStreamState& state = streams_[sighting.stream];
+  size_t needed = sighting.progress == 0 && !is_fatal ? 1 : kSamplesThatShowRecovery;
+  if (is_fatal && sighting.progress > 0 && state.restarts == sighting.restarts) {
+    needed = kSamplesOfADyingRun;
+  }
+  return state.progress >= sighting.progress + needed;
 }
 
 /// After the end of training there is still evaluating and saving, whose exceptions are failures.

@@ -33,6 +33,9 @@ class FailureWatch {
   /// A line gave a sample. Training that goes on shows that an error was survived.
   void note_progress(Stream stream) { ++streams_[stream].progress; }
 
+  /// The counter of steps went back.
+  void note_restart(Stream stream) { ++streams_[stream].restarts; }
+
   struct Verdict {
     std::optional<Failure> failure;
     bool was_stopped = false;  ///< From outside, so what it measured until then holds.
@@ -51,6 +54,7 @@ class FailureWatch {
     Stream stream = Stream::out;
     int rank = -1;
     size_t progress = 0;  ///< The stream's, when the line came.
+    size_t restarts = 0;  ///< Likewise.
     size_t order = 0;
     bool is_exception = false;
     /// What the log had said by then; `clean_up` also if its own traceback says so.
@@ -61,6 +65,7 @@ class FailureWatch {
     TracebackReader tracebacks;
     bool is_following = false;
     size_t progress = 0;
+    size_t restarts = 0;
     std::optional<size_t> lines_in_root_cause;  ///< Set inside that part of torchrun's summary.
   };
 

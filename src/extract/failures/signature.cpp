@@ -22,7 +22,7 @@ std::vector<Signature> load_signatures() {
          .echo = entry.flag("echo"),
          .stops = entry.flag("stops"),
          .marks = entry.choice_as<Signature::Marks>(
-             "marks", {"failure", "clean-up", "end-of-training", "success"})});
+             "marks", {"failure", "restart", "clean-up", "end-of-training", "success"})});
   });
   return all;
 }

@@ -12,7 +12,7 @@ namespace trainmark {
 /// A line that names a failure: an entry of data/failures.json, or of the user's own.
 struct Signature {
   /// Some lines are no failure, but tell how to take the errors round them.
-  enum class Marks { failure, clean_up, end_of_training, success };
+  enum class Marks { failure, restart, clean_up, end_of_training, success };
 
   Pattern pattern;
   std::optional<Pattern> unless;      ///< The same line matches this too: a look-alike.

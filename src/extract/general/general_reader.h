@@ -29,6 +29,7 @@ class GeneralReader {
 
   /// True if the line told of a new step of training.
   bool see(Stream stream, std::string_view line) { return streams_[stream].see(line); }
+  bool take_restart(Stream stream) { return streams_[stream].take_restart(); }
   /// Call once, after the last line.
   void close();
 

@@ -97,6 +97,7 @@ bool TableKeeper::note_progress() {
                                     : has_loss && (open_.epoch || open_.has_speed());
   if (!is_step) return false;
   was_counted_ = true;
+  went_back_ = went_back_ || (open_.step && !open_.bar && open_.step < counted_step_);
   return !open_.step || std::exchange(counted_step_, open_.step) != open_.step;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "extract/general/step_table.h"
@@ -18,6 +19,9 @@ class TableKeeper {
   /// Call after the last line.
   void close() { commit(); }
 
+  /// Whether the counter of steps has gone back since the last call.
+  bool take_restart() { return std::exchange(went_back_, false); }
+
   [[nodiscard]] const std::vector<StepTable>& tables() const { return tables_; }
 
  private:
@@ -34,6 +38,7 @@ class TableKeeper {
   bool is_open_ = false;
   bool was_counted_ = false;
   std::optional<double> counted_step_;
+  bool went_back_ = false;
   double epoch_ = 0;                ///< The latest that any line named.
   Phase heading_ = Phase::unknown;  ///< Of the record before, if it had no figure.
   Evaluations evaluations_;

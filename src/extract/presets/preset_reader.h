@@ -24,6 +24,8 @@ class PresetReader {
 
   /// True if the line told of a new step.
   bool see(Stream stream, size_t number, std::string_view line);
+  /// Whether the counter of steps has gone back since the last call.
+  bool take_restart(Stream stream) { return general_.take_restart(stream); }
 
   /// The speed, the loss and what else the preset gives; nothing without presets. Call once.
   [[nodiscard]] std::vector<Reading> read(const MetricPlan& plan,
