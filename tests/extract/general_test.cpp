@@ -84,7 +84,7 @@ TEST(General, LeavesOutEvaluationDownloadsAndPreprocessing) {
         recurring(R"({{"step": {1}, "loss": 7, "samples_per_sec": 900, "mode": "val"}})"),
         "Running validation\n" + recurring("batch {0} loss 7 900 samples/s") + "\n",
         recurring("Tokenizing: step {1}, 900 samples/s"), bar("", 90, 2)}) {
-    const Attempt attempt = scan(other + training + other);
+    const Attempt attempt = scan(join({other, training, other}, ""));
     EXPECT_EQ(value(attempt, "throughput"), 100) << other;
     EXPECT_EQ(value(attempt, "loss"), 0.1) << other;
   }
