@@ -8,42 +8,14 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "extract/lines/line_view.h"
 
 namespace trainmark {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
-/// A line that can be asked about any place, also one outside it.
-struct Line {
-  std::string_view text;
-
-  [[nodiscard]] char at(size_t place) const { return place < text.size() ? text[place] : '\0'; }
-  [[nodiscard]] bool is_digit(size_t place) const { return at(place) >= '0' && at(place) <= '9'; }
-  [[nodiscard]] bool is_sign(size_t place) const { return at(place) == '-' || at(place) == '+'; }
-  [[nodiscard]] bool is_e(size_t place) const { return at(place) == 'e' || at(place) == 'E'; }
-
-  [[nodiscard]] size_t after_digits(size_t place) const {
-    while (is_digit(place)) ++place;
-    return place;
-  }
-  [[nodiscard]] size_t before_digits(size_t place) const {
-    while (is_digit(place - 1)) --place;
-    return place;
-  }
-  [[nodiscard]] bool has_group_at(size_t comma) const {
-    return at(comma) == ',' && after_digits(comma + 1) == comma + 4;
-  }
-  /// The end of the digits and ",ddd" groups that start here.
-  [[nodiscard]] size_t after_whole_part(size_t start) const {
-    size_t end = after_digits(start);
-    if (end == start || end > start + 3 || at(start) == '0') return end;
-    while (has_group_at(end)) end += 4;
-    return end;
-  }
-};
-
-size_t start_of_number(const Line& line, size_t start) {
+size_t start_of_number(const LineView& line, size_t start) {
   const size_t e = start - (line.is_sign(start - 1) ? 2 : 1);
   if (line.is_e(e) && line.is_digit(e - 1)) {
     start = line.before_digits(e);
@@ -59,7 +31,7 @@ size_t start_of_number(const Line& line, size_t start) {
 [[gnu::noinline]] std::optional<double> read_decorated(std::string_view text) {
   text = trim(text);
   if (text.ends_with('.')) text.remove_suffix(1);  // The end of a sentence.
-  const Line number{text};
+  const LineView number{text};
   const size_t whole = number.after_whole_part(number.is_sign(0) ? 1 : 0);
   std::string digits(text.substr(0, whole));
   std::erase(digits, ',');
@@ -69,6 +41,8 @@ size_t start_of_number(const Line& line, size_t start) {
 }  // namespace
 
 std::optional<double> read_log_number(std::string_view text) {
+  const PlainNumber plain = plain_number_at(text);
+  if (plain.size == text.size() && !text.empty()) return plain.value;
   double value = 0;
   const auto [end, fault] = fast_float::from_chars(text.data(), text.data() + text.size(), value);
   if (fault == std::errc() && end == text.data() + text.size()) return value;
@@ -77,7 +51,7 @@ std::optional<double> read_log_number(std::string_view text) {
 
 std::string_view whole_number(std::string_view text, std::string_view capture, bool starts_match,
                               bool with_fraction) {
-  const Line line{text};
+  const LineView line{text};
   size_t start = capture.data() - text.data();
   size_t end = start + capture.size();
   while (start < end && (text[start] == ' ' || text[start] == '\t')) ++start;
@@ -102,14 +76,19 @@ std::string_view whole_number(std::string_view text, std::string_view capture, b
 
 std::string_view decimal_comma_at(std::string_view text, std::string_view capture,
                                   bool starts_match, bool with_fraction) {
-  const Line line{text};
+  const LineView line{text};
   size_t start = capture.data() - text.data();
   const size_t end = start + capture.size();
   if (starts_match && line.at(start - 1) == ',' && line.is_digit(start - 2)) {
     start = line.before_digits(start - 1);
   }
   const size_t digits = start + (line.is_sign(start) ? 1 : 0);
-  const size_t comma = line.after_digits(digits);
+  size_t comma = line.after_digits(digits);
+  // Points mark the thousands where a comma marks the decimals.
+  const bool may_have_groups = comma > digits && comma <= digits + 3 && line.at(digits) != '0';
+  while (may_have_groups && line.at(comma) == '.' && line.after_digits(comma + 1) == comma + 4) {
+    comma += 4;
+  }
   if (comma == digits || line.at(comma) != ',' || (comma >= end && !with_fraction)) return {};
   const size_t last = line.after_digits(comma + 1);
   if (last == comma + 1 || line.after_whole_part(digits) > comma) return {};
@@ -121,9 +100,12 @@ std::string_view decimal_comma_at(std::string_view text, std::string_view captur
 }
 
 double rounding_of(std::string_view text) {
-  const size_t e = std::min(text.find_first_of("eE"), text.size());
+  static constexpr double kHalves[] = {5e-1, 5e-2, 5e-3, 5e-4, 5e-5, 5e-6, 5e-7, 5e-8};
+  const size_t e =
+      std::ranges::find_if(text, [](char c) { return c == 'e' || c == 'E'; }) - text.begin();
   const size_t point = text.find('.');
   const auto decimals = static_cast<int64_t>(point == kNowhere ? 0 : e - point - 1);
+  if (e == text.size() && decimals < std::ssize(kHalves)) return kHalves[decimals];
   const int64_t exponent = e < text.size() ? parse_integer(text.substr(e + 1)).value_or(0) : 0;
   return 0.5 * std::pow(10.0, static_cast<double>(exponent) - static_cast<double>(decimals));
 }
