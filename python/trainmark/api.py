@@ -3,13 +3,14 @@
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from .program import UsageError, call
 from .results import Comparisons, Result
 
 Word = str | os.PathLike[str]
 Scalar = Word | int | float | bool
-Option = Scalar | Iterable[Scalar] | Mapping[str, Scalar] | None
+Option = Scalar | Iterable[Scalar] | Mapping[str, Any] | None
 
 
 def _is_axis(name: str) -> bool:
@@ -23,6 +24,11 @@ def _text(value: Scalar) -> str:
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
 
 
+def _config_text(value: Any) -> str:
+    """A value of `set`, which may also be a list or None."""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
 def _flags(options: Mapping[str, Option]) -> list[str]:
     """`seq=[4, 8]` is `--seq=4 --seq=8`, and `metric={"a": b}` is `--metric=a=b`."""
     if "output" in options or "format" in options:
@@ -33,7 +39,8 @@ def _flags(options: Mapping[str, Option]) -> list[str]:
         if isinstance(value, bool) and not _is_axis(name):
             words += [flag] if value else []
         elif isinstance(value, Mapping):
-            words += [f"{flag}={key}={_text(each)}" for key, each in value.items()]
+            text = _config_text if name == "set" else _text
+            words += [f"{flag}={key}={text(each)}" for key, each in value.items()]
         elif isinstance(value, str | os.PathLike | int | float):
             words.append(f"{flag}={_text(value)}")
         elif value is not None:

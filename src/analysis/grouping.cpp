@@ -74,7 +74,7 @@ std::string cell_of(Properties parameters) {
 }
 
 Properties essential_parameters(const Trial& trial) {
-  return trial.is_model() ? without_implied_axes(trial.parameters) : trial.parameters;
+  return trial.is_model() ? chosen_parameters(trial) : trial.parameters;
 }
 
 }  // namespace trainmark

@@ -61,9 +61,19 @@ std::optional<int64_t> parse_integer(std::string_view text) {
   return value;
 }
 
+std::optional<int64_t> parse_count(std::string_view text) {
+  constexpr double kKibi = 1024;
+  constexpr double kMostExact = 1e15;
+  text = trim(text);
+  if (!text.ends_with('k') && !text.ends_with('K')) return parse_integer(text);
+  const double count = parse_number(text.substr(0, text.size() - 1)).value_or(NAN) * kKibi;
+  if (!(std::abs(count) < kMostExact) || count != std::floor(count)) return std::nullopt;
+  return static_cast<int64_t>(count);
+}
+
 int64_t read_count(std::string_view what, std::string_view text, int64_t least) {
   constexpr int64_t kMost = 1'000'000'000;
-  const auto count = parse_integer(text);
+  const auto count = parse_count(text);
   if (count && *count > kMost) throw not_a(what, text, "at most a billion");
   if (!count || *count < least) {
     throw not_a(what, text, fmt::format("a whole number of at least {}", least));

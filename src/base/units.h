@@ -24,6 +24,8 @@ constexpr Bytes gibibytes(uint64_t count) { return {count << 30U}; }
 /// The whole text as a number, in any locale; "nan" and "inf" are numbers.
 [[nodiscard]] std::optional<double> parse_number(std::string_view text);
 [[nodiscard]] std::optional<int64_t> parse_integer(std::string_view text);
+/// The same, or a count of 1,024s such as "8k" or "1.5K".
+[[nodiscard]] std::optional<int64_t> parse_count(std::string_view text);
 
 /// Each of these throws InputError, naming `what` (a flag or key), for text that is not one.
 [[nodiscard]] int64_t read_count(std::string_view what, std::string_view text, int64_t least = 1);

@@ -1,5 +1,6 @@
 #include "cli/help.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -24,6 +25,20 @@ std::string help_entry(const std::string& flag, const std::string& help) {
     line += (line.size() > kHelpIndent ? " " : "") + word;
   }
   return text + line + '\n';
+}
+
+/// Lines that fit are left as their author broke them.
+std::string operands_help(const std::string& help) {
+  std::string text;
+  size_t column = 2;
+  for (const std::string& word : split(help, ' ')) {
+    const bool breaks = column + 1 + std::min(word.find('\n'), word.size()) > kHelpWidth;
+    if (!text.empty()) text += breaks ? "\n  " : " ";
+    text += word;
+    const size_t last_break = text.rfind('\n');
+    column = last_break == std::string::npos ? 2 + text.size() : text.size() - last_break - 1;
+  }
+  return text;
 }
 
 std::string help_entry(const Flag& flag) {
@@ -57,7 +72,7 @@ std::string help_of(const Command& command) {
   text += fmt::format("Usage: trainmark {} {}\n", command.name,
                       operands.name.empty()
                           ? "[OPTIONS]"
-                          : fmt::format("{} [OPTIONS]\n\n  {}", operands.name, operands.help));
+                          : fmt::format("{} [OPTIONS]\n\n  {}", operands.name, operands_help(operands.help)));
 
   Properties groups{{"Options", help_entry("-h,--help", "show this help")}};
   for (const Flag& flag : command.flags) {

@@ -1,9 +1,36 @@
 #include "cli/model_flags.h"
 
+#include <algorithm>
+
 #include "base/text.h"
+#include "frontend/model/model_source.h"
 #include "training/axes.h"
 
 namespace trainmark {
+namespace {
+
+/// "a=1,b=[2,3]": a comma starts another setting only where a key and "=" follow it.
+void read_overrides(ModelStudy& study, const std::string& typed) {
+  std::vector<std::string> settings;
+  for (const std::string& part : split(typed, ',')) {
+    if (settings.empty() || contains(part, "=")) {
+      settings.push_back(part);
+    } else {
+      settings.back() += "," + part;
+    }
+  }
+  for (const std::string& setting : settings) {
+    const size_t sign = std::min(setting.find('='), setting.size());
+    add_override(study, setting.substr(0, sign), setting.substr(std::min(sign + 1, setting.size())));
+  }
+}
+
+}  // namespace
+
+std::string model_operand_help() {
+  return "a Hugging Face id, a folder with a config.json, that file, timm:NAME, FILE.py:FUNCTION, or a "
+         "built-in shape: " + join(built_in_shapes(), ", ");
+}
 
 Flags model_flags() {
   Flags axes;
@@ -17,9 +44,8 @@ Flags model_flags() {
              {"device", Takes::one, "cpu|cuda", "default a GPU where there is one; ROCm is cuda",
               model},
              {"task", Takes::one, "NAME",
-              "causal-lm, masked-lm, seq2seq, sequence-classification, token-classification, "
-              "question-answering or image-classification (default from the config)",
-              model},
+join(task_names(), ", ") + " (default from the config)", model},
+{"set", Takes::each, "KEY=VALUE", "override a key of the config: num_hidden_layers=4, vision_config.depth=2", model},
              {"lora-targets", Takes::each, "NAMES", "modules that get adapters (default peft's)",
               model},
              {"weights", Takes::nothing, "", "load the real weights, and not random ones", model},
@@ -51,6 +77,7 @@ ModelStudy read_study(const Arguments& arguments) {
   for (const std::string& axis : axis_names()) {
     if (arguments.has(axis)) study.axes[axis] = arguments.list(axis);
   }
+  for (const std::string& typed : arguments.values("set")) read_overrides(study, typed);
   if (arguments.has("weights")) study.options.set("weights", "true");
   if (const auto total = arguments.value("global-batch")) {
     study.global_batch = read_count("--global-batch", *total);

@@ -5,6 +5,9 @@
 
 namespace trainmark {
 
+/// What MODEL may be, with the name of every built-in shape.
+[[nodiscard]] std::string model_operand_help();
+
 /// The axes of `model` and `fit`, with --task, --device and --trust-remote-code.
 [[nodiscard]] Flags model_flags();
 

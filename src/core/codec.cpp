@@ -115,7 +115,7 @@ TRAINMARK_JSON_FIELDS(MetricPlan,
   FIELD(rules) FIELD(preset) FIELD(results_file) FIELD(better) FIELD(keep_values))
 TRAINMARK_FIELDS(Trial,
   FIELD(name) FIELD(parameters) FIELD(command) FIELD(workload) FIELD(origin) FIELD(cell)
-  FIELD(replicas) FIELD(verdict) FIELD(reason) FIELD(kind))
+  FIELD(replicas) FIELD(verdict) FIELD(reason) FIELD(kind) FIELD(implied))
 TRAINMARK_JSON_FIELDS(Observation, FIELD(trace) FIELD(allows_trackers) FIELD(read_ahead))
 TRAINMARK_JSON_FIELDS(CommandWorkload,
   FIELD(directory) FIELD(metrics) FIELD(has_output_dir) FIELD(observation))

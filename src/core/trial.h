@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/outcome.h"
 #include "core/properties.h"
@@ -33,6 +34,8 @@ struct Trial {
   Outcome verdict = Outcome::planned;
   Notice reason;
   WorkloadKind kind = WorkloadKind::command;
+  /// Axes at the value that the model's config gives, which a trial without them had too.
+  std::vector<std::string> implied;
 
   [[nodiscard]] bool is_model() const { return kind == WorkloadKind::model; }
   [[nodiscard]] bool is_script() const { return kind == WorkloadKind::script; }

@@ -7,16 +7,27 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "core/trial.h"
 #include "training/layout.h"
 
 namespace trainmark {
 namespace {
 
 constexpr int64_t kDefaultContext = 1024;
+constexpr int64_t kLeastText = 64;
 
 std::string default_context(const AxisContext& at) {
-  return std::to_string(std::min(kDefaultContext, at.model.max_context.value_or(kDefaultContext)));
+  // With room for some text beside an image and a clip.
+  const int64_t needed = at.model.media_tokens.value_or(0) + kLeastText;
+  const int64_t context = (needed + kDefaultContext - 1) / kDefaultContext * kDefaultContext;
+  return std::to_string(std::min(context, at.model.max_context.value_or(context)));
+}
+
+std::string default_image_size(const AxisContext& at) {
+  return at.model.image_size ? std::to_string(*at.model.image_size) : "";
+}
+
+std::string default_audio_seconds(const AxisContext& at) {
+  return at.model.audio_seconds ? fmt::format("{}", *at.model.audio_seconds) : "";
 }
 
 std::string default_precision(const AxisContext& at) {
@@ -33,6 +44,10 @@ bool on_gpu(const AxisContext& at) { return at.earlier.get("device") == "cuda"; 
 
 bool has_tokens(const AxisContext& at) { return at.model.has_tokens; }
 
+bool has_images(const AxisContext& at) { return at.model.has_images; }
+
+bool has_audio(const AxisContext& at) { return at.model.audio_seconds.has_value(); }
+
 bool has_adapters(const AxisContext& at) { return at.earlier.get("method") != "full"; }
 
 bool trains(const AxisContext& at) { return at.earlier.get("mode") != "infer"; }
@@ -40,7 +55,7 @@ bool trains(const AxisContext& at) { return at.earlier.get("mode") != "infer"; }
 bool trains_adapters(const AxisContext& at) { return has_adapters(at) && trains(at); }
 
 bool generates(const AxisContext& at) {
-  return !trains(at) && is_among(at.model.task, {"", "causal-lm", "seq2seq"});
+  return !trains(at) && is_among(at.model.task, {"", "causal-lm", "seq2seq", "image-text-to-text", "speech-to-text"});
 }
 
 std::vector<Axis> make_axis_table() {
@@ -51,6 +66,12 @@ std::vector<Axis> make_axis_table() {
        .value_name = "train|infer", .help = "default {default}", .help_place = 130},
       {.name = "seq", .fallback = "1024, or the model's limit", .resolve = default_context,
        .applies = has_tokens, .help = "context length (default {default})", .help_place = 2},
+      {.name = "image-size", .fallback = "the config's", .resolve = default_image_size,
+       .is_models_own = true, .applies = has_images,
+       .help = "pixels on each side of an image (default {default})", .help_place = 2},
+      {.name = "audio-seconds", .type = amount, .fallback = "30, or the model's limit",
+       .resolve = default_audio_seconds, .applies = has_audio, .value_name = "SECONDS",
+       .help = "the length of a clip (default {default})", .help_place = 2},
       {.name = "method", .type = choice, .choices = {"full", "lora", "qlora", "gptq-lora"},
        .fallback = "full", .value_name = "NAME", .help = "{choices} (default {default})",
        .help_place = 3},
@@ -156,7 +177,7 @@ std::string read_probability(const Axis& axis, const std::string& word) {
 
 Json value_for_worker(const Axis& axis, const std::string& value) {
   if (axis.type == AxisType::count) return parse_integer(value);
-  if (axis.type == AxisType::limit || axis.type == AxisType::probability)
+  if (axis.type == AxisType::amount || axis.type == AxisType::limit || axis.type == AxisType::probability)
     return parse_number(value);
   if (axis.type == AxisType::on_off && is_among(value, {"off", "on"})) return value == "on";
   return value;
@@ -169,6 +190,8 @@ std::string Axis::read(std::string_view value) const {
   switch (type) {
     case AxisType::count:
       return read_whole_number(*this, word);
+    case AxisType::amount:
+      return fmt::format("{}", read_positive("--" + name, word));
     case AxisType::limit:
       return read_limit(*this, word);
     case AxisType::probability:
@@ -228,6 +251,12 @@ Properties without_implied_axes(Properties parameters) {
         axis.absent_means.empty() ? axis.default_in({any_model, parameters}) : axis.absent_means;
     if (parameters.get(axis.name) == implied) parameters.erase(axis.name);
   }
+  return parameters;
+}
+
+Properties chosen_parameters(const Trial& trial) {
+  Properties parameters = without_implied_axes(trial.parameters);
+  for (const std::string& axis : trial.implied) parameters.erase(axis);
   return parameters;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/json_fwd.h"
 #include "core/properties.h"
+#include "core/trial.h"
 #include "training/inventory.h"
 
 namespace trainmark {
@@ -13,6 +14,7 @@ namespace trainmark {
 /// How an axis's values are read, and what the worker is sent for them.
 enum class AxisType {
   count,        ///< A whole number, or one of the choices, which is sent as null.
+  amount,       ///< A positive number.
   limit,        ///< A positive number, or "off", which is sent as null.
   probability,  ///< From 0 to below 1.
   choice,       ///< One of the choices, sent as text.
@@ -44,6 +46,7 @@ struct Axis {
   std::string (*resolve)(const AxisContext&) = nullptr;  ///< Gives such a default; empty for none.
   /// What a stored trial that lacks the axis meant by that, if not the default.
   std::string absent_means;
+  bool is_models_own = false;  ///< The default is in the config, and is what absence means.
   bool (*applies)(const AxisContext&) = nullptr;  ///< Null: always.
   std::string in_inference;                       ///< If set, its only value in --mode infer.
   bool is_searched = false;      ///< Trials that differ only in such axes compete for `best`.
@@ -79,6 +82,9 @@ struct Axis {
 /// A model's parameters without the axes whose value is what their absence means. So a trial that
 /// was stored before an axis existed equals a new one that leaves the axis alone.
 [[nodiscard]] Properties without_implied_axes(Properties parameters);
+
+/// The same for a trial, which also knows the axes that it has at the model's own value.
+[[nodiscard]] Properties chosen_parameters(const Trial& trial);
 
 /// Every axis as the worker takes it, with "_" for "-"; null for one that the trial lacks.
 [[nodiscard]] Json axes_for_worker(const Properties& parameters);

@@ -17,6 +17,11 @@ struct ModelFacts {
   std::string task;
   bool has_tokens = true;
   std::optional<int64_t> max_context;
+  bool is_rotary = false;               ///< Then a longer context runs too.
+  std::optional<int64_t> media_tokens;  ///< Of the context, for an image and a clip of these sizes:
+  bool has_images = false;
+  std::optional<int64_t> image_size;  ///< Empty for an image that is not square.
+  std::optional<double> audio_seconds;
   std::string attention;
   std::optional<int64_t> layers;
   std::optional<int64_t> heads;

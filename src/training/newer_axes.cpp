@@ -19,7 +19,8 @@ bool is_newer(const Axis& axis) {
 
 bool needs_newer_axes(const Trial& trial) {
   if (!trial.is_model()) return false;
-  const Properties chosen = without_implied_axes(trial.parameters);
+  const Properties chosen = chosen_parameters(trial);
+  if (chosen.has("set")) return true;
   return std::ranges::any_of(
       axis_table(), [&](const Axis& axis) { return is_newer(axis) && chosen.has(axis.name); });
 }

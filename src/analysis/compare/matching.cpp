@@ -15,7 +15,7 @@ namespace {
 std::vector<std::string> resolved_parameters() {
   std::vector<std::string> names{"device", "task"};
   for (const Axis& axis : axis_table()) {
-    if (axis.resolve != nullptr) names.push_back(axis.name);
+    if (axis.resolve != nullptr && !axis.is_models_own) names.push_back(axis.name);
   }
   return names;
 }
@@ -83,7 +83,7 @@ struct Side {
   }
 
   void add(const Result& result, const TrialResult& row, const std::vector<std::string>& ignored) {
-    Trial trial{.parameters = row.trial.parameters, .kind = row.trial.kind};
+    Trial trial{.parameters = row.trial.parameters, .kind = row.trial.kind, .implied = row.trial.implied};
     for (const std::string& axis : ignored) trial.parameters.erase(axis);
     const Properties essential = essential_parameters(trial);
     const std::string name = identifying_name(result, row.trial);

@@ -100,6 +100,7 @@ void write_trial(Writer& writer, const TrialResult& row) {
   writer.open("", '{');
   writer.put("name", row.trial.name);
   writer.put("parameters", row.trial.parameters);
+  if (!row.trial.implied.empty()) writer.put("implied", row.trial.implied);
   writer.put("command", row.trial.command);
   writer.put("outcome", row.outcome);
   writer.put("cause", text_or_null(row.reason.cause));
@@ -194,6 +195,7 @@ Trial place_in_suite(Trial trial, const Json& json, Suite& suite, bool has_suite
   Trial placed = suite.trials[origin];
   placed.name = std::move(trial.name);
   placed.parameters = std::move(trial.parameters);
+  placed.implied = std::move(trial.implied);
   placed.command = std::move(trial.command);
   return placed;
 }
@@ -202,6 +204,7 @@ TrialResult read_trial(const Json& json, Suite& suite, bool has_suite) {
   Trial trial;
   json.at("name").get_to(trial.name);
   read_field(json, "parameters", trial.parameters);
+  read_field(json, "implied", trial.implied);
   read_field(json, "command", trial.command);
   TrialResult row{.trial = place_in_suite(std::move(trial), json, suite, has_suite)};
   json.at("outcome").get_to(row.outcome);

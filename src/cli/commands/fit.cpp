@@ -94,7 +94,7 @@ Command describe() {
   return {
       .name = "fit",
       .summary = "predict peak memory and the largest batch without running on the device",
-      .operands = {"MODEL...", "a Hugging Face id, a config.json, or a built-in shape", 0, kAny},
+      .operands = {"MODEL...", model_operand_help(), 0, kAny},
       .flags = target + script + predicting_flags(),
       .examples =
           "  trainmark fit llama-3-8b --gpu h100 --seq 2048,8192 --method full,lora\n"

@@ -17,10 +17,7 @@ const Registration kModel([] {
       "model",
       "measure a model's training, with no data set and no weights",
       {"MODEL...",
-       "a Hugging Face id, a folder with a config.json, that file, FILE.py:FUNCTION, or a "
-       "built-in\n"
-       "  shape (tiny-llama, gpt2, llama-2-7b, llama-3-8b, ...)",
-       1, kAny},
+model_operand_help(),       1, kAny},
       model_flags() + measuring_flags() + trial_flags(),
       "  trainmark model HuggingFaceTB/SmolLM2-135M-Instruct --seq 128 --batch 1,2 --method "
       "full,lora\n"

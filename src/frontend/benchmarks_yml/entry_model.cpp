@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "frontend/benchmarks_yml/entry_parameters.h"
 #include "frontend/model/shared_describe.h"
 #include "training/axes.h"
@@ -40,6 +42,34 @@ std::string locate(const std::string& model, const Path& folder) {
   return (folder / model).lexically_proximate(std::filesystem::current_path()).string();
 }
 
+Json json_of_setting(const Yaml& value) {
+  if (value.is_null()) return nullptr;
+  if (value.is_list()) {
+    Json items = Json::array();
+    for (const Yaml& item : value.items("set")) items.push_back(json_of_setting(item));
+    return items;
+  }
+  const std::string text = value.text("a value of set");
+  if (!value.is_plain()) return text;
+  if (const auto flag = value.as_boolean()) return *flag;
+  if (const auto count = parse_count(text)) return *count;
+  if (const auto number = parse_number(text)) return *number;
+  return text;
+}
+
+/// A mapping within stands for the keys of a nested config.
+void read_config_overrides(ModelStudy& study, const Yaml& mapping, const std::string& prefix = {}) {
+  for (const auto& [key, value] : mapping.entries("set")) {
+    const std::string name = prefix + key.text();
+    if (value.is_mapping()) {
+      read_config_overrides(study, value, name + ".");
+      continue;
+    }
+    const Json setting = json_of_setting(value);
+    key.here([&] { add_override(study, name, setting.is_string() ? setting.get<std::string>() : dump_json(setting)); });
+  }
+}
+
 /// All but `parameters`.
 ModelStudy read_base_study(const BenchmarkEntry& entry) {
   ModelStudy study;
@@ -58,6 +88,8 @@ ModelStudy read_base_study(const BenchmarkEntry& entry) {
       study.device = value.choice(name, {"cpu", "cuda"});
     } else if (name == "lora-targets") {
       study.lora_targets = value.texts(name);
+    } else if (name == "set") {
+      read_config_overrides(study, value);
     } else if (name == "trust-remote-code") {
       study.trust_remote_code = value.boolean(name);
     } else if (name == "weights" && value.boolean(name)) {
@@ -80,7 +112,7 @@ Workload read_workload(const BenchmarkEntry& entry) {
 
 std::vector<std::string> model_entry_keys() {
   std::vector<std::string> keys{"model",   "task",         "device",           "steps",
-                                "weights", "lora-targets", "trust-remote-code"};
+                                "weights", "lora-targets", "set", "trust-remote-code"};
   for (const Axis& axis : axis_table()) keys.push_back(axis.name);
   for (const std::string& key : std::vector(keys)) {
     if (contains(key, "-")) keys.push_back(replace_all(key, "-", "_"));

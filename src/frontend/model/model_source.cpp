@@ -8,6 +8,8 @@
 namespace trainmark {
 namespace {
 
+constexpr std::string_view kTimm = "timm:";
+
 const Json& shapes() {
   static const Json table = parse_json(embedded_file("data/models.json"), "data/models.json");
   return table;
@@ -17,7 +19,8 @@ Path absolute_path(const Path& path) { return std::filesystem::absolute(path).le
 
 ModelWorkload from_config_file(const Path& file, const Path& id) {
   const Json config = parse_json(read_text_file(file), file);
-  if (!config.is_object() || !config.contains("model_type")) {
+  // timm's configs name only an architecture.
+  if (!config.is_object() || (!config.contains("model_type") && !config.contains("architecture"))) {
     throw InputError("not a model's config: it has no \"model_type\"", "", {file});
   }
   return {.id = absolute_path(id), .config = dump_json(config)};
@@ -53,6 +56,9 @@ ModelWorkload find_model(const std::string& name) {
   }
   if (const auto shape = shapes().find(lowercase(name)); shape != shapes().end()) {
     return {.id = shape.key(), .config = dump_json(*shape)};
+  }
+  if (name.starts_with(kTimm)) {  // timm knows its architectures without the hub.
+    return {.id = name, .config = dump_json({{"architecture", name.substr(kTimm.size())}})};
   }
   if (std::filesystem::is_directory(path, ignored)) {
     throw InputError("the folder " + name + " has no config.json");

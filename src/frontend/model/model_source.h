@@ -8,7 +8,7 @@
 namespace trainmark {
 
 /// What MODEL means, with its config where that needs no network: a folder with a config.json,
-/// that file, FILE.py:FUNCTION, a built-in shape, or else a hub id. Throws InputError for a path
+/// that file, FILE.py:FUNCTION, a built-in shape, timm:NAME, or else a hub id. Throws InputError for a path
 /// that is not there or a config that is not JSON.
 [[nodiscard]] ModelWorkload find_model(const std::string& name);
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "frontend/model/model_source.h"
 #include "os/process.h"
 #include "training/axes.h"
@@ -38,11 +40,19 @@ std::string read_task(const std::string& task) {
   const Properties pipelines{{"text-generation", "causal-lm"},
                              {"fill-mask", "masked-lm"},
                              {"text2text-generation", "seq2seq"},
-                             {"text-classification", "sequence-classification"}};
+                             {"text-classification", "sequence-classification"},
+{"automatic-speech-recognition", "speech-to-text"}, {"zero-shot-image-classification", "contrastive"}};
   const std::string name = replace_all(lowercase(task), "_", "-");
   return choose("--task", pipelines.get(name, name),
-                {"causal-lm", "masked-lm", "seq2seq", "sequence-classification",
-                 "token-classification", "question-answering", "image-classification"});
+task_names());
+}
+
+/// As a trial's parameter: the same text for the same keys in any order.
+std::string overrides_text(const Properties& overrides) {
+  Values parts;
+  for (const auto& [key, value] : overrides) parts.push_back(fmt::format("{}={}", key, value));
+  std::ranges::sort(parts);
+  return join(parts, ",");
 }
 
 /// A misspelt shape is taken for a hub id, so the hub's refusal gets the suggestion.
@@ -123,7 +133,7 @@ struct Expansion {
         name += fmt::format(" {}={}", axis.name, *value);
       }
     }
-    return name;
+    return parameters.has("set") ? name + " " + parameters.get("set") : name;
   }
 
   /// The longest --seq that leaves room for the tokens to be generated.
@@ -140,6 +150,11 @@ struct Expansion {
                   fmt::format("a context of {}{} is longer than the {} that {} allows",
                               point.seq + generated, generated > 0 ? " with the new tokens" : "",
                               *facts.max_context, parameters.get("model"))};
+  }
+
+  /// A rotary model runs beyond its stated context, and the worker notes that it does.
+  [[nodiscard]] std::optional<Notice> cannot_reach(const Properties& parameters) const {
+    return target.model.is_rotary ? std::nullopt : overlong(parameters);
   }
 
   /// Sets the accumulation, or says why none gives the global batch.
@@ -162,12 +177,18 @@ struct Expansion {
       parameters.set("lora-targets", join(study.lora_targets, ","));
     }
     if (study.options.get("weights") == "true") parameters.set("weights", "real");
+    if (!study.overrides.empty()) parameters.set("set", overrides_text(study.overrides));
     if (!asked.contains("seq") && overlong(parameters)) {
       parameters.set("seq", std::to_string(std::max<int64_t>(longest_seq(parameters), 1)));
     }
     auto obstacle = reach_global_batch(parameters);
     Trial trial{.name = name_of(parameters), .parameters = parameters, .kind = WorkloadKind::model};
-    if (!obstacle) obstacle = overlong(parameters);
+    for (const Axis& axis : axis_table()) {
+      if (axis.is_models_own && parameters.find(axis.name) == axis.default_in(context(parameters))) {
+        trial.implied.push_back(axis.name);
+      }
+    }
+    if (!obstacle) obstacle = cannot_reach(parameters);
     if (!obstacle) obstacle = why_unsupported(TrainingPoint(parameters), target);
     if (obstacle) {
       trial.verdict = Outcome::unsupported;
@@ -206,6 +227,30 @@ std::string device_of(const ModelStudy& study, const Inventory& inventory) {
 
 }  // namespace
 
+std::vector<std::string> task_names() {
+  return {"causal-lm", "masked-lm", "seq2seq", "sequence-classification", "token-classification",
+          "question-answering", "image-classification", "image-text-to-text", "speech-to-text", "ctc",
+          "transducer", "contrastive", "audio-classification", "video-classification", "object-detection",
+          "semantic-segmentation", "universal-segmentation", "masked-image-modeling", "pretraining", "features"};
+}
+
+void add_override(ModelStudy& study, std::string_view key, std::string_view value) {
+  const std::string name = replace_all(std::string(trim(key)), "-", "_");
+  std::string text(trim(value));
+  if (name.empty() || text.empty()) {
+    throw InputError(fmt::format("--set needs a key and a value, not \"{}={}\"", key, value),
+                     "write --set num_hidden_layers=4");
+  }
+  if (const auto count = parse_count(text)) text = std::to_string(*count);
+  if (is_among(text, {"True", "False"})) text = lowercase(text);
+  if (text == "None") text = "null";
+  if (text.starts_with('[') || text.starts_with('{')) text = dump_json(parse_json(text, "--set " + name));
+  if (study.overrides.get(name, text) != text) {
+    throw InputError(fmt::format("--set gives {} two values", name), "make a run for each, and see them together with `trainmark report`");
+  }
+  study.overrides.set(name, text);
+}
+
 void add_models(Suite& suite, const ModelStudy& study, const Describe& describe) {
   Axes asked = read_axes(study);
   if (study.global_batch) asked.erase("accumulate");  // The flag beats what a file says.
@@ -218,6 +263,10 @@ void add_models(Suite& suite, const ModelStudy& study, const Describe& describe)
     model.task = read_task(study.task);
     model.trust_remote_code = study.trust_remote_code;
     model.options = study.options;
+    if (!study.overrides.empty() && contains(model.id, ".py:")) {
+      throw InputError(fmt::format("--set changes a config, and {} has none", name), "change the function itself");
+    }
+    for (const auto& [key, value] : study.overrides) model.options.set("set." + key, value);
   }
 
   Inventory inventory = describe_or_suggest(models, describe);
@@ -242,7 +291,7 @@ void add_models(Suite& suite, const ModelStudy& study, const Describe& describe)
     const size_t first = suite.trials.size();
     expansion.expand(suite, {{"model", names[i]}, {"device", device}});
     for (size_t t = first; t < suite.trials.size(); ++t) {
-      const auto cause = expansion.overlong(suite.trials[t].parameters);
+      const auto cause = expansion.cannot_reach(suite.trials[t].parameters);
       any_fits = any_fits || !cause;
       if (cause && !too_long) {
         too_long.emplace(

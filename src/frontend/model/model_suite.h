@@ -21,6 +21,7 @@ struct ModelStudy {
   /// Sets the accumulation of trials whose batch is given; a search sets its own.
   std::optional<int64_t> global_batch;
   bool trust_remote_code = false;
+  Properties overrides;  ///< Keys of the config, with values from `add_override`.
   Properties options;    ///< See ModelWorkload::options.
   Properties variables;  ///< That the trials get, over the inherited environment.
   /// The trials are only predicted, so the devices need not be here.
@@ -28,6 +29,11 @@ struct ModelStudy {
   /// Of the GPU that --gpu names: whether it has bf16.
   std::optional<bool> target_has_bf16;
 };
+
+/// Notes one key of --set, with its value in one spelling. Throws InputError.
+void add_override(ModelStudy& study, std::string_view key, std::string_view value);
+
+[[nodiscard]] std::vector<std::string> task_names();
 
 using Describe = std::function<Inventory(const std::vector<ModelWorkload>&)>;
 

@@ -30,6 +30,11 @@ class Description:
     task: str | None
     has_tokens: bool
     max_context: int | None = None
+    is_rotary: bool = False  # Then a longer context runs too.
+    media_tokens: int | None = None  # Of the context, for an image and a clip of the sizes below.
+    has_images: bool = False
+    image_size: int | None = None  # None for an image that is not square.
+    audio_seconds: float | None = None
     attention: str | None = None
     layers: int | None = None
     heads: int | None = None

@@ -5,6 +5,7 @@ import copy
 import json
 import math
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,14 @@ import transformers
 from transformers import PretrainedConfig
 from transformers.models.auto.configuration_auto import CONFIG_MAPPING
 
-from ..protocol.errors import WorkerError, causes, one_line
+from ..protocol.errors import WorkerError, causes, explain, missing_package, one_line
 from ..protocol.request import ModelSpec
 
 _MODEL_HINT = (
     "give a Hugging Face id (owner/name), a folder with a config.json, or a built-in shape"
 )
+
+_TEXT_PARTS = ("text_config", "thinker_config", "vlm_config", "decoder", "decoder_config")
 
 # These number their positions from the padding token's id plus one.
 _OFFSET_POSITIONS = (
@@ -39,6 +42,7 @@ _OFFSET_POSITIONS = (
 @dataclass(frozen=True)
 class Shape:
     max_context: int | None
+    is_rotary: bool
     layers: int | None
     heads: int | None
     kv_heads: int | None
@@ -66,6 +70,8 @@ def make_config(spec: ModelSpec, values: dict[str, Any]) -> PretrainedConfig:
     config_class = _config_class(spec, values)
     try:
         config = config_class.from_dict(_with_floats(copy.deepcopy(values)))
+    except ImportError as error:
+        raise missing_library(spec, error) from error
     except Exception as error:
         message = f"the config of {spec.id} is not valid: {one_line(error)}"
         raise WorkerError("input", message) from error
@@ -73,14 +79,39 @@ def make_config(spec: ModelSpec, values: dict[str, Any]) -> PretrainedConfig:
     return config
 
 
+def missing_library(spec: ModelSpec, error: ImportError) -> WorkerError:
+    """transformers names the package in a paragraph of advice."""
+    named = re.search(r"requires the (\w+) library", str(error))
+    return missing_package(named[1].lower(), spec.id) if named else explain(error)
+
+
+def setting(config: PretrainedConfig, name: str) -> Any:
+    """None if the config lacks it. Of a setting that differs by layer, the greatest divisor."""
+    if name not in (getattr(config, "per_layer_attributes", None) or ()):
+        return getattr(config, name, None)
+    values = [getattr(layer, name, None) for layer in config.per_layer_config]
+    return math.gcd(*values) if all(isinstance(each, int) for each in values) else None
+
+
 def first_count(config: PretrainedConfig, *names: str) -> int | None:
     """The first of these settings that is a positive whole number."""
-    values = (getattr(config, name, None) for name in names)
+    values = (setting(config, name) for name in names)
     return next((value for value in values if isinstance(value, int) and value > 0), None)
 
 
+def parts_of(config: PretrainedConfig) -> dict[str, PretrainedConfig]:
+    """The configs directly inside this one, by name."""
+    return {name: each for name, each in vars(config).items() if isinstance(each, PretrainedConfig)}
+
+
+def nested_configs(config: PretrainedConfig) -> list[PretrainedConfig]:
+    """This one, then all inside it."""
+    return [config, *(each for part in parts_of(config).values() for each in nested_configs(part))]
+
+
 def text_config(config: PretrainedConfig) -> PretrainedConfig:
-    return getattr(config, "text_config", None) or config
+    parts = parts_of(config)
+    return next((text_config(parts[name]) for name in _TEXT_PARTS if name in parts), config)
 
 
 def shape_of(config: PretrainedConfig) -> Shape:
@@ -88,6 +119,8 @@ def shape_of(config: PretrainedConfig) -> Shape:
     heads = first_count(config, "num_attention_heads")
     return Shape(
         max_context=_max_context(config),
+        # GPT-J and its like are not: they keep their angles in a table of the stated length.
+        is_rotary=any(setting(config, name) for name in ("rope_parameters", "rope_theta")),
         layers=first_count(config, "num_hidden_layers"),
         heads=heads,
         kv_heads=first_count(config, "num_key_value_heads") or heads,
@@ -95,12 +128,12 @@ def shape_of(config: PretrainedConfig) -> Shape:
 
 
 def _max_context(config: PretrainedConfig) -> int | None:
-    limit = first_count(config, "max_position_embeddings", "max_seq_len")
+    limit = first_count(config, "max_position_embeddings", "max_seq_len", "max_target_positions")
     if limit is None:
         return None
     if config.model_type in _OFFSET_POSITIONS:
         return limit - config.pad_token_id - 1
-    rope = getattr(config, "rope_parameters", None) or getattr(config, "rope_scaling", None) or {}
+    rope = setting(config, "rope_parameters") or setting(config, "rope_scaling") or {}
     trained = rope.get("original_max_position_embeddings") or limit
     return max(limit, math.floor(trained * (rope.get("factor") or 1)))
 
@@ -122,6 +155,8 @@ def repository_of(spec: ModelSpec) -> str:
 
 def _config_class(spec: ModelSpec, values: dict[str, Any]) -> Any:
     model_type = values.get("model_type")
+    if model_type is None and "architecture" in values:  # As timm writes it.
+        model_type = "timm_wrapper"
     own_class = (values.get("auto_map") or {}).get("AutoConfig")
     if own_class and spec.trust_remote_code:
         from transformers.dynamic_module_utils import get_class_from_dynamic_module

@@ -1,8 +1,8 @@
-"""The `describe` request: the machine, and the facts of each model. Builds nothing."""
+"""The `describe` request: the machine, and the facts of each model. Makes no weights."""
 
 import contextlib
 import platform
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib import metadata
 
 import torch
@@ -11,9 +11,9 @@ from ..machine.device import gpu_has_bf16
 from ..machine.driver import missing_kernels, old_driver
 from ..protocol.channel import Channel, Message
 from ..protocol.errors import WorkerError
-from ..protocol.request import ModelSpec
-from .blueprint import Description
-from .load import load_blueprint
+from ..protocol.request import ModelSpec, Trial
+from .blueprint import Blueprint, Description
+from .load import TransformersModel, load_blueprint
 
 _PACKAGES = (
     "transformers",
@@ -24,6 +24,7 @@ _PACKAGES = (
     "optimum",
     "deepspeed",
     "flash-attn",
+    "timm",
 )
 
 
@@ -45,11 +46,27 @@ def run(channel: Channel, message: Message) -> None:
 
 def _describe(spec: ModelSpec) -> Description:
     try:
-        return load_blueprint(spec).describe()
+        return _with_media(load_blueprint(spec))
     except WorkerError as error:
         if error.kind == "input":  # Another machine may have the memory or package that this lacks.
             error.model = spec.id
         raise
+
+
+def _with_media(blueprint: Blueprint) -> Description:
+    """The default context must hold an image and a clip, and the axes name only what is fed."""
+    description = blueprint.describe()
+    if not isinstance(blueprint, TransformersModel) or not description.has_tokens:
+        return description
+    try:
+        media = blueprint.media(Trial())
+    except WorkerError:  # Each trial meets it again, and other sizes may work.
+        return description
+    if "image" not in media.by_kind:
+        description = replace(description, has_images=False, image_size=None)
+    if "audio" not in media.by_kind:
+        description = replace(description, audio_seconds=None)
+    return replace(description, media_tokens=media.tokens or None)
 
 
 def _versions() -> dict[str, str]:

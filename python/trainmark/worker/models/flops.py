@@ -7,7 +7,8 @@ from transformers import PretrainedConfig
 
 from .blueprint import Flops
 from .config import first_count, shape_of, text_config
-from .tasks import Task, image_size
+from .images import image_sides
+from .tasks import Task
 from .weights import packed_count, weight_count
 
 # Heads that see one position a sample.
@@ -21,6 +22,8 @@ def count_flops(
     model: torch.nn.Module, config: PretrainedConfig, task: Task, seq: int | None
 ) -> Flops | None:
     """None where the count would be a guess, as for convolutional and state-space models."""
+    if not task.is_counted or not _is_transformer(model, text_config(config)):
+        return None
     running = _running_modules(model, config) if task.has_tokens else set(model.modules())
     config = text_config(config)
     positions = seq if task.has_tokens else _image_positions(config)
@@ -53,6 +56,15 @@ def count_flops(
     return None if attention is None else Flops(round(sums[True]), round(sums[False]), attention)
 
 
+def _is_transformer(model: torch.nn.Module, config: PretrainedConfig) -> bool:
+    """With layers of one size. A state-space or linear layer begins with a short convolution."""
+    if getattr(config, "is_heterogeneous", False):
+        return False
+    kinds = {type(module) for module in model.modules()}
+    attends = any("Attention" in kind.__name__ for kind in kinds)
+    return attends and not any(issubclass(kind, torch.nn.Conv1d) for kind in kinds)
+
+
 def _running_modules(model: torch.nn.Module, config: PretrainedConfig) -> set[torch.nn.Module]:
     """Those that text passes through: not a vision or audio tower. Empty if that is unclear."""
     text = text_config(config)
@@ -66,7 +78,7 @@ def _running_modules(model: torch.nn.Module, config: PretrainedConfig) -> set[to
 
 def _image_positions(config: PretrainedConfig) -> int | None:
     patch = first_count(config, "patch_size")
-    return None if patch is None else math.prod(side // patch for side in image_size(config)) + 1
+    return None if patch is None else math.prod(side // patch for side in image_sides(config, 224)) + 1
 
 
 def _active_share(config: PretrainedConfig) -> float | None:

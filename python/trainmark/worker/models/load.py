@@ -1,27 +1,53 @@
 """Models of the transformers library, built from their config."""
 
+import contextlib
 import copy
 import functools
+import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 import transformers
+from torch.utils._pytree import tree_leaves
 from transformers import PretrainedConfig
 
-from ..protocol.errors import WorkerError, one_line
+from ..protocol.errors import WorkerError, explain, one_line
 from ..protocol.request import ModelSpec, Trial
+from .audio import usual_seconds
+from .batches import Inputs, Media
 from .blueprint import Blueprint, Description, Flops, Notes
-from .config import make_config, read_config, shape_of, text_config
+from .config import make_config, missing_library, parts_of, read_config, shape_of, text_config
 from .custom import CustomModel, is_custom
 from .flops import count_flops
+from .forms import Batch, shapes_in
 from .generation import greedy_tokens
+from .images import image_sides, with_image_side
+from .media import MediaSearch, without_targets
+from .overrides import overridden
 from .pretrained import load_pretrained
-from .tasks import Batch, Inputs, Task, choose_task
+from .tasks import FEATURES, Head, Task, choose_head, named_class
 from .tensor_styles import can_follow
+from .weights import weightless
 
-_INPUTS = ("input_ids", "pixel_values")  # The rest of a batch is for its loss.
+# What a model raises at a config or an input that does not suit it. Not their subclasses, which
+# are those of compilers, devices and process groups.
+_MISFITS = (
+    AssertionError,
+    AttributeError,
+    IndexError,
+    KeyError,
+    NotImplementedError,
+    RuntimeError,
+    TypeError,
+    UnboundLocalError,
+    ValueError,
+    ZeroDivisionError,
+)
+_NOT_MISFITS = ("CUDA", "cuDNN", "HIP", "more than 1 value per channel")
+_SPECIAL_TOKENS = ("pad_token_id", "decoder_start_token_id")
+_LEAST_SHARE = 0.95  # Of the named model's body. Heads differ by more than this only in poolers.
 
 
 def load_blueprint(spec: ModelSpec) -> Blueprint:
@@ -31,7 +57,7 @@ def load_blueprint(spec: ModelSpec) -> Blueprint:
 def import_architecture(spec: ModelSpec) -> None:
     """Imports the model's module, where that takes no download and none of the model's own code."""
     if spec.config is not None and not (spec.trust_remote_code and "auto_map" in spec.config):
-        TransformersModel.load(spec).library_class()
+        TransformersModel.load(spec).head.library_class  # noqa: B018
 
 
 @dataclass(frozen=True)
@@ -39,34 +65,40 @@ class TransformersModel:
     spec: ModelSpec
     values: dict[str, Any]
     config: PretrainedConfig
-    task: Task
+    head: Head
+    # By image size and clip length. A copy with fewer layers shares it.
+    _found: dict[Any, tuple[Media, Notes]] = field(default_factory=dict, compare=False)
 
     @classmethod
     def load(cls, spec: ModelSpec) -> "TransformersModel":
         values = read_config(spec)
-        config = make_config(spec, values)
-        return cls(spec, values, config, choose_task(spec.id, config, spec.task))
+        config = make_config(spec, overridden(spec, values))
+        return cls(spec, values, config, choose_head(spec.id, config, spec.task))
+
+    @property
+    def task(self) -> Task:
+        return self.head.task
 
     @property
     def generates(self) -> bool:
-        return self.task.name in ("causal-lm", "seq2seq")
-
-    def library_class(self) -> Any:
-        """None for a model that brings its own code."""
-        names = self.task.class_names(self.config.model_type)
-        return getattr(transformers, names[0]) if names else None
+        return self.task.generates
 
     def describe(self) -> Description:
         shape = shape_of(self.config)
         attention = None
-        if model_class := self.library_class():
+        if model_class := self.head.library_class:
             attention = "sdpa" if model_class._supports_sdpa else "eager"
+        kinds = self.head.media(self.config)
         return Description(
             id=self.spec.id,
             config=self.values,
             task=self.task.name,
-            has_tokens=self.task.has_tokens,
-            max_context=shape.max_context if self.task.has_tokens else None,
+            has_tokens=self.head.has_tokens,
+            max_context=shape.max_context if self.head.has_tokens else None,
+            is_rotary=shape.is_rotary,
+            has_images="image" in kinds,
+            image_size=self._own_side() if "image" in kinds else None,
+            audio_seconds=usual_seconds(self.config) if "audio" in kinds else None,
             attention=attention,
             layers=shape.layers,
             heads=shape.heads,
@@ -74,8 +106,17 @@ class TransformersModel:
             has_tp_plan=can_follow(getattr(text_config(self.config), "base_model_tp_plan", None)),
         )
 
+    def media(self, trial: Trial) -> Media:
+        """Each sample's image and clip."""
+        return self._search_media(trial)[0]
+
+    def outline(self, trial: Trial | None = None) -> torch.nn.Module:
+        """The model without weights. Draws no random number."""
+        with torch.random.fork_rng(devices=[]), torch.device("cpu"), weightless():
+            return self._build(self._training_config(trial or Trial(), Notes()))
+
     def create(self, trial: Trial, dtype: torch.dtype, notes: Notes) -> torch.nn.Module:
-        return self._create(trial, dtype, notes, lambda auto, **more: auto.from_config(**more))
+        return self._create(trial, dtype, notes, _from_config)
 
     def create_with_own_weights(
         self, trial: Trial, dtype: torch.dtype, notes: Notes
@@ -92,64 +133,187 @@ class TransformersModel:
     def _create(
         self, trial: Trial, dtype: torch.dtype, notes: Notes, make: Callable[..., torch.nn.Module]
     ) -> torch.nn.Module:
-        self._check_context(trial)
-        options = {"dtype": dtype, "trust_remote_code": self.spec.trust_remote_code}
-        if trial.attention:
-            options["attn_implementation"] = trial.attention
-        auto_class = getattr(transformers, self.task.auto_class)
-        try:
-            model = make(auto_class, config=self._training_config(notes), **options)
-        except (ValueError, ImportError) as error:
-            if not trial.attention or "attention" not in str(error).lower():
-                raise
-            raise WorkerError(
-                "unsupported",
-                f"{self.spec.id} cannot use {trial.attention} attention here: {one_line(error)}",
-                "choose another --attention",
-            ) from error
+        media, found = self._search_media(trial)
+        notes.warnings += found.warnings
+        self._check_context(trial, media, notes)
+        model = self._build(self._training_config(trial, notes), dtype, trial.attention, make)
+        self._note_differences(model, notes)
         notes.settings["architecture"] = type(model).__name__
         notes.settings["attention"] = str(model.config._attn_implementation)
+        if media.by_kind:
+            places = f", as {media.tokens} of the tokens" if media.tokens else ""
+            notes.settings["inputs"] = shapes_in(media.form) + places
         return model.train()
+
+    def _build(
+        self,
+        config: PretrainedConfig,
+        dtype: torch.dtype = torch.float32,
+        attention: str | None = None,
+        make: Callable[..., torch.nn.Module] | None = None,
+    ) -> torch.nn.Module:
+        options: dict[str, Any] = {"dtype": dtype}
+        # Left to itself, transformers gives sdpa to the parts that have it, and does not refuse
+        # a model for one that lacks it, such as a convolutional backbone.
+        is_own = attention == "sdpa" == self.describe().attention and parts_of(config)
+        if attention and not is_own:
+            options["attn_implementation"] = attention
+        maker = self.head.library_class
+        if self.head.auto_class and (maker is None or self._needs_auto_class(maker)):
+            maker = getattr(transformers, self.head.auto_class)
+            options["trust_remote_code"] = self.spec.trust_remote_code
+        with self._refusing("cannot be built from this config", "check the config, and any --set"):
+            try:
+                return (make or _from_config)(maker, config=config, **options)
+            except (ValueError, ImportError) as error:
+                if not attention or "attention" not in str(error).lower():
+                    raise
+                raise WorkerError(
+                    "unsupported",
+                    f"{self.spec.id} cannot use {attention} attention here: {one_line(error)}",
+                    "choose another --attention",
+                ) from error
 
     def lora_options(self) -> dict[str, Any]:
         options: dict[str, Any] = {"task_type": self.task.peft_task}
-        if not self.task.has_tokens:
+        if self.task.name.endswith("classification") and not self.head.has_tokens:
             options["modules_to_save"] = ["classifier"]  # As peft does by itself for text.
         return options
 
     def make_batch(self, trial: Trial, dtype: torch.dtype, device: torch.device) -> Batch:
-        return self.task.make_batch(Inputs(self.config, trial.batch, trial.seq or 0, dtype, device))
+        size = trial.batch, trial.seq or 0, dtype, device
+        batch = self.task.make_batch(Inputs(self.config, self.head.takes, self.media(trial), *size))
+        if self._resizes(trial) and self._keeps_tables and "interpolate_pos_encoding" in self.head.takes:
+            batch["interpolate_pos_encoding"] = True
+        return batch
 
     def loss(self, model: torch.nn.Module, batch: Batch) -> torch.Tensor:
-        return model(**batch).loss
+        with self._refusing_inputs():
+            output = model(**batch)
+            if self.task is FEATURES:
+                return _stand_in_loss(output)
+            if output.loss is None:
+                raise ValueError("it returns no loss")
+            return output.loss.mean() if output.loss.dim() else output.loss
 
     def predict(self, model: torch.nn.Module, batch: Batch) -> None:
-        inputs = {name: each for name, each in batch.items() if name in _INPUTS}
-        if self.task.name == "seq2seq":
-            inputs["decoder_input_ids"] = batch["labels"]
-        model(**inputs)
+        with self._refusing_inputs():
+            model(**without_targets(self.head, batch))
 
     def generate(self, model: torch.nn.Module, batch: Batch) -> Iterator[torch.Tensor]:
-        return greedy_tokens(model, batch["input_ids"])
+        inputs = without_targets(self.head, batch)
+        if "input_ids" in inputs and "decoder_input_ids" in inputs:
+            del inputs["decoder_input_ids"]
+            if self.config.is_encoder_decoder:  # The prompt is the encoder's.
+                start = getattr(self.config, "decoder_start_token_id", None) or 0
+                prompt = inputs["input_ids"]
+                inputs["decoder_input_ids"] = prompt.new_full((len(prompt), 1), start)
+        with self._refusing_inputs():
+            yield from greedy_tokens(model, inputs)
 
     def flops(self, model: torch.nn.Module, trial: Trial) -> Flops | None:
+        if self._resizes(trial):
+            config = with_image_side(self.config, trial.image_size or 0)
+            return count_flops(model, config, self.task, trial.seq)
         return count_flops(model, self.config, self.task, trial.seq)
 
-    def _check_context(self, trial: Trial) -> None:
-        if not self.task.has_tokens:
+    def _needs_auto_class(self, model_class: Any) -> bool:
+        """That finds a model's own code, and the part of a config that a class is built from."""
+        return self.spec.trust_remote_code or model_class.config_class is not type(self.config)
+
+    def _own_side(self) -> int | None:
+        try:
+            height, width = image_sides(self.config, self.task.usual_side)
+        except ImportError as error:
+            raise missing_library(self.spec, error) from error
+        return height if height == width else None
+
+    def _resizes(self, trial: Trial) -> bool:
+        return trial.image_size is not None and trial.image_size != self._own_side()
+
+    @property
+    def _keeps_tables(self) -> bool:
+        """Real tables of positions have the size that they were trained at."""
+        return self.spec.options.get("weights") == "true"
+
+    def _search_media(self, trial: Trial) -> tuple[Media, Notes]:
+        side = trial.image_size if self._resizes(trial) else None
+        if (key := (side, trial.audio_seconds)) not in self._found:
+            config = self._training_config(trial, Notes())
+            build = functools.partial(self.outline, trial)
+            search = MediaSearch(self.spec.id, config, self.head, build)
+            with torch.random.fork_rng(devices=[]), torch.device("cpu"):
+                self._found[key] = search.find(*key), search.notes
+        return self._found[key]
+
+    def _refusing_inputs(self) -> contextlib.AbstractContextManager[None]:
+        return self._refusing(
+            "does not run on the inputs that trainmark makes",
+            "check the sizes asked for, or give it as FILE.py:FUNCTION with inputs of your own",
+        )
+
+    @contextlib.contextmanager
+    def _refusing(self, what: str, hint: str) -> Iterator[None]:
+        try:
+            yield
+        except ImportError as error:
+            raise missing_library(self.spec, error) from error
+        except _MISFITS as error:
+            is_other = type(error) not in _MISFITS or any(w in str(error) for w in _NOT_MISFITS)
+            # Among several ranks the layout is the likelier cause.
+            if is_other or explain(error).kind != "failed" or torch.distributed.is_initialized():
+                raise
+            message = f"{self.head.class_name or self.spec.id} {what}: {explain(error).message}"
+            raise WorkerError("unsupported", message, hint) from error
+
+    def _note_differences(self, model: torch.nn.Module, notes: Notes) -> None:
+        """Wherever what is measured is not the class that the config names, with its own loss."""
+        built, named = type(model).__name__, named_class(self.config)
+        if self.task is FEATURES:
+            text = f"{built} is trained on the mean square of its outputs, in place of a real loss"
+            notes.warn("model-differs", text)
+        usual = choose_head(self.spec.id, self.config, None)
+        named = named or (None if usual == self.head else usual.class_name)
+        if named and named != built and (usual == self.head or self._is_part(model, usual)):
+            text = f"the config is that of {named}, and the task {self.task.name} builds {built}"
+            notes.warn("model-differs", text)
+
+    def _is_part(self, model: torch.nn.Module, whole: Head) -> bool:
+        body = TransformersModel(self.spec, self.values, self.config, whole).outline().base_model
+        return model.num_parameters() < _LEAST_SHARE * sum(w.numel() for w in body.parameters())
+
+    def _check_context(self, trial: Trial, media: Media, notes: Notes) -> None:
+        if not self.head.has_tokens:
             return
         if not trial.seq:
             raise WorkerError("input", f"{self.spec.id} needs a context length", "give --seq")
-        limit = shape_of(self.config).max_context
-        if limit is not None and trial.seq > limit:
+        if media.tokens and trial.seq < media.tokens + 2:
+            raise WorkerError(
+                "unsupported",
+                f"the {' and '.join(media.by_kind)} of a sample take {media.tokens} tokens, "
+                f"which leaves no text in a context of {trial.seq}",
+                "raise --seq, or lower --image-size or --audio-seconds",
+            )
+        shape = shape_of(self.config)
+        limit = shape.max_context
+        # The last new token is never read, and a decoder's positions are apart from its encoder's.
+        read = trial.new_tokens + (0 if self.task.name == "seq2seq" else trial.seq - 1)
+        longest = max(trial.seq, read if trial.infers and self.generates else 0)
+        if limit is None or longest <= limit:
+            return
+        if shape.is_rotary:
+            notes.warn(
+                "beyond-context",
+                f"a context of {longest} is beyond the {limit} that the config states; "
+                "rotary positions allow it, but the model was not trained for it",
+            )
+        elif trial.seq > limit:
             raise WorkerError(
                 "input",
                 f"a context of {trial.seq} is longer than the {limit} that {self.spec.id} allows",
                 f"use --seq {limit} or less",
             )
-        # The last new token is never read, and a decoder's positions are apart from its encoder's.
-        read = trial.new_tokens + (trial.seq - 1 if self.task.name == "causal-lm" else 0)
-        if limit is not None and trial.infers and self.generates and read > limit:
+        else:
             raise WorkerError(
                 "input",
                 f"a context of {trial.seq} and {trial.new_tokens} new tokens "
@@ -157,16 +321,22 @@ class TransformersModel:
                 "lower --seq or --new-tokens",
             )
 
-    def _training_config(self, notes: Notes) -> PretrainedConfig:
+    def _training_config(self, trial: Trial, notes: Notes) -> PretrainedConfig:
         config = copy.deepcopy(self.config)
+        if self._resizes(trial) and not self._keeps_tables:
+            config = with_image_side(config, trial.image_size or 0)
         config.return_dict = True
         text = text_config(config)
         text.use_cache = False
         # Some heads cannot run without these, which a tokenizer would have supplied.
-        if self.task.name in ("sequence-classification", "seq2seq"):
-            for name in ("pad_token_id", "decoder_start_token_id"):
-                if getattr(text, name, None) is None:
-                    setattr(text, name, 0)
+        if self.task.name in ("sequence-classification", "seq2seq") or (
+            self.task.generates and "decoder_input_ids" in self.head.takes
+        ):
+            for each, name in itertools.product((config, text), _SPECIAL_TOKENS):
+                if getattr(each, name, None) is None:
+                    setattr(each, name, 0)
+        if getattr(config, "use_pretrained_backbone", None):
+            config.use_pretrained_backbone = False  # transformers 4 would download its weights.
         if self.task.name == "causal-lm" and getattr(text, "is_decoder", None) is False:
             text.is_decoder = True
         if self.task.name == "question-answering":
@@ -178,3 +348,16 @@ class TransformersModel:
                 "the config's own quantisation is not used: --method and --precision decide",
             )
         return config
+
+
+def _from_config(maker: Any, **options: Any) -> torch.nn.Module:
+    is_auto = not issubclass(maker, torch.nn.Module)
+    return (maker.from_config if is_auto else maker._from_config)(**options)
+
+
+def _stand_in_loss(output: Any) -> torch.Tensor:
+    values = tree_leaves(list(output.values()) if hasattr(output, "values") else output)
+    trained = [each for each in values if isinstance(each, torch.Tensor) and each.requires_grad]
+    if not trained:
+        raise ValueError("none of its outputs has a gradient")
+    return torch.stack([each.float().square().mean() for each in trained]).sum()

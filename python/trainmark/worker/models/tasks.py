@@ -1,179 +1,194 @@
-"""The tasks: which head a model gets, and what one batch of synthetic inputs looks like."""
+"""The tasks: which class a model gets, and what it is trained on."""
 
+import functools
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-import torch
+import transformers
 from transformers import PretrainedConfig
 from transformers.models.auto import modeling_auto
 
 from ..protocol.errors import WorkerError
-from .config import first_count, text_config
-
-Batch = dict[str, torch.Tensor]
-
-_USUAL_IMAGE_SIDE = 224
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """The size, type and place of a batch."""
-
-    config: PretrainedConfig
-    batch: int
-    seq: int
-    dtype: torch.dtype
-    device: torch.device
-
-    def below(self, limit: int, *shape: int) -> torch.Tensor:
-        return torch.randint(limit, (self.batch, *shape), device=self.device)
-
-    def tokens(self) -> torch.Tensor:
-        return self.below(text_config(self.config).vocab_size, self.seq)
-
-
-def image_size(config: PretrainedConfig) -> tuple[int, int]:
-    size = getattr(config, "image_size", None) or _USUAL_IMAGE_SIDE
-    return (size, size) if isinstance(size, int) else (size[0], size[1])
-
-
-def _next_token(inputs: Inputs) -> Batch:
-    tokens = inputs.tokens()
-    return {"input_ids": tokens, "labels": tokens}
-
-
-def _other_tokens(inputs: Inputs) -> Batch:
-    return {"input_ids": inputs.tokens(), "labels": inputs.tokens()}
-
-
-def _sample_labels(inputs: Inputs) -> torch.Tensor:
-    if getattr(inputs.config, "problem_type", None) in ("regression", "multi_label_classification"):
-        return inputs.below(2, inputs.config.num_labels).to(inputs.dtype)
-    if inputs.config.num_labels == 1:  # transformers takes one label to mean regression.
-        return inputs.below(2, 1).to(inputs.dtype)
-    return inputs.below(inputs.config.num_labels)
-
-
-def _labelled_sequences(inputs: Inputs) -> Batch:
-    tokens = inputs.tokens()
-    end = getattr(inputs.config, "eos_token_id", None)
-    if inputs.config.is_encoder_decoder and isinstance(end, int):
-        # BART and T5 classify at the end token, and want exactly as many in every sample.
-        tokens.masked_fill_(tokens == end, end + 1 if end == 0 else end - 1)
-        tokens[:, -1] = end
-    return {"input_ids": tokens, "labels": _sample_labels(inputs)}
-
-
-def _labelled_tokens(inputs: Inputs) -> Batch:
-    labels = inputs.below(inputs.config.num_labels, inputs.seq)
-    return {"input_ids": inputs.tokens(), "labels": labels}
-
-
-def _answer_spans(inputs: Inputs) -> Batch:
-    return {
-        "input_ids": inputs.tokens(),
-        "start_positions": inputs.below(inputs.seq),
-        "end_positions": inputs.below(inputs.seq),
-    }
-
-
-def _labelled_images(inputs: Inputs) -> Batch:
-    channels = first_count(inputs.config, "num_channels") or 3
-    shape = (inputs.batch, channels, *image_size(inputs.config))
-    pixels = torch.randn(shape, dtype=inputs.dtype, device=inputs.device)
-    return {"pixel_values": pixels, "labels": _sample_labels(inputs)}
+from . import audio, batches, images
+from .config import nested_configs, parts_of
+from .forms import Batch
 
 
 @dataclass(frozen=True)
 class Task:
     name: str
-    auto_class: str
-    class_table: str  # In `modeling_auto`: model type to class name.
-    peft_task: str | None
-    make_batch: Callable[[Inputs], Batch]
-    has_tokens: bool = True
-
-    def class_names(self, model_type: str) -> tuple[str, ...]:
-        names = getattr(modeling_auto, self.class_table).get(model_type, ())
-        return (names,) if isinstance(names, str) else tuple(names)
-
-    def suits(self, config: PretrainedConfig) -> bool:
-        own_classes = getattr(config, "auto_map", None) or {}
-        return bool(self.class_names(config.model_type)) or self.auto_class in own_classes
+    auto_classes: tuple[str, ...]  # Without their "AutoModelFor".
+    make_batch: Callable[[batches.Inputs], Batch]
+    peft_task: str | None = None
+    has_tokens: bool | None = True  # None: if the class takes them.
+    media: tuple[str, ...] = ()  # Fed where the class takes them. It must take the first.
+    usual_side: int = 224  # Of an image, where the config has none.
+    generates: bool = False
+    is_counted: bool = False  # Whether flops.py knows its arithmetic.
 
 
-# Where a config names no architecture, the first task that suits it is taken.
+def _on_text(name: str, auto_class: str, make_batch: Any, peft_task: str | None) -> Task:
+    generates = name in ("causal-lm", "seq2seq")
+    return Task(name, (auto_class,), make_batch, peft_task, generates=generates, is_counted=True)
+
+
+def _on_media(name: str, medium: str, make_batch: Any, *auto_classes: str, **more: Any) -> Task:
+    return Task(name, auto_classes, make_batch, has_tokens=False, media=(medium,), **more)
+
+
+# The first that has the class which the config names is taken; failing that, the first that suits.
 TASKS = (
     Task(
-        "seq2seq",
-        "AutoModelForSeq2SeqLM",
-        "MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES",
-        "SEQ_2_SEQ_LM",
-        _other_tokens,
+        "image-text-to-text",
+        ("ImageTextToText", "MultimodalLM", "CausalLM"),
+        batches.text_about_media,
+        media=("image", "audio"),
+        usual_side=448,
+        generates=True,
     ),
     Task(
-        "masked-lm",
-        "AutoModelForMaskedLM",
-        "MODEL_FOR_MASKED_LM_MAPPING_NAMES",
-        None,
-        _other_tokens,
+        "speech-to-text",
+        ("SpeechSeq2Seq", "MultimodalLM", "Seq2SeqLM"),
+        batches.text_about_media,
+        media=("audio",),
+        generates=True,
     ),
-    Task(
-        "causal-lm",
-        "AutoModelForCausalLM",
-        "MODEL_FOR_CAUSAL_LM_MAPPING_NAMES",
-        "CAUSAL_LM",
-        _next_token,
-    ),
-    Task(
+    _on_media("ctc", "audio", batches.transcripts, "CTC"),
+    _on_media("transducer", "audio", batches.transcripts, "RNNT", "TDT"),
+    Task("contrastive", ("ZeroShotImageClassification",), batches.pairs, media=("image",)),
+    _on_text("seq2seq", "Seq2SeqLM", batches.other_tokens, "SEQ_2_SEQ_LM"),
+    _on_text("masked-lm", "MaskedLM", batches.other_tokens, None),
+    _on_text("causal-lm", "CausalLM", batches.next_token, "CAUSAL_LM"),
+    _on_media(
         "image-classification",
-        "AutoModelForImageClassification",
-        "MODEL_FOR_IMAGE_CLASSIFICATION_MAPPING_NAMES",
-        None,
-        _labelled_images,
-        has_tokens=False,
+        "image",
+        batches.labelled_media,
+        "ImageClassification",
+        is_counted=True,
     ),
-    Task(
-        "sequence-classification",
-        "AutoModelForSequenceClassification",
-        "MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES",
-        "SEQ_CLS",
-        _labelled_sequences,
+    _on_text(
+        "sequence-classification", "SequenceClassification", batches.labelled_sequences, "SEQ_CLS"
     ),
-    Task(
-        "token-classification",
-        "AutoModelForTokenClassification",
-        "MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING_NAMES",
-        "TOKEN_CLS",
-        _labelled_tokens,
+    _on_text("token-classification", "TokenClassification", batches.labelled_tokens, "TOKEN_CLS"),
+    _on_text("question-answering", "QuestionAnswering", batches.answer_spans, "QUESTION_ANS"),
+    _on_media("audio-classification", "audio", batches.labelled_media, "AudioClassification"),
+    _on_media("video-classification", "image", batches.labelled_media, "VideoClassification"),
+    _on_media("object-detection", "image", batches.boxes, "ObjectDetection", usual_side=800),
+    _on_media(
+        "semantic-segmentation",
+        "image",
+        batches.labelled_pixels,
+        "SemanticSegmentation",
+        usual_side=512,
     ),
-    Task(
-        "question-answering",
-        "AutoModelForQuestionAnswering",
-        "MODEL_FOR_QUESTION_ANSWERING_MAPPING_NAMES",
-        "QUESTION_ANS",
-        _answer_spans,
+    _on_media(
+        "universal-segmentation",
+        "image",
+        batches.object_masks,
+        "UniversalSegmentation",
+        usual_side=512,
     ),
+    _on_media("masked-image-modeling", "image", batches.masked_patches, "MaskedImageModeling"),
+    Task("pretraining", ("PreTraining",), batches.pretraining_targets, None, None, ("image",)),
 )
+# For a class whose loss we cannot ask for. Its outputs are pulled towards zero.
+FEATURES = Task("features", (), batches.unlabelled, None, None, ("image", "audio"))
+
+# Arguments by which a class is asked for a loss, or which it needs to have one.
+_TARGETS = {"labels", "mask_labels", "return_loss", "start_positions", "bool_masked_pos", "noise"}
+_MEDIA = {"image": images.ARGUMENTS, "audio": audio.ARGUMENTS}
 
 
-def choose_task(model_id: str, config: PretrainedConfig, wanted: str | None) -> Task:
-    possible = [task for task in TASKS if task.suits(config)]
-    if not possible:
+@dataclass(frozen=True)
+class Head:
+    """A task, and the class that does it for one model."""
+
+    task: Task
+    class_name: str | None  # None for a model that brings its own code.
+    auto_class: str | None = None
+
+    @property
+    def library_class(self) -> Any:
+        return getattr(transformers, self.class_name) if self.class_name else None
+
+    @functools.cached_property
+    def takes(self) -> frozenset[str]:
+        """The names of the arguments of its `forward`."""
+        if self.library_class is None:
+            usual = [_MEDIA[kind][0] for kind in self.task.media[:1]]
+            return frozenset(["input_ids", "labels", *usual])
+        return frozenset(inspect.signature(self.library_class.forward).parameters)
+
+    @property
+    def has_tokens(self) -> bool:
+        return "input_ids" in self.takes if self.task.has_tokens is None else self.task.has_tokens
+
+    def media(self, config: PretrainedConfig) -> list[str]:
+        kinds = [kind for kind in self.task.media if self.takes & set(_MEDIA[kind])]
+        # One class may serve models with and without a tower.
+        names = [name for each in nested_configs(config) for name in parts_of(each)]
+        hears = any(word in name for name in names for word in ("audio", "sound"))
+        is_blind = vars(config).get("vision_config", True) is None
+        kinds = kinds if hears else kinds[:1]
+        return [kind for kind in kinds if not (is_blind and kind == "image")]
+
+    def works(self) -> bool:
+        task = self.task
+        if task.media and task.has_tokens is not None and not self.takes & set(_MEDIA[task.media[0]]):
+            return False
+        return bool(self.takes & _TARGETS)
+
+
+def named_class(config: PretrainedConfig) -> str | None:
+    return next(iter(config.architectures or ()), None)
+
+
+def _classes(auto_class: str, model_type: str) -> tuple[str, ...]:
+    auto = getattr(modeling_auto, auto_class, None)  # Some are newer than transformers 4.
+    names = auto._model_mapping._model_mapping.get(model_type, ()) if auto else ()
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _heads(config: PretrainedConfig) -> list[Head]:
+    own_classes = getattr(config, "auto_map", None) or {}
+    named = named_class(config)
+    heads = []
+    for task in TASKS:
+        for number, auto_class in enumerate("AutoModelFor" + each for each in task.auto_classes):
+            if names := _classes(auto_class, config.model_type):
+                heads.append(Head(task, named if named in names else names[0], auto_class))
+            elif auto_class in own_classes and number == 0:
+                heads.append(Head(task, None, auto_class))
+    heads = [head for head in heads if head.works()]
+    is_known = isinstance(getattr(transformers, named or "", None), type)
+    if bare := named if is_known else next(iter(_classes("AutoModel", config.model_type)), None):
+        head = Head(FEATURES, bare)
+        if head.has_tokens or head.media(config):
+            heads.append(head)
+    return heads
+
+
+def choose_head(model_id: str, config: PretrainedConfig, wanted: str | None) -> Head:
+    heads = _heads(config)
+    if not heads:
         raise WorkerError(
             "input",
-            f"{model_id} is a {config.model_type} model, which has none of the supported tasks",
-            "they are " + ", ".join(task.name for task in TASKS),
+            f"{model_id} is a {config.model_type} model, which takes no text, image or sound "
+            "that trainmark can make",
+            "give it as FILE.py:FUNCTION, with inputs of your own",
         )
+    named = [head for head in heads if head.class_name == named_class(config)]
     if wanted is None:
-        declared = set(config.architectures or ())
-        named = (task for task in possible if declared & set(task.class_names(config.model_type)))
-        return next(named, possible[0])
-    for task in possible:
-        if task.name == wanted:
-            return task
+        # A bare encoder, as in BertModel, is trained with the usual head. Another head is kept.
+        keeps_name = named and (named[0].task is not FEATURES or "For" in str(named_class(config)))
+        return named[0] if keeps_name else heads[0]
+    for head in named + heads:
+        if head.task.name == wanted:
+            return head
     raise WorkerError(
         "input",
         f'{model_id} cannot do the task "{wanted}"',
-        "give --task one of " + ", ".join(task.name for task in possible),
+        "give --task one of " + ", ".join(dict.fromkeys(head.task.name for head in heads)),
     )

@@ -64,6 +64,8 @@ class Trial:
 
     batch: int = 1
     seq: int | None = None
+    image_size: int | None = None  # None, for these two, is the model's own.
+    audio_seconds: float | None = None
     method: str = "full"
     lora_rank: int = 8
     lora_targets: list[str] | None = None

@@ -10,12 +10,13 @@ from typing import Any
 import torch
 
 from ..models.blueprint import Blueprint
-from ..models.config import shape_of, text_config
+from ..models.config import setting, shape_of, text_config
 from ..models.load import TransformersModel
 from .ledger import Place
 
 # The leading layers and the last differ from the rest, so a short stack needs one between them.
 _FEWEST_AFTER_LEAD = 2
+_IRREGULAR = ("is_heterogeneous", "num_kv_shared_layers")
 _DECODER_DEPTHS = ("num_decoder_layers", "decoder_layers")
 
 
@@ -49,6 +50,9 @@ def short_stacks(blueprint: Blueprint, model: torch.nn.Module) -> ShortStacks | 
     if not isinstance(blueprint, TransformersModel) or layers is None or not stacks:
         return None
     config = text_config(blueprint.config)
+    # A tower may feed some layers only, or be taken for a stack; and layers may share their keys.
+    if not blueprint.task.is_counted or any(setting(config, name) for name in _IRREGULAR):
+        return None
     if any(getattr(config, name, None) not in (None, layers) for name in _DECODER_DEPTHS):
         return None
     settings = _per_layer_settings(config, layers).values()
@@ -62,10 +66,25 @@ def short_stacks(blueprint: Blueprint, model: torch.nn.Module) -> ShortStacks | 
         depth = fewest + (layers - fewest) % period
         if depth + period < layers and kinds[lead + period :] == kinds[lead:-period]:
             found.append(ShortStacks((depth, depth + period), lead))
-    return min(found, key=lambda each: each.depths[1], default=None)
+    shortest = min(found, key=lambda each: each.depths[1], default=None)
+    return shortest if shortest and _builds_alike(blueprint, shortest.depths) else None
 
 
-def shortened(blueprint: Blueprint, depth: int) -> Blueprint:
+def _builds_alike(blueprint: TransformersModel, depths: tuple[int, int]) -> bool:
+    """Whether each short model is the whole one without its last layers, and no different."""
+
+    def shapes(each: TransformersModel) -> dict[str, torch.Size]:
+        return {name: weight.shape for name, weight in each.outline().named_parameters()}
+
+    whole = shapes(blueprint)
+    try:
+        shorts = [shapes(shortened(blueprint, depth)) for depth in depths]
+    except Exception:  # The config allows no such depth.
+        return False
+    return all(short.items() <= whole.items() for short in shorts)
+
+
+def shortened(blueprint: Blueprint, depth: int) -> TransformersModel:
     assert isinstance(blueprint, TransformersModel)
     config = copy.deepcopy(blueprint.config)
     text = text_config(config)

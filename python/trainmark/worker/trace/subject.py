@@ -1,5 +1,6 @@
 """A model with fake weights, whose steps are traced."""
 
+import contextlib
 import dataclasses
 import gc
 import math
@@ -18,6 +19,7 @@ from .depth import Locator, find_stacks, layer_count
 from .fake_strategy import FakeStrategy
 from .kernels import Kernels
 from .ledger import Place, Use
+from .presumed import costs_of_zero
 from .tracer import Tracer, tensors_in
 
 Points = dict[Place, list[list[int]]]
@@ -43,6 +45,7 @@ class Subject:
         self._tracer.locate = self._locator
         if isinstance(blueprint, TransformersModel):
             self._tracer.vocabulary = getattr(text_config(blueprint.config), "vocab_size", None)
+            self._tracer.presumes = True
         self._passes = 0
         if isinstance(self._step, TrainingStep):
             self._before("forward", self._begin_forward)
@@ -84,7 +87,8 @@ class Subject:
         gc.collect()
         gc.disable()  # When it runs is chance, and all traces must free at the same points.
         try:
-            with self._tracer, self._tracer.watching_storages():
+            matching = costs_of_zero() if self._tracer.presumes else contextlib.nullcontext()
+            with self._tracer, self._tracer.watching_storages(), matching:
                 inputs = self._step.make_inputs()
                 self._step.run(inputs[:_MICRO_BATCHES])
         finally:

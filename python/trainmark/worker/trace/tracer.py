@@ -11,6 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from .kernels import Kernels
 from .ledger import Ledger, Place, Use
+from .presumed import note_truth, presumed_result, with_known_mask
 
 aten = torch.ops.aten
 
@@ -51,6 +52,7 @@ class Tracer(TorchDispatchMode):
         self.most_in_layer = math.inf  # Operations that allocate, in one forward pass.
         self._in_layer: tuple[Place | None, int] = (None, 0)
         self.vocabulary: int | None = None  # Outside the layers, rows of this length are logits.
+        self.presumes = False  # Whether reads are answered as presumed.py says, or refused.
         self.locate: Callable[[], Place] = lambda: Place("build")
         self._fake = _CpuFakes(allow_non_fake_inputs=True, allow_fallback_kernels=False)
 
@@ -126,7 +128,14 @@ class Tracer(TorchDispatchMode):
             return args[0] if op._schema.returns else None
         if op is aten._grouped_mm.default:
             return self._grouped_mm(*args[:3])
+        if self.presumes and has_fake:
+            if (known := presumed_result(op, args)) is not None:
+                return known
+            if op is aten.index.Tensor:
+                args = with_known_mask(args, is_in_layer=self.locate().layer is not None)
         result = self._on_fakes(op, args, kwargs)
+        if self.presumes:
+            note_truth(op, inputs, result)
         if op is aten.topk.default and _may_be_real(result[1]):
             return result[0], _even_choice(args[0], result[1])
         is_mask = not has_fake and _makes_mask(op, inputs)
