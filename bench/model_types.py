@@ -31,7 +31,7 @@ from trainmark.worker.models.blueprint import Notes
 from trainmark.worker.models.load import TransformersModel
 from trainmark.worker.protocol.request import ModelSpec, Trial
 
-MOST_PARAMETERS = 100_000_000
+MOST_PARAMETERS = 130_000_000
 CONTEXTS = (32, 128, 320, 1280, 4096)  # Few, so that one command takes many types.
 BATCH = 2
 SECONDS = 1

@@ -30,6 +30,7 @@ FIRST_TABLES = [
     "CAUSAL_LM",
     "IMAGE_CLASSIFICATION",
     "SEQUENCE_CLASSIFICATION",
+    "QUESTION_ANSWERING",
 ]
 HEADLESS_TABLES = ["IMAGE", "BACKBONE", "TEXT_ENCODING"]
 TARGET = re.compile(r"(?<!input_)labels$|return_loss|start_positions|(target|future)_values|actions|^noise$")
@@ -40,8 +41,8 @@ MOST = {  # By a pattern of the key: the greatest value that it keeps. The first
     r"(intermediate|ffn|ff|mlp|inner|feedforward)_(size|dim|hidden_size)|d_ff|d_inner|dff|dim_feedforward": 64,
     r"(^|_)(n|num)_(local_|routed_|moe_)?experts$": 8,
     r"experts_per_tok(en)?$|top_k_experts$|moe_(top_?)?k$": 2,
-    r"^(n_group|topk_group|(mamba_)?n_groups)$": 1,
-    r"(state|chunk)_size$|d_state$": 16,
+    r"^(n_group|num_expert_group|topk_group|(mamba_)?n_groups)$": 1,
+    r"(state|^(mamba_)?chunk)_size$|d_state$": 16,
     r"^num_queries$": 20,
     r"^max_source_positions$": 50,
     r"ngram_vocab|engram_vocab|hash_buckets|entity_vocab_size|hash_byte_group_vocab": 512,
@@ -57,7 +58,7 @@ KV_HEADS = re.compile(r"key_value_heads$|kv_heads$")
 VOCABULARY = 512
 # Keys that transformers leaves empty, and that every published config has.
 FILLED = {"num_experts_per_tok": 2, "n_routed_experts": 8, "n_shared_experts": 1, "vocab_size": VOCABULARY,
-    "image_token_index": 500, "video_token_index": 501}
+    "image_token_index": 500, "image_token_id": 500, "audio_token_id": 502, "video_token_index": 501}
 # By type: what its default lacks, and sizes that depend on others in a way of its own.
 GIVEN = json.loads(Path(__file__).with_suffix(".json").read_text())
 
@@ -166,10 +167,12 @@ def special_token(token: int) -> int:
 
 
 def shrunk_count(key: str, value: int, values: dict[str, Any], widths: set[int], level: int) -> int:
-    if re.search(r"token_(id|index)$", key):
+    if re.search(r"(token|patch)_(id|index)$", key):
         return special_token(value)
     if re.search(r"^(\w*_)?vocab_size(_per_layer_input)?$", key):
         return min(value, VOCABULARY)
+    if key == "upsample_groups":
+        return 1
     if key == "image_size" and "patch_size" not in values:
         return min(value, 224)
     if "depths" in values and not re.search("intermediate|^num_queries", key):

@@ -231,7 +231,7 @@ std::vector<std::string> task_names() {
   return {"causal-lm", "masked-lm", "seq2seq", "sequence-classification", "token-classification",
           "question-answering", "image-classification", "image-text-to-text", "speech-to-text", "ctc",
           "transducer", "contrastive", "audio-classification", "video-classification", "object-detection",
-          "semantic-segmentation", "universal-segmentation", "masked-image-modeling", "pretraining", "features"};
+          "semantic-segmentation", "universal-segmentation", "masked-image-modeling", "masked-image-text", "pretraining", "features"};
 }
 
 void add_override(ModelStudy& study, std::string_view key, std::string_view value) {

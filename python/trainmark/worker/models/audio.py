@@ -71,6 +71,8 @@ def audio_forms(config: PretrainedConfig, takes: Collection[str], seconds: float
         stacked = width // _USUAL_BINS[0] if width % _STACKED == 0 else 1
         frames = max(1, round(seconds * _FRAMES_A_SECOND / stacked))
         masks: Form = {each: Ones((1, frames), torch.bool) for each in _MASKS if each in takes}
+        if "chunk_sample_lengths" in takes:
+            masks["chunk_sample_lengths"] = [round(seconds * _SAMPLES_A_SECOND)]
         if "attention_mask" in takes and not {"input_ids", "decoder_position_ids"} & set(takes):
             masks["attention_mask"] = Ones((1, frames))  # Their losses read the lengths from it.
         for mask in (masks, {}) if masks else ({},):

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 import torch
 from transformers import PretrainedConfig
 
-from .config import first_count, nested_configs, setting, text_config
-from .forms import Batch, Form, batch_of
+from .config import first_count, nested_configs, text_config
+from .forms import Batch, Form, batch_of, noise
 from .images import patches_in
 
 _CHARACTERS = 256  # For a model that reads them as they are, and has no vocabulary.
 _QUESTION = 32  # Tokens that a Q-Former reads beside the image.
+_ENCLOSING = {"image": ("vision", "image"), "audio": ("audio",)}
+_SERIES = ("context_length", "num_input_channels")
 _OBJECTS = 7  # In an image, as COCO has on average.
 _LABELS_A_SECOND = 4  # About the words' pieces in speech, and fewer than any encoder's frames.
 _MASKED_PART = 2  # Every second patch.
@@ -89,12 +91,13 @@ class Inputs:
         for kind, medium in self.media.by_kind.items():
             if medium.token is None:
                 continue
-            opening = setting(self.config, "vision_start_token_id")
-            if kind == "image" and opening is not None and opening < self.vocabulary:
-                tokens[:, start - 1] = opening
+            for edge, place in (("start", start - 1), ("end", start + medium.tokens)):
+                names = [f"{word}_{edge}_token_id" for word in _ENCLOSING[kind]]
+                if (mark := first_count(self.config, *names)) and mark < self.vocabulary:
+                    tokens[:, place] = mark
             tokens[:, start : start + medium.tokens] = medium.token
             is_image[:, start : start + medium.tokens] = kind == "image"
-            start += medium.tokens
+            start += medium.tokens + 2
         text = {"input_ids": tokens}
         marks = ("mm_token_type_ids", "moe_mm_token_type_ids", "image_embeds_position_mask")
         if "mm_token_type_ids" not in self.takes and self.media.tokens:
@@ -148,11 +151,11 @@ def labelled_tokens(inputs: Inputs) -> Batch:
 
 
 def answer_spans(inputs: Inputs) -> Batch:
-    return {
-        "input_ids": inputs.tokens(),
-        "start_positions": inputs.below(inputs.seq),
-        "end_positions": inputs.below(inputs.seq),
-    }
+    batch = _text(inputs, inputs.tokens())
+    batch |= {name: inputs.below(inputs.seq) for name in ("start_positions", "end_positions")}
+    if question := first_count(inputs.config, "question_token_id"):  # Splinter answers at it.
+        batch["input_ids"][:, 0] = question
+    return batch
 
 
 def labelled_media(inputs: Inputs) -> Batch:
@@ -162,10 +165,14 @@ def labelled_media(inputs: Inputs) -> Batch:
 def text_about_media(inputs: Inputs) -> Batch:
     """In one sequence with the image or clip, or as the target of a decoder that attends to it."""
     has_places = any(each.token is not None for each in inputs.media.by_kind.values())
-    reads_text = has_places or "decoder_input_ids" not in inputs.takes
+    reads_text = has_places or "bbox" in inputs.takes or "decoder_input_ids" not in inputs.takes
     if "input_ids" not in inputs.takes or not reads_text:
-        return inputs.of_media() | {"labels": inputs.ordinary_tokens(inputs.seq).to(inputs.device)}
+        labels = inputs.ordinary_tokens(inputs.seq).to(inputs.device)
+        read = {"decoder_input_ids": labels} if "input_ids" in inputs.takes else {}
+        return inputs.of_media() | read | {"labels": labels}
     text = inputs.prompt()
+    if "bbox" in inputs.takes:
+        text["bbox"] = text["input_ids"].new_zeros(inputs.batch, inputs.seq, 4, dtype=inputs.dtype)
     # A placeholder's id may lie beyond the words that the head can give.
     return inputs.of_media() | text | {"labels": text["input_ids"] % inputs.vocabulary}
 
@@ -214,6 +221,10 @@ def masked_patches(inputs: Inputs) -> Batch:
 
 def unlabelled(inputs: Inputs) -> Batch:
     batch = inputs.of_media()
+    if "past_values" in inputs.takes:  # A time series, as long as the config says.
+        shape = (first_count(inputs.config, each) for each in _SERIES)
+        series = {"past_values": noise(1, *filter(None, shape))}
+        batch |= batch_of(dict(series), inputs.batch, inputs.dtype, inputs.device)
     if "input_ids" in inputs.takes:
         batch |= inputs.prompt()
         if "decoder_input_ids" in inputs.takes:

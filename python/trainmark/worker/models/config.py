@@ -114,6 +114,12 @@ def text_config(config: PretrainedConfig) -> PretrainedConfig:
     return next((text_config(parts[name]) for name in _TEXT_PARTS if name in parts), config)
 
 
+def has_one_text_stack(config: PretrainedConfig) -> bool:
+    """Whether `text_config` tells of all layers that text passes through."""
+    text = text_config(config)
+    return text is config or text is parts_of(config).get("text_config")
+
+
 def shape_of(config: PretrainedConfig) -> Shape:
     config = text_config(config)
     heads = first_count(config, "num_attention_heads")

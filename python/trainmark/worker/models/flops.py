@@ -6,7 +6,7 @@ import torch
 from transformers import PretrainedConfig
 
 from .blueprint import Flops
-from .config import first_count, shape_of, text_config
+from .config import first_count, has_one_text_stack, shape_of, text_config
 from .images import image_sides
 from .tasks import Task
 from .weights import packed_count, weight_count
@@ -22,7 +22,7 @@ def count_flops(
     model: torch.nn.Module, config: PretrainedConfig, task: Task, seq: int | None
 ) -> Flops | None:
     """None where the count would be a guess, as for convolutional and state-space models."""
-    if not task.is_counted or not _is_transformer(model, text_config(config)):
+    if not task.is_counted or not _is_transformer(model, config):
         return None
     running = _running_modules(model, config) if task.has_tokens else set(model.modules())
     config = text_config(config)
@@ -58,7 +58,7 @@ def count_flops(
 
 def _is_transformer(model: torch.nn.Module, config: PretrainedConfig) -> bool:
     """With layers of one size. A state-space or linear layer begins with a short convolution."""
-    if getattr(config, "is_heterogeneous", False):
+    if not has_one_text_stack(config) or getattr(text_config(config), "is_heterogeneous", False):
         return False
     kinds = {type(module) for module in model.modules()}
     attends = any("Attention" in kind.__name__ for kind in kinds)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 import torch
 from transformers import PretrainedConfig
 
-from .config import first_count, nested_configs, parts_of, setting
+from .config import nested_configs, parts_of, setting
 from .forms import Form, Noise, Ones, noise
 
 ARGUMENTS = (
@@ -47,14 +47,15 @@ def side_step(config: PretrainedConfig) -> int:
 
 def image_sides(config: PretrainedConfig, usual: int) -> tuple[int, int]:
     """The config's, or else the nearest to the task's usual side that holds whole patches."""
-    if config.model_type == "timm_wrapper":
-        stated = (config.model_args or {}).get("img_size") or _timm_facts(config)["input_size"][1:]
+    timm = next((each for each in image_configs(config) if _is_timm(each)), None)
+    if timm is not None and timm is not setting(config, "backbone_config"):
+        stated = (timm.model_args or {}).get("img_size") or _timm_facts(timm)["input_size"][1:]
     else:
         # A backbone's own size is that of its pretraining, which only position tables depend on.
         places = [
             each
             for each in image_configs(config)
-            if each is not setting(config, "backbone_config") or first_count(each, "patch_size")
+            if each is not setting(config, "backbone_config") or setting(each, "patch_size")
         ]
         sizes = (setting(each, name) for each in places for name in ("image_size", "crop_size"))
         stated = next(filter(None, sizes), None)
@@ -70,13 +71,17 @@ def image_sides(config: PretrainedConfig, usual: int) -> tuple[int, int]:
 def with_image_side(config: PretrainedConfig, side: int) -> PretrainedConfig:
     """The model as it is made for such images: tables of positions follow their size."""
     config = copy.deepcopy(config)
-    if config.model_type == "timm_wrapper" and _timm_facts(config).get("fixed_input_size"):
-        config.model_args = (config.model_args or {}) | {"img_size": side}
     for each in image_configs(config):
+        if _is_timm(each) and _timm_facts(each).get("fixed_input_size"):
+            each.model_args = (each.model_args or {}) | {"img_size": side}
         for name in ("image_size", "crop_size"):
             if stated := setting(each, name):
                 setattr(each, name, side if isinstance(stated, int) else [side, side])
     return config
+
+
+def _is_timm(config: PretrainedConfig) -> bool:
+    return hasattr(config, "architecture") and hasattr(config, "model_args")
 
 
 def _timm_facts(config: PretrainedConfig) -> dict:
@@ -93,7 +98,7 @@ def image_forms(
     """The likeliest first."""
     name = next((each for each in ARGUMENTS if each in takes), ARGUMENTS[0])
     channels = _fact(config, "num_channels", "in_channels", "in_chans") or 3
-    if config.model_type == "timm_wrapper":
+    if _is_timm(config):
         channels = _timm_facts(config)["input_size"][0]
     image = (channels, *sides)
     if is_video or ("video" in name and "pixel_values_images" not in takes):
@@ -106,7 +111,7 @@ def image_forms(
         count = math.prod(sides) * channels // max(1, area)
         yield {name: Noise((1, count, 2 + area), blank=2)}
         return
-    if patch := _fact(config, "patch_size"):
+    if "input_ids" in takes and (patch := _fact(config, "patch_size")):
         yield from _as_patches(config, takes, name, channels, patch, sides)
     if "aspect_ratio_ids" in takes:  # Padded to the most tiles, of which it fills one.
         tiles = _fact(config, "max_num_tiles") or 1
@@ -168,12 +173,25 @@ def _as_patches(
             "spatial_shapes": [[rows, columns]],
             "pixel_attention_mask": Ones((1, count), torch.int32),
         }
-    if "image_position_ids" in takes:
+    if "image_token_pooling" in takes:  # One crop, whose patches are pooled two by two.
+        corners = [y * columns + x for y in range(0, rows, 2) for x in range(0, columns, 2)]
+        steps = (0, 1, columns, columns + 1)
+        form: Form = {
+            name: noise(1, count, area),
+            "image_token_pooling": [[min(each + s, count - 1) for s in steps] for each in corners],
+            "image_grids": [[(rows + 1) // 2, (columns + 1) // 2, 0, 0]],
+            "image_num_crops": [1],
+        }
+        yield form
+        places = [[x, y] for y in range(rows) for x in range(columns)]
+        yield form | {"image_position_ids": [places]}
+    elif "image_position_ids" in takes:
         for merged in (1, _fact(config, *_MERGES) or 1):
             places = [[x, y] for y in range(rows // merged) for x in range(columns // merged)]
             yield {name: noise(1, len(places), area * merged**2), "image_position_ids": [places]}
     if "image_patches" in takes:
         yield {"image_patches": noise(1, count, area)}
+    if not any(hasattr(each, "image_size") for each in image_configs(config)):  # It has no tower.
         yield {name: noise(count, area)}
 
 

@@ -24,7 +24,7 @@ from .flops import count_flops
 from .forms import Batch, shapes_in
 from .generation import greedy_tokens
 from .images import image_sides, with_image_side
-from .media import MediaSearch, without_targets
+from .media import TEXT_BESIDE, MediaSearch, without_targets
 from .overrides import overridden
 from .pretrained import load_pretrained
 from .tasks import FEATURES, Head, Task, choose_head, named_class
@@ -287,7 +287,7 @@ class TransformersModel:
             return
         if not trial.seq:
             raise WorkerError("input", f"{self.spec.id} needs a context length", "give --seq")
-        if media.tokens and trial.seq < media.tokens + 2:
+        if media.tokens and trial.seq < media.tokens + TEXT_BESIDE:
             raise WorkerError(
                 "unsupported",
                 f"the {' and '.join(media.by_kind)} of a sample take {media.tokens} tokens, "
@@ -327,7 +327,9 @@ class TransformersModel:
             config = with_image_side(config, trial.image_size or 0)
         config.return_dict = True
         text = text_config(config)
-        text.use_cache = False
+        config.use_cache = text.use_cache = False
+        if getattr(config, "languages", None) and not getattr(config, "default_language", None):
+            config.default_language = config.languages[0]  # X-MOD has an adapter for each.
         # Some heads cannot run without these, which a tokenizer would have supplied.
         if self.task.name in ("sequence-classification", "seq2seq") or (
             self.task.generates and "decoder_input_ids" in self.head.takes

@@ -27,7 +27,7 @@ _PLACEHOLDERS = {
     "audio": ("audio_token", "sound_context_token"),
 }
 _TOWERS = {"image": "vision", "audio": "audio|sound"}  # Words in the names of their configs.
-_TEXT_BESIDE = 4  # Tokens, in a rehearsal.
+TEXT_BESIDE = 6  # The fewest tokens beside an image and a clip, with those that enclose them.
 _FOR_THE_LOSS = (
     "labels",
     "mask_labels",
@@ -160,7 +160,7 @@ class MediaSearch:
         return Rehearsal(self.build())
 
     def _try(self, media: Media) -> Exception | None:
-        size = 1, media.tokens + _TEXT_BESIDE, torch.float32, torch.device("cpu")
+        size = 1, media.tokens + TEXT_BESIDE, torch.float32, torch.device("cpu")
         inputs = Inputs(self.config, self.head.takes, media, *size)
         rehearsal = self._rehearsal
         try:

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 import transformers
+from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
@@ -31,7 +32,7 @@ class _ShapesOnly(TorchDispatchMode):
         if op is aten.eq.Scalar and any(is_noise):  # As where a model looks for padding.
             return torch.zeros(args[0].shape, dtype=torch.bool, device="cpu")
         result = self._run(op, args, dict(kwargs or {}), tensors)
-        self.has_weighed_noise |= any(is_noise) and not all(is_noise)
+        self.has_weighed_noise |= any(is_noise) and (not all(is_noise) or op._schema.is_mutable)
         if op is aten.randn.default or (is_noise and all(is_noise)):
             for each in tree_leaves(result):
                 if isinstance(each, torch.Tensor):
@@ -61,6 +62,16 @@ def _keeping_all(index: torch.Tensor) -> torch.Tensor:
     return torch.ones(index.shape, dtype=torch.bool, device="cpu") if is_unknown_mask else index
 
 
+class _ListsOnHost(TorchFunctionMode):
+    """A tensor that is made from a list passes no dispatcher on its way to `meta`."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if func in (torch.tensor, torch.as_tensor) and not isinstance(args[0], torch.Tensor):
+            kwargs = kwargs | {"device": "cpu"}
+        return func(*args, **kwargs)
+
+
 class _ReachedText(Exception):
     """The language model has been called, so the images and clips were taken."""
 
@@ -75,7 +86,8 @@ class Rehearsal:
         self._mode = _ShapesOnly()
         for module in model.modules():
             is_model = isinstance(module, transformers.PreTrainedModel)
-            if is_model and text is not model.config and module.config is text:
+            is_text = is_model and text is not model.config and module.config is text
+            if is_text or isinstance(module, torch.nn.RNNBase):  # A transducer's is the latter.
                 module.register_forward_pre_hook(self._stop)
             elif not isinstance(module, torch.nn.Embedding):
                 module.register_forward_hook(self._note_projection)
@@ -86,7 +98,7 @@ class Rehearsal:
     def run(self, make_batch: Callable[[], Batch]) -> None:
         """Raises what the model raises, and if it makes no use of the noise in the batch."""
         self._towers, self._projections, self._mode = [], [], _ShapesOnly()
-        with self._mode, torch.no_grad(), contextlib.suppress(_ReachedText):
+        with _ListsOnHost(), self._mode, torch.no_grad(), contextlib.suppress(_ReachedText):
             self._model(**make_batch())
         if not self._mode.has_weighed_noise:
             raise ValueError("it ignores the input")

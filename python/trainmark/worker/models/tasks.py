@@ -58,6 +58,7 @@ TASKS = (
     _on_media("ctc", "audio", batches.transcripts, "CTC"),
     _on_media("transducer", "audio", batches.transcripts, "RNNT", "TDT"),
     Task("contrastive", ("ZeroShotImageClassification",), batches.pairs, media=("image",)),
+    Task("masked-image-text", ("MaskedLM",), batches.text_about_media, media=("image",), usual_side=448),
     _on_text("seq2seq", "Seq2SeqLM", batches.other_tokens, "SEQ_2_SEQ_LM"),
     _on_text("masked-lm", "MaskedLM", batches.other_tokens, None),
     _on_text("causal-lm", "CausalLM", batches.next_token, "CAUSAL_LM"),
@@ -165,7 +166,7 @@ def _heads(config: PretrainedConfig) -> list[Head]:
     is_known = isinstance(getattr(transformers, named or "", None), type)
     if bare := named if is_known else next(iter(_classes("AutoModel", config.model_type)), None):
         head = Head(FEATURES, bare)
-        if head.has_tokens or head.media(config):
+        if head.has_tokens or head.media(config) or "past_values" in head.takes:
             heads.append(head)
     return heads
 

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from ..models.blueprint import Blueprint
-from ..models.config import setting, shape_of, text_config
+from ..models.config import has_one_text_stack, setting, shape_of, text_config
 from ..models.load import TransformersModel
 from .ledger import Place
 
@@ -52,6 +52,8 @@ def short_stacks(blueprint: Blueprint, model: torch.nn.Module) -> ShortStacks | 
     config = text_config(blueprint.config)
     # A tower may feed some layers only, or be taken for a stack; and layers may share their keys.
     if not blueprint.task.is_counted or any(setting(config, name) for name in _IRREGULAR):
+        return None
+    if not has_one_text_stack(blueprint.config):
         return None
     if any(getattr(config, name, None) not in (None, layers) for name in _DECODER_DEPTHS):
         return None

@@ -56,7 +56,7 @@ def _like(tensor: Any, shape: Any) -> torch.Tensor:
     return FakeTensor(tensor.fake_mode, meta, tensor.fake_device)
 
 
-def with_known_mask(args: Any, *, is_in_layer: bool) -> Any:
+def with_known_mask(args: Any, is_in_layer: bool) -> Any:
     """Outside the layers a mask drops padding, and there is none. Within, it routes to experts."""
     indices = [
         torch.ones(each.shape, dtype=torch.bool)

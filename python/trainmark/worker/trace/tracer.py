@@ -9,6 +9,7 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode, in_kernel_invocation_manager
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from . import shadows
 from .kernels import Kernels
 from .ledger import Ledger, Place, Use
 from .presumed import note_truth, presumed_result, with_known_mask
@@ -20,6 +21,7 @@ _DEVICE_QUERY = torch.ops.prim.device.default
 _FAKE_MODE = torch._C._TorchDispatchModeKey.FAKE
 # These return their input, where their rules for fake tensors make a new one.
 _PASS_THROUGH = ("_c10d_functional::wait_tensor", "_c10d_functional::_wrap_tensor_autograd")
+_BY_PLACE = (aten.index.Tensor, aten.argmax.default, aten.max.dim)  # In a layer, these route.
 _MOST_REAL_VALUES = 1 << 22
 
 
@@ -86,7 +88,7 @@ class Tracer(TorchDispatchMode):
             return NotImplemented  # A DTensor, which comes back as operations on its share.
         if torch._C._get_dispatch_mode(_FAKE_MODE) is not None:
             return op(*args, **kwargs)  # DTensor is working out a shape for itself.
-        result = self._run(op, args, kwargs)
+        result = self._run_knowing(op, args, kwargs) if self.presumes else self._run(op, args, kwargs)
         if not op.is_view:
             outputs = [each for each in tensors_in(result) if not each.is_meta]
             # A scalar is no peak, and those that only a first step makes would misalign traces.
@@ -111,6 +113,28 @@ class Tracer(TorchDispatchMode):
         place = self.locate()
         return Use.LOGITS if place.layer is None and place.phase != "update" else Use.TEMPORARY
 
+    def _run_knowing(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        """Answers the reads that have an answer without weights."""
+        inputs = list(tensors_in((args, tuple(kwargs.values()))))
+        is_in_layer = self.locate().layer is not None if op in _BY_PLACE else False
+        if any(type(each) is FakeTensor for each in inputs):
+            fills_real = op._schema.is_mutable and type(inputs[0]) is torch.Tensor
+            if (_is_read(op) or fills_real) and shadows.are_known(inputs):
+                return op(*shadows.with_values(args), **kwargs)
+            if (presumed := presumed_result(op, args)) is not None:
+                return presumed
+        if op is aten.index.Tensor:
+            args = with_known_mask((args[0], shadows.with_values(args[1])), is_in_layer)
+        result = self._run(op, args, kwargs)
+        if is_in_layer and op is not aten.index.Tensor and not shadows.are_known(inputs):
+            if op is aten.argmax.default and _chooses_last(args) and _may_be_real(result):
+                return _even_choice(args[0], result)
+            if op is aten.max.dim and _chooses_last(args) and _may_be_real(result[1]):
+                return result[0], _even_choice(args[0], result[1])
+        note_truth(op, inputs, result)
+        shadows.follow(op, args, kwargs, inputs, result)
+        return result
+
     def _run(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         inputs = list(tensors_in((args, tuple(kwargs.values()))))
         has_fake = any(type(each) is FakeTensor for each in inputs)
@@ -118,24 +142,17 @@ class Tracer(TorchDispatchMode):
             return _pretend_collective(op, args)
         if op.name() in _PASS_THROUGH:
             return self._run(aten.alias.default, args[:1], {})
-        if not has_fake and (op.is_view or op._schema.is_mutable or _is_read(op)):
+        if not has_fake and (_is_view(op) or op._schema.is_mutable or _is_read(op)):
             return op(*args, **kwargs)
         if not has_fake and _stays_on_meta(inputs, kwargs):
             return op(*args, **kwargs)
-        if op.is_view or op is aten._unsafe_view.default:
+        if _is_view(op):
             return self._view(op, args, kwargs)
         if _only_writes_values(op):
             return args[0] if op._schema.returns else None
         if op is aten._grouped_mm.default:
             return self._grouped_mm(*args[:3])
-        if self.presumes and has_fake:
-            if (known := presumed_result(op, args)) is not None:
-                return known
-            if op is aten.index.Tensor:
-                args = with_known_mask(args, is_in_layer=self.locate().layer is not None)
         result = self._on_fakes(op, args, kwargs)
-        if self.presumes:
-            note_truth(op, inputs, result)
         if op is aten.topk.default and _may_be_real(result[1]):
             return result[0], _even_choice(args[0], result[1])
         is_mask = not has_fake and _makes_mask(op, inputs)
@@ -177,6 +194,10 @@ def _stays_on_meta(inputs: list[torch.Tensor], kwargs: dict[str, Any]) -> bool:
     return device.type == "meta"
 
 
+def _is_view(op: Any) -> bool:
+    return op.is_view or op is aten._unsafe_view.default
+
+
 def _is_read(op: Any) -> bool:
     """Whether the result, or its shape, depends on the input's values."""
     return torch.Tag.data_dependent_output in op.tags or (
@@ -206,6 +227,10 @@ def _makes_mask(op: Any, inputs: list[torch.Tensor]) -> bool:
 def _may_be_real(tensor: torch.Tensor, is_mask: bool = False) -> bool:
     is_whole = is_mask or not (tensor.is_floating_point() or tensor.is_complex())
     return tensor.numel() <= (_MOST_REAL_VALUES if is_whole else 1)
+
+
+def _chooses_last(args: Any) -> bool:
+    return len(args) > 1 and args[1] in (-1, args[0].dim() - 1)
 
 
 def _even_choice(scores: torch.Tensor, chosen: torch.Tensor) -> torch.Tensor:
