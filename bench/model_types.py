@@ -37,7 +37,7 @@ BATCH = 2
 SECONDS = 1
 IMAGE_SIDE = 128  # Where the usual one is for detection or segmentation.
 TARGET = 0.9
-IN_A_COMMAND = 60
+IN_A_COMMAND = 80
 
 
 @dataclass
@@ -70,11 +70,18 @@ def own_count(case: Case, values: dict[str, Any]) -> int:
         return sum(each.numel() for each in model_class._from_config(config).parameters())
 
 
+def describes(case: Case) -> bool:
+    try:
+        TransformersModel.load(ModelSpec(case.kind, case.config)).describe()
+    except Exception:
+        return False
+    return True
+
+
 def step_once(case: Case, values: dict[str, Any]) -> None:
     """In this process, where the gradients can be seen. Sets the flags of the commands."""
     blueprint = TransformersModel.load(ModelSpec(case.kind, values))
     facts = blueprint.describe()
-    case.is_described = True
     is_large = not facts.has_tokens and facts.image_size in (512, 800)
     sizes = {"image_size": IMAGE_SIDE if is_large else None}
     sizes["audio_seconds"] = SECONDS if facts.audio_seconds else None
@@ -101,8 +108,9 @@ def prepare(case: Case) -> Case:
     except Exception as error:
         return Case(case.kind, case.name, fault=f"no small config: {error}")
     for values in configs:
-        each = Case(case.kind, case.name, values)
+        each = Case(case.kind, case.name, values, flags=["--seq", str(CONTEXTS[0])])
         try:
+            each.is_described = describes(each)
             each.parameters = own_count(each, values)
             if each.parameters > MOST_PARAMETERS:
                 continue
@@ -148,11 +156,11 @@ def run(command: str, cases: list[Case], folder: Path) -> None:
 
 def groups(cases: list[Case]) -> Iterator[list[Case]]:
     """A model that cannot be described ends a whole command, so it gets one of its own."""
-    yield from ([case] for case in cases if case.config and not case.is_described)
     described = sorted((case for case in cases if case.is_described), key=lambda case: case.flags)
     for _, alike in itertools.groupby(described, lambda case: case.flags):
         while group := list(itertools.islice(alike, IN_A_COMMAND)):
             yield group
+    yield from ([case] for case in cases if case.config and not case.is_described)
 
 
 def main() -> None:
@@ -178,7 +186,7 @@ def main() -> None:
             return [Case(**json.loads(file.read_text())) for file in files if file.exists()]
 
         known = {case.kind for case in load()}
-        with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=20) as pool:
+        with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=100) as pool:
             new = [Case(kind, name) for kind, name in classes.items() if kind not in known]
             for case in pool.imap(prepare, new):
                 save(case)

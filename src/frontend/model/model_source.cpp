@@ -18,11 +18,14 @@ const Json& shapes() {
 Path absolute_path(const Path& path) { return std::filesystem::absolute(path).lexically_normal(); }
 
 ModelWorkload from_config_file(const Path& file, const Path& id) {
-  const Json config = parse_json(read_text_file(file), file);
+  const std::string text = read_text_file(file);
+  const Json config = parse_json(text, file);
   // timm's configs name only an architecture.
   if (!config.is_object() || (!config.contains("model_type") && !config.contains("architecture"))) {
     throw InputError("not a model's config: it has no \"model_type\"", "", {file});
   }
+  // Mamba 2 has an Infinity, which we read as null. The worker reads such a file itself.
+  if (contains(text, "Infinity")) return {.id = absolute_path(id)};
   return {.id = absolute_path(id), .config = dump_json(config)};
 }
 

@@ -18,6 +18,7 @@ ARGUMENTS = (
     "pixel_values_videos",
 )
 _MERGES = ("spatial_merge_size", "merge_size", "pooling_kernel_size", "merge_kernel_size")
+_TOKENS_A_SIDE = 16
 _MOST_TILES = 5  # The image, and a grid of two by two.
 
 
@@ -65,6 +66,8 @@ def image_sides(config: PretrainedConfig, usual: int) -> tuple[int, int]:
         return (stated, stated) if isinstance(stated, int) else (stated[-2], stated[-1])
     step = side_step(config)
     side = max(step, round(usual / step) * step)
+    if _fact(config, "pooling_kernel_size"):  # Gemma 4, whose processor has a budget of tokens.
+        side = _TOKENS_A_SIDE * step
     return side, side
 
 

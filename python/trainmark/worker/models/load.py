@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 import transformers
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 from transformers import PretrainedConfig
 
 from ..protocol.errors import WorkerError, explain, one_line
@@ -138,6 +138,8 @@ class TransformersModel:
         self._check_context(trial, media, notes)
         model = self._build(self._training_config(trial, notes), dtype, trial.attention, make)
         self._note_differences(model, notes)
+        if self.task.name == "object-detection" and dtype != torch.float32:
+            _match_boxes_in_fp32(model)
         notes.settings["architecture"] = type(model).__name__
         notes.settings["attention"] = str(model.config._attn_implementation)
         if media.by_kind:
@@ -355,6 +357,20 @@ class TransformersModel:
 def _from_config(maker: Any, **options: Any) -> torch.nn.Module:
     is_auto = not issubclass(maker, torch.nn.Module)
     return (maker.from_config if is_auto else maker._from_config)(**options)
+
+
+def _match_boxes_in_fp32(model: torch.nn.Module) -> None:
+    """As under autocast. PyTorch has no 16-bit kernel for the distances between boxes."""
+    loss = model.loss_function
+
+    def widened(*args: Any, **kwargs: Any) -> Any:
+        def widen(tensor: torch.Tensor) -> torch.Tensor:
+            return tensor.float() if tensor.is_floating_point() else tensor
+
+        args, kwargs = tree_map_only(torch.Tensor, widen, (args, kwargs))
+        return loss(*args, **kwargs)
+
+    model.loss_function = widened
 
 
 def _stand_in_loss(output: Any) -> torch.Tensor:

@@ -5,10 +5,26 @@ That is for models that never exist whole in their full type: quantised, sharded
 
 import contextlib
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
+from torch.overrides import TorchFunctionMode
 
 USUAL_DEVIATION = 0.02
+_MOST_WRITTEN_ZEROS = 1 << 24
+
+
+class _LazyZeros(TorchFunctionMode):
+    """Llama 4 starts its experts from gigabytes of zeros, which would be written only to be dropped."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if func is torch.zeros and "out" not in kwargs:
+            outline = func(*args, **kwargs | {"device": "meta"})
+            if outline.numel() > _MOST_WRITTEN_ZEROS:
+                zero = torch.zeros((), dtype=outline.dtype, device=kwargs.get("device"))
+                return zero.expand(outline.shape)
+        return func(*args, **kwargs)
 
 
 @contextlib.contextmanager
@@ -20,7 +36,7 @@ def weightless() -> Iterator[None]:
             return None  # Tied to another, so it must stay the same object.
         return torch.nn.Parameter(weight.detach().to("meta"), weight.requires_grad)
 
-    with torch.nn.modules.module.register_module_parameter_registration_hook(to_meta):
+    with torch.nn.modules.module.register_module_parameter_registration_hook(to_meta), _LazyZeros():
         yield
 
 
