@@ -1,4 +1,4 @@
-"""Whether `model` and `fit` build and step every model type of transformers that has a training head.
+"""Whether `model` and `fit` handle every model type of transformers that has a training head.
 
 A type is right if both commands answer, both count the parameters that transformers' own build of
 the named class has, and each tower and the language model get a gradient. Any other type must be
@@ -58,7 +58,9 @@ class Case:
     @property
     def is_clear(self) -> bool:
         """Never a crash or a wrong count."""
-        return all(each.startswith(("right", "refused", "warned")) for each in self.answers.values())
+        return all(
+            each.startswith(("right", "refused", "warned")) for each in self.answers.values()
+        )
 
 
 def own_count(case: Case, values: dict[str, Any]) -> int:
@@ -83,7 +85,7 @@ def step_once(case: Case, values: dict[str, Any]) -> None:
     blueprint = TransformersModel.load(ModelSpec(case.kind, values))
     facts = blueprint.describe()
     is_large = not facts.has_tokens and facts.image_size in (512, 800)
-    sizes = {"image_size": IMAGE_SIDE if is_large else None}
+    sizes: dict[str, Any] = {"image_size": IMAGE_SIDE if is_large else None}
     sizes["audio_seconds"] = SECONDS if facts.audio_seconds else None
     tokens = blueprint.media(Trial(**sizes)).tokens
     seq = next(each for each in CONTEXTS if each >= tokens + 16)

@@ -33,12 +33,15 @@ FIRST_TABLES = [
     "QUESTION_ANSWERING",
 ]
 HEADLESS_TABLES = ["IMAGE", "BACKBONE", "TEXT_ENCODING"]
-TARGET = re.compile(r"(?<!input_)labels$|return_loss|start_positions|(target|future)_values|actions|^noise$")
+TARGET = re.compile(
+    r"(?<!input_)labels$|return_loss|start_positions|(target|future)_values|actions|^noise$"
+)
 
 WIDTH = 64
 MOST = {  # By a pattern of the key: the greatest value that it keeps. The first match counts.
     r"hidden_size_per_layer_input|laurel_rank|(^|_)(q|kv|o)_lora_rank": 16,
-    r"(intermediate|ffn|ff|mlp|inner|feedforward)_(size|dim|hidden_size)|d_ff|d_inner|dff|dim_feedforward": 64,
+    r"(intermediate|ffn|ff|mlp|inner|feedforward)_(size|dim|hidden_size)": 64,
+    r"d_ff|d_inner|dff|dim_feedforward": 64,
     r"(^|_)(n|num)_(local_|routed_|moe_)?experts$": 8,
     r"experts_per_tok(en)?$|top_k_experts$|moe_(top_?)?k$": 2,
     r"^(n_group|num_expert_group|topk_group|(mamba_)?n_groups)$": 1,
@@ -52,13 +55,23 @@ WIDTHS = re.compile(
     r"^(hidden_size|d_model|n_embd|embed_dim|hidden_dim|dim|emb_dim|embedding_size|embedding_dim"
     r"|projection_dim|word_embed_proj_dim|lru_width)$"
 )
-DEPTHS = re.compile(r"^(depth|n_layers?|num_layers|num_blocks|(num_)?\w*(hidden|encoder|decoder)_layers)$")
+DEPTHS = re.compile(
+    r"^(depth|n_layers?|num_layers|num_blocks|(num_)?\w*(hidden|encoder|decoder)_layers)$"
+)
 HEADS = re.compile(r"^(n_heads?|num_heads|\w*attention_heads)$")
 KV_HEADS = re.compile(r"key_value_heads$|kv_heads$")
 VOCABULARY = 512
 # Keys that transformers leaves empty, and that every published config has.
-FILLED = {"num_experts_per_tok": 2, "n_routed_experts": 8, "n_shared_experts": 1, "vocab_size": VOCABULARY,
-    "image_token_index": 500, "image_token_id": 500, "audio_token_id": 502, "video_token_index": 501}
+FILLED = {
+    "num_experts_per_tok": 2,
+    "n_routed_experts": 8,
+    "n_shared_experts": 1,
+    "vocab_size": VOCABULARY,
+    "image_token_index": 500,
+    "image_token_id": 500,
+    "audio_token_id": 502,
+    "video_token_index": 501,
+}
 # By type: what its default lacks, and sizes that depend on others in a way of its own.
 GIVEN = json.loads(Path(__file__).with_suffix(".json").read_text())
 
@@ -99,7 +112,9 @@ def default_config(kind: str) -> PretrainedConfig:
     towers = {  # Those that the default leaves out.
         name: part().to_dict()
         for name, part in config.sub_configs.items()
-        if getattr(config, name) is None and issubclass(part, PretrainedConfig) and part is not PretrainedConfig
+        if getattr(config, name) is None
+        and issubclass(part, PretrainedConfig)
+        and part is not PretrainedConfig
     }
     return CONFIG_MAPPING[kind](**towers) if towers else config
 
@@ -186,13 +201,20 @@ def shrunk_count(key: str, value: int, values: dict[str, Any], widths: set[int],
             return min(value, most)
     if level == 2:
         return value
-    is_width = value in widths or (value > 256 and re.search(r"hidden_(size|dim)$|(out|output|input|proj|projection)_(dim|size)$", key))
-    if is_width and re.search(r"size|dim|width|d_model|n_embd|channels", key):
-        if not re.search(r"image|patch|window|head|vocab|max_|position", key):
-            return WIDTH if level == 0 else 4 * WIDTH
+    is_width = value in widths or (
+        value > 256
+        and re.search(r"hidden_(size|dim)$|(out|output|input|proj|projection)_(dim|size)$", key)
+    )
+    is_other = re.search(r"image|patch|window|head|vocab|max_|position", key)
+    if is_width and not is_other and re.search(r"size|dim|width|d_model|n_embd|channels", key):
+        return WIDTH if level == 0 else 4 * WIDTH
     if HEADS.match(key) or KV_HEADS.search(key):
         return min(value, 2)
-    return min(value, WIDTH // 2) if level == 0 and key in ("head_dim", "d_kv", "d_head") and "qk_rope_head_dim" not in values else value
+    return (
+        min(value, WIDTH // 2)
+        if level == 0 and key in ("head_dim", "d_kv", "d_head") and "qk_rope_head_dim" not in values
+        else value
+    )
 
 
 def shorten(small: dict[str, Any], depth: str, old: int) -> None:
@@ -203,14 +225,18 @@ def shorten(small: dict[str, Any], depth: str, old: int) -> None:
         if isinstance(v, list | tuple) and len(v) == old > 2 and not k.startswith(("conv", "stage"))
     }
     kinds = [str([v[i] for k, v in lists.items() if "type" in k]) for i in range(old)]
-    kept = sorted({kinds.index(each) for each in kinds} | ({0, 1} if len(set(kinds)) < 2 else set()))
+    kept = sorted(
+        {kinds.index(each) for each in kinds} | ({0, 1} if len(set(kinds)) < 2 else set())
+    )
     taps = next((k for k in ("out_indices", "backbone_out_indices") if small.get(k)), None)
     kept = list(range(max(2, len(small[taps])))) if taps else kept[:old]
     small[depth] = len(kept)
     small |= {key: [value[index] for index in kept] for key, value in lists.items()}
     if overrides := small.get("per_layer_config"):
         by_index = {int(index): each for index, each in overrides.items()}
-        small["per_layer_config"] = {str(n): by_index[i] for n, i in enumerate(kept) if i in by_index}
+        small["per_layer_config"] = {
+            str(n): by_index[i] for n, i in enumerate(kept) if i in by_index
+        }
     for key in {"out_features", "stage_names"} & set(small) if taps else ():
         del small[key]
     for key, value in small.items():
@@ -218,7 +244,11 @@ def shorten(small: dict[str, Any], depth: str, old: int) -> None:
         if key in ("out_indices", "backbone_out_indices") and value:
             last = len(kept) - (key != "out_indices")
             small[key] = list(range(last - len(value) + 1, last + 1))
-        elif is_numbers and key not in lists and re.search(r"_layers$|indexes$|layer_i|indices$", key):
+        elif (
+            is_numbers
+            and key not in lists
+            and re.search(r"_layers$|indexes$|layer_i|indices$", key)
+        ):
             small[key] = [len(kept) - 1] * bool(value)
         elif key in ("num_kv_shared_layers", "num_nextn_predict_layers"):
             small[key] = 0

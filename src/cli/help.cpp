@@ -70,9 +70,9 @@ std::string help_of(const Command& command) {
   std::string text = command.summary.empty() ? "" : command.summary + '\n';
   const Operands& operands = command.operands;
   text += fmt::format("Usage: trainmark {} {}\n", command.name,
-                      operands.name.empty()
-                          ? "[OPTIONS]"
-                          : fmt::format("{} [OPTIONS]\n\n  {}", operands.name, operands_help(operands.help)));
+                      operands.name.empty() ? "[OPTIONS]"
+                                            : fmt::format("{} [OPTIONS]\n\n  {}", operands.name,
+                                                          operands_help(operands.help)));
 
   Properties groups{{"Options", help_entry("-h,--help", "show this help")}};
   for (const Flag& flag : command.flags) {

@@ -21,15 +21,18 @@ void read_overrides(ModelStudy& study, const std::string& typed) {
   }
   for (const std::string& setting : settings) {
     const size_t sign = std::min(setting.find('='), setting.size());
-    add_override(study, setting.substr(0, sign), setting.substr(std::min(sign + 1, setting.size())));
+    add_override(study, setting.substr(0, sign),
+                 setting.substr(std::min(sign + 1, setting.size())));
   }
 }
 
 }  // namespace
 
 std::string model_operand_help() {
-  return "a Hugging Face id, a folder with a config.json, that file, timm:NAME, FILE.py:FUNCTION, or a "
-         "built-in shape: " + join(built_in_shapes(), ", ");
+  return "a Hugging Face id, a folder with a config.json, that file, timm:NAME, FILE.py:FUNCTION, "
+         "or a "
+         "built-in shape: " +
+         join(built_in_shapes(), ", ");
 }
 
 Flags model_flags() {
@@ -43,9 +46,10 @@ Flags model_flags() {
          Flags{
              {"device", Takes::one, "cpu|cuda", "default a GPU where there is one; ROCm is cuda",
               model},
-             {"task", Takes::one, "NAME",
-join(task_names(), ", ") + " (default from the config)", model},
-{"set", Takes::each, "KEY=VALUE", "override a key of the config: num_hidden_layers=4, vision_config.depth=2", model},
+             {"task", Takes::one, "NAME", join(task_names(), ", ") + " (default from the config)",
+              model},
+             {"set", Takes::each, "KEY=VALUE",
+              "override a key of the config: num_hidden_layers=4, vision_config.depth=2", model},
              {"lora-targets", Takes::each, "NAMES", "modules that get adapters (default peft's)",
               model},
              {"weights", Takes::nothing, "", "load the real weights, and not random ones", model},

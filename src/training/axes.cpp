@@ -55,7 +55,8 @@ bool trains(const AxisContext& at) { return at.earlier.get("mode") != "infer"; }
 bool trains_adapters(const AxisContext& at) { return has_adapters(at) && trains(at); }
 
 bool generates(const AxisContext& at) {
-  return !trains(at) && is_among(at.model.task, {"", "causal-lm", "seq2seq", "image-text-to-text", "speech-to-text"});
+  return !trains(at) && is_among(at.model.task, {"", "causal-lm", "seq2seq", "image-text-to-text",
+                                                 "speech-to-text"});
 }
 
 std::vector<Axis> make_axis_table() {
@@ -177,7 +178,8 @@ std::string read_probability(const Axis& axis, const std::string& word) {
 
 Json value_for_worker(const Axis& axis, const std::string& value) {
   if (axis.type == AxisType::count) return parse_integer(value);
-  if (axis.type == AxisType::amount || axis.type == AxisType::limit || axis.type == AxisType::probability)
+  if (axis.type == AxisType::amount || axis.type == AxisType::limit ||
+      axis.type == AxisType::probability)
     return parse_number(value);
   if (axis.type == AxisType::on_off && is_among(value, {"off", "on"})) return value == "on";
   return value;

@@ -19,8 +19,13 @@ constexpr std::pair<std::string_view, std::string_view> kTasks[] = {
     {"ForTokenClassification", "token-classification"},
     {"ForQuestionAnswering", "question-answering"},
     {"ForImageClassification", "image-classification"},
-{"WhisperForConditionalGeneration", "speech-to-text"}, {"ForCTC", "ctc"}, {"ForAudioClassification", "audio-classification"},
-{"ForObjectDetection", "object-detection"}, {"ForSemanticSegmentation", "semantic-segmentation"}, {"ForUniversalSegmentation", "universal-segmentation"}, {"ForVideoClassification", "video-classification"}};
+    {"WhisperForConditionalGeneration", "speech-to-text"},
+    {"ForCTC", "ctc"},
+    {"ForAudioClassification", "audio-classification"},
+    {"ForObjectDetection", "object-detection"},
+    {"ForSemanticSegmentation", "semantic-segmentation"},
+    {"ForUniversalSegmentation", "universal-segmentation"},
+    {"ForVideoClassification", "video-classification"}};
 
 /// Families that have a tensor-parallel plan and sdpa in every transformers that we support.
 constexpr std::string_view kLlamaLike[] = {"llama", "mistral", "mixtral",
@@ -35,7 +40,8 @@ ModelFacts facts_from_config(const ModelWorkload& model) {
   const Json config = model.config.empty() ? Json::object() : parse_json(model.config, model.id);
   const auto count = [&](std::initializer_list<const char*> keys) -> std::optional<int64_t> {
     for (const char* key : keys) {
-      if (const auto given = parse_integer(model.options.get(fmt::format("set.{}", key)))) return given;
+      if (const auto given = parse_integer(model.options.get(fmt::format("set.{}", key))))
+        return given;
     }
     for (const char* key : keys) {
       const Json value = config.value(key, Json());
@@ -49,8 +55,11 @@ ModelFacts facts_from_config(const ModelWorkload& model) {
   }
   if (contains(model.id, ".py:")) facts.task = "custom";
   if (facts.task.empty() && config.contains("architecture")) facts.task = "image-classification";
-  if (facts.task == "sequence-classification" && config.contains("conv_stride")) facts.task = "audio-classification";
-  const bool only_sees = facts.task.ends_with("segmentation") || is_among(facts.task, {"image-classification", "video-classification", "object-detection", "masked-image-modeling"});
+  if (facts.task == "sequence-classification" && config.contains("conv_stride"))
+    facts.task = "audio-classification";
+  const bool only_sees = facts.task.ends_with("segmentation") ||
+                         is_among(facts.task, {"image-classification", "video-classification",
+                                               "object-detection", "masked-image-modeling"});
   const bool only_hears = is_among(facts.task, {"ctc", "transducer", "audio-classification"});
   facts.has_tokens = !only_sees && !only_hears && facts.task != "custom";
   facts.has_images = only_sees || config.contains("vision_config");
@@ -71,7 +80,8 @@ ModelFacts facts_from_config(const ModelWorkload& model) {
   // Scaled positions reach further than the config's figure; the worker checks them on the node.
   const bool scaled = config.value("rope_scaling", Json()).is_object() ||
                       config.value("rope_parameters", Json()).is_object();
-  if (!scaled) facts.max_context = count({"max_position_embeddings", "n_positions", "max_target_positions"});
+  if (!scaled)
+    facts.max_context = count({"max_position_embeddings", "n_positions", "max_target_positions"});
   if (facts.max_context && contains(family, "roberta")) *facts.max_context -= 2;
   return facts;
 }

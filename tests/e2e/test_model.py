@@ -157,7 +157,7 @@ def test_a_killed_parent_is_restarted_and_ctrl_c_leaves_nothing(trainmark):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["tiny-llama", "--seq", 4096], "hint: use --seq 2048 or less"),
+        (["tiny-gpt2", "--seq", 4096], "hint: use --seq 1024 or less"),
         (["tiny-lama"], 'did you mean the built-in "tiny-llama"?'),
     ],
 )

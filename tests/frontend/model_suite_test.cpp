@@ -47,6 +47,23 @@ TEST(ModelSuite, AnAxisThatDoesNotApplyMakesNoTrials) {
   EXPECT_EQ(suite_of({.axes = {{"seq", {"1", "2"}}}}, {.has_tokens = false}).trials.size(), 1);
 }
 
+TEST(ModelSuite, ARotaryModelMayGoBeyondItsContextButNotByDefault) {
+  ModelFacts rotary = kText;
+  rotary.is_rotary = true;
+  const Trial longer = suite_of({.axes = {{"seq", {"8k"}}}}, rotary).trials.at(0);
+  EXPECT_EQ(longer.parameters.get("seq"), "8192");
+  EXPECT_EQ(longer.verdict, Outcome::planned);
+  EXPECT_EQ(suite_of({}, rotary).trials.at(0).parameters.get("seq"), "512");
+}
+
+TEST(ModelSuite, TheDefaultContextHoldsTheImage) {
+  const Trial trial =
+      suite_of({}, {.media_tokens = 1176, .has_images = true, .image_size = 336}).trials.at(0);
+  EXPECT_EQ(trial.parameters.get("seq"), "2048");
+  EXPECT_EQ(trial.parameters.get("image-size"), "336");
+  EXPECT_FALSE(trial.parameters.has("audio-seconds"));
+}
+
 TEST(ModelSuite, InferenceDoesNotAccumulate) {
   const Suite suite = suite_of({.axes = {{"mode", {"infer"}}, {"accumulate", {"4", "8"}}}});
   ASSERT_EQ(suite.trials.size(), 1);

@@ -10,6 +10,7 @@ from trainmark.worker.protocol.request import Trial
 
 ON_GPU = {"extra": {"device": "cuda"}}
 LORA = {"method": "lora"}
+LISTENER = {"model": {"model_type": "hubert", "num_hidden_layers": 1, "conv_dim": [16] * 7}}
 ZERO = {"layout": {"replicate": 1, "zero_stage": 2}}
 
 
@@ -26,6 +27,10 @@ class Case:
 
 def tokens(step):
     return step.make_inputs()[0]["input_ids"]
+
+
+def medium(step, name):
+    return step.make_inputs()[0][name].shape[-1]
 
 
 def trained(step):
@@ -96,6 +101,8 @@ def label(step):
 CASES = [
     Case("batch", 3, lambda step: tokens(step).shape[0]),
     Case("seq", 7, lambda step: tokens(step).shape[1]),
+    Case("image_size", 24, lambda step: medium(step, "pixel_values"), {"model": "tiny-vit"}),
+    Case("audio_seconds", 0.5, lambda step: medium(step, "input_values") / 16_000, LISTENER),
     Case("method", "lora", lambda step: all("lora_" in name for name in trained(step)) and "lora"),
     Case("lora_rank", 3, lambda step: min(next(iter(trained(step).values())).shape), LORA),
     Case("lora_targets", ["k_proj", "up_proj"], adapted, LORA),

@@ -83,7 +83,8 @@ struct Side {
   }
 
   void add(const Result& result, const TrialResult& row, const std::vector<std::string>& ignored) {
-    Trial trial{.parameters = row.trial.parameters, .kind = row.trial.kind, .implied = row.trial.implied};
+    Trial trial{
+        .parameters = row.trial.parameters, .kind = row.trial.kind, .implied = row.trial.implied};
     for (const std::string& axis : ignored) trial.parameters.erase(axis);
     const Properties essential = essential_parameters(trial);
     const std::string name = identifying_name(result, row.trial);

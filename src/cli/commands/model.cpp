@@ -16,8 +16,7 @@ const Registration kModel([] {
   return Command{
       "model",
       "measure a model's training, with no data set and no weights",
-      {"MODEL...",
-model_operand_help(),       1, kAny},
+      {"MODEL...", model_operand_help(), 1, kAny},
       model_flags() + measuring_flags() + trial_flags(),
       "  trainmark model HuggingFaceTB/SmolLM2-135M-Instruct --seq 128 --batch 1,2 --method "
       "full,lora\n"

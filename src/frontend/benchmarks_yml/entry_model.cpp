@@ -66,7 +66,10 @@ void read_config_overrides(ModelStudy& study, const Yaml& mapping, const std::st
       continue;
     }
     const Json setting = json_of_setting(value);
-    key.here([&] { add_override(study, name, setting.is_string() ? setting.get<std::string>() : dump_json(setting)); });
+    key.here([&] {
+      add_override(study, name,
+                   setting.is_string() ? setting.get<std::string>() : dump_json(setting));
+    });
   }
 }
 
@@ -111,8 +114,8 @@ Workload read_workload(const BenchmarkEntry& entry) {
 }  // namespace
 
 std::vector<std::string> model_entry_keys() {
-  std::vector<std::string> keys{"model",   "task",         "device",           "steps",
-                                "weights", "lora-targets", "set", "trust-remote-code"};
+  std::vector<std::string> keys{"model",   "task",         "device", "steps",
+                                "weights", "lora-targets", "set",    "trust-remote-code"};
   for (const Axis& axis : axis_table()) keys.push_back(axis.name);
   for (const std::string& key : std::vector(keys)) {
     if (contains(key, "-")) keys.push_back(replace_all(key, "-", "_"));

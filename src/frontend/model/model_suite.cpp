@@ -41,10 +41,10 @@ std::string read_task(const std::string& task) {
                              {"fill-mask", "masked-lm"},
                              {"text2text-generation", "seq2seq"},
                              {"text-classification", "sequence-classification"},
-{"automatic-speech-recognition", "speech-to-text"}, {"zero-shot-image-classification", "contrastive"}};
+                             {"automatic-speech-recognition", "speech-to-text"},
+                             {"zero-shot-image-classification", "contrastive"}};
   const std::string name = replace_all(lowercase(task), "_", "-");
-  return choose("--task", pipelines.get(name, name),
-task_names());
+  return choose("--task", pipelines.get(name, name), task_names());
 }
 
 /// As a trial's parameter: the same text for the same keys in any order.
@@ -184,7 +184,8 @@ struct Expansion {
     auto obstacle = reach_global_batch(parameters);
     Trial trial{.name = name_of(parameters), .parameters = parameters, .kind = WorkloadKind::model};
     for (const Axis& axis : axis_table()) {
-      if (axis.is_models_own && parameters.find(axis.name) == axis.default_in(context(parameters))) {
+      if (axis.is_models_own &&
+          parameters.find(axis.name) == axis.default_in(context(parameters))) {
         trial.implied.push_back(axis.name);
       }
     }
@@ -228,10 +229,27 @@ std::string device_of(const ModelStudy& study, const Inventory& inventory) {
 }  // namespace
 
 std::vector<std::string> task_names() {
-  return {"causal-lm", "masked-lm", "seq2seq", "sequence-classification", "token-classification",
-          "question-answering", "image-classification", "image-text-to-text", "speech-to-text", "ctc",
-          "transducer", "contrastive", "audio-classification", "video-classification", "object-detection",
-          "semantic-segmentation", "universal-segmentation", "masked-image-modeling", "masked-image-text", "pretraining", "features"};
+  return {"causal-lm",
+          "masked-lm",
+          "seq2seq",
+          "sequence-classification",
+          "token-classification",
+          "question-answering",
+          "image-classification",
+          "image-text-to-text",
+          "speech-to-text",
+          "ctc",
+          "transducer",
+          "contrastive",
+          "audio-classification",
+          "video-classification",
+          "object-detection",
+          "semantic-segmentation",
+          "universal-segmentation",
+          "masked-image-modeling",
+          "masked-image-text",
+          "pretraining",
+          "features"};
 }
 
 void add_override(ModelStudy& study, std::string_view key, std::string_view value) {
@@ -244,9 +262,11 @@ void add_override(ModelStudy& study, std::string_view key, std::string_view valu
   if (const auto count = parse_count(text)) text = std::to_string(*count);
   if (is_among(text, {"True", "False"})) text = lowercase(text);
   if (text == "None") text = "null";
-  if (text.starts_with('[') || text.starts_with('{')) text = dump_json(parse_json(text, "--set " + name));
+  if (text.starts_with('[') || text.starts_with('{'))
+    text = dump_json(parse_json(text, "--set " + name));
   if (study.overrides.get(name, text) != text) {
-    throw InputError(fmt::format("--set gives {} two values", name), "make a run for each, and see them together with `trainmark report`");
+    throw InputError(fmt::format("--set gives {} two values", name),
+                     "make a run for each, and see them together with `trainmark report`");
   }
   study.overrides.set(name, text);
 }
@@ -264,7 +284,8 @@ void add_models(Suite& suite, const ModelStudy& study, const Describe& describe)
     model.trust_remote_code = study.trust_remote_code;
     model.options = study.options;
     if (!study.overrides.empty() && contains(model.id, ".py:")) {
-      throw InputError(fmt::format("--set changes a config, and {} has none", name), "change the function itself");
+      throw InputError(fmt::format("--set changes a config, and {} has none", name),
+                       "change the function itself");
     }
     for (const auto& [key, value] : study.overrides) model.options.set("set." + key, value);
   }

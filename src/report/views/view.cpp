@@ -158,6 +158,23 @@ std::vector<Statement> plan_of(const Result& result, const Labels& labels) {
   return plan;
 }
 
+/// What was built and fed, for tasks whose name and axes do not tell it.
+std::vector<Statement> inputs_of(const Result& result) {
+  std::vector<std::string> lines;
+  for (const TrialResult& trial : result.trials) {
+    if (trial.trial.parameters.get("task") == "image-classification") continue;
+    for (const Attempt& attempt : trial.attempts) {
+      const auto inputs = attempt.settings.find("inputs");
+      if (!inputs) continue;
+      add_once(lines, fmt::format("{} was built, and each sample has {}.",
+                                  attempt.settings.get("architecture"), *inputs));
+    }
+  }
+  std::vector<Statement> statements;
+  for (std::string& line : lines) statements.push_back({std::move(line)});
+  return statements;
+}
+
 void describe_fit(const Result& result, View& view) {
   view.constants = fit_heading(result);
   view.sections.push_back({.table = fit_table(result)});
@@ -181,6 +198,7 @@ View view_of(const Result& result, const PivotAxes& axes, bool whole) {
   view.failures = failures_of(result, labels);
   view.warnings = warnings_of(result, labels, whole);
   view.answer = answer_of(result, labels);
+  for (Statement& each : inputs_of(result)) view.answer.push_back(std::move(each));
   if (!whole) {
     cut(view.failures, kMostStatements);
     cut(view.warnings, kMostStatements);

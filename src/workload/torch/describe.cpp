@@ -14,7 +14,8 @@ TRAINMARK_JSON_FIELDS(Inventory, FIELD(versions) FIELD(gpus) FIELD(gpu_fault) FI
 TRAINMARK_JSON_FIELDS(ModelFacts,
                       FIELD(id) FIELD(task) FIELD(has_tokens) FIELD(max_context) FIELD(attention)
                           FIELD(layers) FIELD(heads) FIELD(kv_heads) FIELD(has_tp_plan)
- FIELD(is_rotary) FIELD(media_tokens) FIELD(has_images) FIELD(image_size) FIELD(audio_seconds))
+                              FIELD(is_rotary) FIELD(media_tokens) FIELD(has_images)
+                                  FIELD(image_size) FIELD(audio_seconds))
 
 Json describe_models(const Settings& settings, const std::vector<ModelWorkload>& models,
                      WorkerParent& parent) {

@@ -99,9 +99,9 @@ class Inputs:
             is_image[:, start : start + medium.tokens] = kind == "image"
             start += medium.tokens + 2
         text = {"input_ids": tokens}
-        marks = ("mm_token_type_ids", "moe_mm_token_type_ids", "image_embeds_position_mask")
+        marks = ["mm_token_type_ids", "moe_mm_token_type_ids", "image_embeds_position_mask"]
         if "mm_token_type_ids" not in self.takes and self.media.tokens:
-            marks += ("token_type_ids",)
+            marks.append("token_type_ids")
         text |= {name: is_image for name in marks if name in self.takes}
         if "qformer_input_ids" in self.takes:
             text["qformer_input_ids"] = self.ordinary_tokens(min(self.seq, _QUESTION))
@@ -237,6 +237,8 @@ def pretraining_targets(inputs: Inputs) -> Batch:
     batch = unlabelled(inputs)
     if "input_ids" not in batch:
         return batch
-    orders = [each for each in ("next_sentence_label", "sentence_order_label") if each in inputs.takes]
+    orders = [
+        each for each in ("next_sentence_label", "sentence_order_label") if each in inputs.takes
+    ]
     words = inputs.tokens() if orders else inputs.below(2, inputs.seq)
     return batch | {"labels": words} | {name: inputs.below(2) for name in orders}

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import difflib
 import json
 import math
 import os
@@ -21,6 +22,7 @@ _MODEL_HINT = (
     "give a Hugging Face id (owner/name), a folder with a config.json, or a built-in shape"
 )
 
+_IMAGENET_CLASSES = 1000
 _TEXT_PARTS = ("text_config", "thinker_config", "vlm_config", "decoder", "decoder_config")
 
 # These number their positions from the padding token's id plus one.
@@ -69,7 +71,11 @@ def read_config(spec: ModelSpec) -> dict[str, Any]:
 def make_config(spec: ModelSpec, values: dict[str, Any]) -> PretrainedConfig:
     config_class = _config_class(spec, values)
     try:
+        if "architecture" in values and not {"model_type", "num_classes"} & set(values):
+            values = values | {"num_classes": _classes_in_timm(values["architecture"])}
         config = config_class.from_dict(_with_floats(copy.deepcopy(values)))
+    except WorkerError:
+        raise
     except ImportError as error:
         raise missing_library(spec, error) from error
     except Exception as error:
@@ -77,6 +83,17 @@ def make_config(spec: ModelSpec, values: dict[str, Any]) -> PretrainedConfig:
         raise WorkerError("input", message) from error
     config.name_or_path = repository_of(spec)
     return config
+
+
+def _classes_in_timm(architecture: str) -> int:
+    """Of its usual checkpoint, or ImageNet's where that has no head."""
+    import timm
+
+    if not timm.is_model(architecture):
+        near = difflib.get_close_matches(architecture, timm.list_models(), 1)
+        hint = f'did you mean "{near[0]}"?' if near else "timm.list_models() has the names"
+        raise WorkerError("input", f'timm has no architecture "{architecture}"', hint)
+    return getattr(timm.get_pretrained_cfg(architecture), "num_classes", 0) or _IMAGENET_CLASSES
 
 
 def missing_library(spec: ModelSpec, error: ImportError) -> WorkerError:
@@ -89,7 +106,7 @@ def setting(config: PretrainedConfig, name: str) -> Any:
     """None if the config lacks it. Of a setting that differs by layer, the greatest divisor."""
     if name not in (getattr(config, "per_layer_attributes", None) or ()):
         return getattr(config, name, None)
-    values = [getattr(layer, name, None) for layer in config.per_layer_config]
+    values: list[Any] = [getattr(layer, name, None) for layer in config.per_layer_config]
     return math.gcd(*values) if all(isinstance(each, int) for each in values) else None
 
 

@@ -78,7 +78,9 @@ def _running_modules(model: torch.nn.Module, config: PretrainedConfig) -> set[to
 
 def _image_positions(config: PretrainedConfig) -> int | None:
     patch = first_count(config, "patch_size")
-    return None if patch is None else math.prod(side // patch for side in image_sides(config, 224)) + 1
+    return (
+        None if patch is None else math.prod(side // patch for side in image_sides(config, 224)) + 1
+    )
 
 
 def _active_share(config: PretrainedConfig) -> float | None:

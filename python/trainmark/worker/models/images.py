@@ -1,8 +1,10 @@
 """The forms in which a model may take an image, told from the names of its arguments."""
 
 import copy
+import dataclasses
 import math
 from collections.abc import Collection, Iterator
+from typing import Any
 
 import torch
 from transformers import PretrainedConfig
@@ -87,11 +89,11 @@ def _is_timm(config: PretrainedConfig) -> bool:
     return hasattr(config, "architecture") and hasattr(config, "model_args")
 
 
-def _timm_facts(config: PretrainedConfig) -> dict:
+def _timm_facts(config: PretrainedConfig) -> dict[str, Any]:
     import timm
 
     known = timm.get_pretrained_cfg(config.architecture)
-    facts = known.to_dict() if known else {"input_size": (3, 224, 224)}
+    facts = dataclasses.asdict(known) if known else {"input_size": (3, 224, 224)}
     return facts | (setting(config, "pretrained_cfg") or {})
 
 
@@ -164,12 +166,18 @@ def _as_patches(
             yield {name: noise(count, *shape)} | grid
         yield {name: noise(1, count, channels, patch, patch)} | grid
         step = side_step(config)  # The patches of one token stay together.
-        merged = [side // step for side in sides]
-        yield {name: noise(math.prod(merged), step, step, channels), "image_grid_thw": [[1, *merged]]}
+        squares = [side // step for side in sides]
+        yield {
+            name: noise(math.prod(squares), step, step, channels),
+            "image_grid_thw": [[1, *squares]],
+        }
     if "image_grid_hw" in takes:
         yield {name: noise(count, area), "image_grid_hw": [[rows, columns]]}
     if "target_sizes" in takes:  # All patches of a batch in one row.
-        yield {name: Noise((1, channels, patch, count * patch), 3), "target_sizes": [[rows, columns]]}
+        yield {
+            name: Noise((1, channels, patch, count * patch), 3),
+            "target_sizes": [[rows, columns]],
+        }
     if "spatial_shapes" in takes:
         yield {
             name: noise(1, count, area),

@@ -10,10 +10,9 @@ from typing import Any
 
 import torch
 import transformers
-from torch.utils._pytree import tree_leaves, tree_map_only
 from transformers import PretrainedConfig
 
-from ..protocol.errors import WorkerError, explain, one_line
+from ..protocol.errors import WorkerError, one_line
 from ..protocol.request import ModelSpec, Trial
 from .audio import usual_seconds
 from .batches import Inputs, Media
@@ -25,27 +24,14 @@ from .forms import Batch, shapes_in
 from .generation import greedy_tokens
 from .images import image_sides, with_image_side
 from .media import TEXT_BESIDE, MediaSearch, without_targets
+from .misfits import refusing
 from .overrides import overridden
+from .own_losses import match_boxes_in_fp32, stand_in_loss
 from .pretrained import load_pretrained
 from .tasks import FEATURES, Head, Task, choose_head, named_class
 from .tensor_styles import can_follow
 from .weights import weightless
 
-# What a model raises at a config or an input that does not suit it. Not their subclasses, which
-# are those of compilers, devices and process groups.
-_MISFITS = (
-    AssertionError,
-    AttributeError,
-    IndexError,
-    KeyError,
-    NotImplementedError,
-    RuntimeError,
-    TypeError,
-    UnboundLocalError,
-    ValueError,
-    ZeroDivisionError,
-)
-_NOT_MISFITS = ("CUDA", "cuDNN", "HIP", "more than 1 value per channel")
 _SPECIAL_TOKENS = ("pad_token_id", "decoder_start_token_id")
 _LEAST_SHARE = 0.95  # Of the named model's body. Heads differ by more than this only in poolers.
 
@@ -139,7 +125,7 @@ class TransformersModel:
         model = self._build(self._training_config(trial, notes), dtype, trial.attention, make)
         self._note_differences(model, notes)
         if self.task.name == "object-detection" and dtype != torch.float32:
-            _match_boxes_in_fp32(model)
+            match_boxes_in_fp32(model)
         notes.settings["architecture"] = type(model).__name__
         notes.settings["attention"] = str(model.config._attn_implementation)
         if media.by_kind:
@@ -185,7 +171,11 @@ class TransformersModel:
     def make_batch(self, trial: Trial, dtype: torch.dtype, device: torch.device) -> Batch:
         size = trial.batch, trial.seq or 0, dtype, device
         batch = self.task.make_batch(Inputs(self.config, self.head.takes, self.media(trial), *size))
-        if self._resizes(trial) and self._keeps_tables and "interpolate_pos_encoding" in self.head.takes:
+        if (
+            self._resizes(trial)
+            and self._keeps_tables
+            and "interpolate_pos_encoding" in self.head.takes
+        ):
             batch["interpolate_pos_encoding"] = True
         return batch
 
@@ -193,7 +183,7 @@ class TransformersModel:
         with self._refusing_inputs():
             output = model(**batch)
             if self.task is FEATURES:
-                return _stand_in_loss(output)
+                return stand_in_loss(output)
             if output.loss is None:
                 raise ValueError("it returns no loss")
             return output.loss.mean() if output.loss.dim() else output.loss
@@ -254,19 +244,8 @@ class TransformersModel:
             "check the sizes asked for, or give it as FILE.py:FUNCTION with inputs of your own",
         )
 
-    @contextlib.contextmanager
-    def _refusing(self, what: str, hint: str) -> Iterator[None]:
-        try:
-            yield
-        except ImportError as error:
-            raise missing_library(self.spec, error) from error
-        except _MISFITS as error:
-            is_other = type(error) not in _MISFITS or any(w in str(error) for w in _NOT_MISFITS)
-            # Among several ranks the layout is the likelier cause.
-            if is_other or explain(error).kind != "failed" or torch.distributed.is_initialized():
-                raise
-            message = f"{self.head.class_name or self.spec.id} {what}: {explain(error).message}"
-            raise WorkerError("unsupported", message, hint) from error
+    def _refusing(self, what: str, hint: str) -> contextlib.AbstractContextManager[None]:
+        return refusing(self.spec, f"{self.head.class_name or self.spec.id} {what}", hint)
 
     def _note_differences(self, model: torch.nn.Module, notes: Notes) -> None:
         """Wherever what is measured is not the class that the config names, with its own loss."""
@@ -357,25 +336,3 @@ class TransformersModel:
 def _from_config(maker: Any, **options: Any) -> torch.nn.Module:
     is_auto = not issubclass(maker, torch.nn.Module)
     return (maker.from_config if is_auto else maker._from_config)(**options)
-
-
-def _match_boxes_in_fp32(model: torch.nn.Module) -> None:
-    """As under autocast. PyTorch has no 16-bit kernel for the distances between boxes."""
-    loss = model.loss_function
-
-    def widened(*args: Any, **kwargs: Any) -> Any:
-        def widen(tensor: torch.Tensor) -> torch.Tensor:
-            return tensor.float() if tensor.is_floating_point() else tensor
-
-        args, kwargs = tree_map_only(torch.Tensor, widen, (args, kwargs))
-        return loss(*args, **kwargs)
-
-    model.loss_function = widened
-
-
-def _stand_in_loss(output: Any) -> torch.Tensor:
-    values = tree_leaves(list(output.values()) if hasattr(output, "values") else output)
-    trained = [each for each in values if isinstance(each, torch.Tensor) and each.requires_grad]
-    if not trained:
-        raise ValueError("none of its outputs has a gradient")
-    return torch.stack([each.float().square().mean() for each in trained]).sum()

@@ -62,13 +62,14 @@ class MediaSearch:
         """None is the model's own size. Raises `WorkerError` for one that it cannot take."""
         kinds = self.head.media(self.config)
         media = Media()
-        for kind, add, size in (("image", self._image, side), ("audio", self._clip, seconds)):
-            if kind not in kinds:
-                continue
+        for kind in kinds:
+            size = side if kind == "image" else seconds
             try:
-                media = add(media, size)
+                media = self._image(media, side) if kind == "image" else self._clip(media, seconds)
             except WorkerError as error:
-                runs_without = self.head.task.generates and "decoder_input_ids" not in self.head.takes
+                runs_without = (
+                    self.head.task.generates and "decoder_input_ids" not in self.head.takes
+                )
                 runs_without = runs_without and kinds != ["audio"]
                 if size is not None or error.kind != "unsupported" or not runs_without:
                     raise

@@ -15,6 +15,8 @@ from .config import make_config, parts_of, text_config
 _OPTION = "set."  # Before the key, among a model's options.
 # Lists of the numbers of some layers, as opposed to lists with a value for each.
 _LAYER_NUMBERS = re.compile(r"(?<!no_rope)_layers$|layer_(ids|indices|idxs?)$|_indexes$")
+# Numbers that an author may have written without a point.
+_FRACTIONS = re.compile(r"drop|theta|factor|scal|rate|ratio|coef")
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", list: "a JSON list"}
 
 
@@ -42,7 +44,7 @@ def overridden(spec: ModelSpec, values: dict[str, Any]) -> dict[str, Any]:
 
 
 def resized_layer_settings(values: dict[str, Any], old: int, new: int) -> dict[str, Any]:
-    """Those that describe each layer, for another depth: cut short, or with their pattern repeated."""
+    """Those of each layer, for another depth: cut short, or with their pattern repeated."""
     resized: dict[str, Any] = {}
     for name, value in values.items():
         if name == "per_layer_config" and isinstance(value, dict):
@@ -139,9 +141,9 @@ def _read(key: str, text: str, old: Any) -> Any:
         new = text
     if type(old) is float and type(new) is int:
         return float(new)
-    is_rate = old == 0 and type(old) is int and type(new) is float  # A dropout, written as 0.
-    if type(old) in _KINDS and type(new) is not type(old) and not is_rate:
-        if new is not None or key.endswith("layers"):
-            message = f'--set {key} must be {_KINDS[type(old)]}, not "{text}"'
-            raise WorkerError("input", message, f"it is {json.dumps(old)} now")
+    is_rate = type(old) is int and type(new) is float and bool(_FRACTIONS.search(key))
+    is_unset = new is None and "layer" not in key
+    if type(old) in _KINDS and type(new) is not type(old) and not (is_rate or is_unset):
+        message = f'--set {key} must be {_KINDS[type(old)]}, not "{text}"'
+        raise WorkerError("input", message, f"it is {json.dumps(old)} now")
     return new

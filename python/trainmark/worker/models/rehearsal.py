@@ -36,13 +36,15 @@ class _ShapesOnly(TorchDispatchMode):
         if op is aten.randn.default or (is_noise and all(is_noise)):
             for each in tree_leaves(result):
                 if isinstance(each, torch.Tensor):
-                    each.is_noise = True  # type: ignore[attr-defined]
+                    each.is_noise = True
         return result
 
     def _run(self, op: Any, args: Any, kwargs: dict[str, Any], tensors: list[torch.Tensor]) -> Any:
         if "device" in kwargs:
             is_copy = op is aten._to_copy.default and args[0].is_meta
-            kwargs["device"] = torch.device("meta" if is_copy or op is aten.randn.default else "cpu")
+            kwargs["device"] = torch.device(
+                "meta" if is_copy or op is aten.randn.default else "cpu"
+            )
         if not any(each.is_meta for each in tensors):
             return op(*args, **kwargs)
         if op is aten._local_scalar_dense.default:

@@ -58,7 +58,13 @@ TASKS = (
     _on_media("ctc", "audio", batches.transcripts, "CTC"),
     _on_media("transducer", "audio", batches.transcripts, "RNNT", "TDT"),
     Task("contrastive", ("ZeroShotImageClassification",), batches.pairs, media=("image",)),
-    Task("masked-image-text", ("MaskedLM",), batches.text_about_media, media=("image",), usual_side=448),
+    Task(
+        "masked-image-text",
+        ("MaskedLM",),
+        batches.text_about_media,
+        media=("image",),
+        usual_side=448,
+    ),
     _on_text("seq2seq", "Seq2SeqLM", batches.other_tokens, "SEQ_2_SEQ_LM"),
     _on_text("masked-lm", "MaskedLM", batches.other_tokens, None),
     _on_text("causal-lm", "CausalLM", batches.next_token, "CAUSAL_LM"),
@@ -137,7 +143,11 @@ class Head:
 
     def works(self) -> bool:
         task = self.task
-        if task.media and task.has_tokens is not None and not self.takes & set(_MEDIA[task.media[0]]):
+        if (
+            task.media
+            and task.has_tokens is not None
+            and not self.takes & set(_MEDIA[task.media[0]])
+        ):
             return False
         return bool(self.takes & _TARGETS)
 

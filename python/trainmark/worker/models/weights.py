@@ -15,7 +15,7 @@ _MOST_WRITTEN_ZEROS = 1 << 24
 
 
 class _LazyZeros(TorchFunctionMode):
-    """Llama 4 starts its experts from gigabytes of zeros, which would be written only to be dropped."""
+    """Llama 4 starts its experts from gigabytes of zeros, which need not be written."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}

@@ -69,7 +69,7 @@ def with_known_mask(args: Any, is_in_layer: bool) -> Any:
 
 def _as_positions(indices: list[Any]) -> list[Any]:
     """Fake tensors know the shape that whole numbers select, and not that of a mask."""
-    positions = []
+    positions: list[Any] = []
     for each in indices:
         is_mask = type(each) is torch.Tensor and each.dtype == torch.bool
         positions += each.nonzero().unbind(1) if is_mask else [each]
@@ -85,7 +85,7 @@ def costs_of_zero() -> Iterator[None]:
 
         return numpy.zeros(tensor.shape)
 
-    FakeTensor.__array__ = zeros  # type: ignore[method-assign,assignment]
+    FakeTensor.__array__ = zeros
     try:
         yield
     finally:

@@ -49,7 +49,9 @@ def follow(op: Any, args: Any, kwargs: Any, inputs: list[torch.Tensor], result: 
         with contextlib.suppress(RuntimeError):  # A GPU's kernel, which has no values here.
             if is_small:
                 true_args, true_kwargs = with_values((args, kwargs))
-                for fake, values in zip(fakes, tree_leaves(op(*true_args, **true_kwargs)), strict=True):
+                for fake, values in zip(
+                    fakes, tree_leaves(op(*true_args, **true_kwargs)), strict=True
+                ):
                     setattr(fake, _VALUES, values)
                 return
     if writes:

@@ -88,7 +88,9 @@ class Tracer(TorchDispatchMode):
             return NotImplemented  # A DTensor, which comes back as operations on its share.
         if torch._C._get_dispatch_mode(_FAKE_MODE) is not None:
             return op(*args, **kwargs)  # DTensor is working out a shape for itself.
-        result = self._run_knowing(op, args, kwargs) if self.presumes else self._run(op, args, kwargs)
+        result = (
+            self._run_knowing(op, args, kwargs) if self.presumes else self._run(op, args, kwargs)
+        )
         if not op.is_view:
             outputs = [each for each in tensors_in(result) if not each.is_meta]
             # A scalar is no peak, and those that only a first step makes would misalign traces.

@@ -1,0 +1,28 @@
+"""Where a class's own loss is missing, or does not run as it is."""
+
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+
+def match_boxes_in_fp32(model: torch.nn.Module) -> None:
+    """As under autocast. PyTorch has no 16-bit kernel for the distances between boxes."""
+    loss = model.loss_function
+
+    def widened(*args: Any, **kwargs: Any) -> Any:
+        def widen(tensor: torch.Tensor) -> torch.Tensor:
+            return tensor.float() if tensor.is_floating_point() else tensor
+
+        args, kwargs = tree_map_only(torch.Tensor, widen, (args, kwargs))
+        return loss(*args, **kwargs)
+
+    model.loss_function = widened
+
+
+def stand_in_loss(output: Any) -> torch.Tensor:
+    values = tree_leaves(list(output.values()) if hasattr(output, "values") else output)
+    trained = [each for each in values if isinstance(each, torch.Tensor) and each.requires_grad]
+    if not trained:
+        raise ValueError("none of its outputs has a gradient")
+    return torch.stack([each.float().square().mean() for each in trained]).sum()
