@@ -44,6 +44,7 @@ def test_set_is_one_identity_from_flags_files_and_python(trainmark):
     assert planned["parameters"]["set"] == identity
 
     call = f"trainmark.model('tiny-llama', set={changes}, dry_run=True).trials[0].parameters['set']"
+    trainmark.variables["PYTHONPATH"] = str(ROOT / "python")
     assert trainmark.python("-c", f"import trainmark; print({call})").strip() == identity
 
 

@@ -15,7 +15,8 @@ def check(config, auto):
     made = torch.zeros(2, 1, dtype=torch.long) if model.config.is_encoder_decoder else prompt
     lengths = []
     model.get_output_embeddings().register_forward_hook(lambda _, x, y: lengths.append(y.shape[1]))
-    for token, _ in zip(greedy_tokens(model, prompt), range(6)):
+    start = {"decoder_input_ids": made} if model.config.is_encoder_decoder else {}
+    for token, _ in zip(greedy_tokens(model, {"input_ids": prompt, **start}), range(6)):
         assert lengths[-1] == 1 or len(lengths) == 1
         inputs = {"input_ids": made}
         if model.config.is_encoder_decoder:

@@ -156,7 +156,7 @@ def test_a_limit_below_pytorch_itself_says_so(worker):
 @pytest.mark.parametrize(
     ("options", "kind", "words"),
     [
-        ({"seq": 2049}, "input", "--seq 2048"),
+        ({"model": "tiny-gpt2", "seq": 1025}, "input", "--seq 1024"),
         ({"task": "masked-lm"}, "input", "causal-lm"),
         ({"method": "lora", "lora_targets": ["nothing"]}, "input", "q_proj"),
         ({"method": "lora", "lora_targets": ["q_proj", "vproj"]}, "input", "v_proj"),

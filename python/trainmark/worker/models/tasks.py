@@ -173,7 +173,7 @@ def _heads(config: PretrainedConfig) -> list[Head]:
             elif auto_class in own_classes and number == 0:
                 heads.append(Head(task, None, auto_class))
     heads = [head for head in heads if head.works()]
-    is_known = isinstance(getattr(transformers, named or "", None), type)
+    is_known = getattr(getattr(transformers, named or "", None), "config_class", None) is type(config)
     if bare := named if is_known else next(iter(_classes("AutoModel", config.model_type)), None):
         head = Head(FEATURES, bare)
         if head.has_tokens or head.media(config) or "past_values" in head.takes:
