@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import torch
 
+from ..machine import emulator
 from ..protocol.errors import WorkerError, explain
 from ..protocol.request import ModelSpec
 from .config import missing_library
@@ -37,5 +38,8 @@ def refusing(spec: ModelSpec, what: str, hint: str) -> Iterator[None]:
         # Among several ranks the layout is the likelier cause.
         if is_other or explain(error).kind != "failed" or torch.distributed.is_initialized():
             raise
+        if emulator.invented_reads():
+            message = "the model needs values that it computes, and the emulator invents those"
+            raise WorkerError("unsupported", message) from error
         message = f"{what}: {explain(error).message}"
         raise WorkerError("unsupported", message, hint) from error

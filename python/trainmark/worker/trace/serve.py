@@ -66,7 +66,9 @@ def run(channel: Channel, message: Message) -> None:
         return traces
 
     subjects = build() if short or layout.is_distributed else [whole]
-    if not trial.new_tokens:
+    facts = blueprint.describe()
+    # A context that holds an image or a clip cannot be cut into parts.
+    if not (trial.new_tokens or facts.has_images or facts.audio_seconds):
         subjects[0].refuse_long_loops()
     fold = 1
     try:
