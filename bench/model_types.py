@@ -66,8 +66,8 @@ class Case:
 def own_count(case: Case, values: dict[str, Any]) -> int:
     model_class = getattr(transformers, case.name)
     config = transformers.CONFIG_MAPPING[case.kind].from_dict(json.loads(json.dumps(values)))
-    if model_class.config_class is not type(config):
-        config = config.get_text_config()
+    if model_class.config_class is type(text := getattr(config, "text_config", None)):
+        config = text
     with torch.device("meta"):
         return sum(each.numel() for each in model_class._from_config(config).parameters())
 

@@ -1,11 +1,12 @@
 """The forms in which a model may take a clip, told from the names of its arguments."""
 
+import math
 from collections.abc import Collection, Iterator
 
 import torch
 from transformers import PretrainedConfig
 
-from .config import first_count, nested_configs, parts_of
+from .config import first_count, nested_configs, parts_of, setting
 from .forms import Form, Ones, noise
 
 ARGUMENTS = ("input_features", "input_values", "audio_input_features")
@@ -60,7 +61,12 @@ def audio_forms(config: PretrainedConfig, takes: Collection[str], seconds: float
     name = next((each for each in ARGUMENTS if each in takes), ARGUMENTS[0])
     if "input_values" in takes:
         samples = round(seconds * (_fact(config, "sampling_rate") or _SAMPLES_A_SECOND))
-        mask: Form = {"padding_mask": Ones((1, samples))} if "padding_mask" in takes else {}
+        if patches := next(
+            filter(None, (setting(c, "patch_sizes") for c in _audio_configs(config))), None
+        ):
+            samples += -samples % math.prod(patches)  # Padded to whole tokens.
+        names = ("padding_mask", "input_values_mask")
+        mask: Form = {each: Ones((1, samples)) for each in names if each in takes}
         yield {"input_values": noise(1, samples)} | mask
         yield {"input_values": noise(1, 1, samples)} | mask
     if piece := _fact(config, "audio_embed_dim"):  # The waveform itself, cut into tokens.

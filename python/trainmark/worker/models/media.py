@@ -26,7 +26,11 @@ _PLACEHOLDERS = {
     "image": ("image_token", "image_patch", "img_context_token", "video_token"),
     "audio": ("audio_token", "sound_context_token"),
 }
-_TOWERS = {"image": "vision", "audio": "audio|sound"}  # Words in the names of their configs.
+_TOWERS = {
+    "image": "vision",
+    "audio": "audio|sound",
+    "protein": "protein",
+}  # Words in the names of their configs.
 TEXT_BESIDE = 6  # The fewest tokens beside an image and a clip, with those that enclose them.
 _FOR_THE_LOSS = (
     "labels",
@@ -84,6 +88,10 @@ class MediaSearch:
                 reason = self.reasons.get(kind, f"the task {self.head.task.name} has none")
                 text = f"the model's {kind} tower gets no input, and is not measured: {reason}"
                 self.notes.warn("model-differs", text)
+        if "pixel_values_images" in self.head.takes:  # It has a tower for each.
+            self.notes.warn(
+                "model-differs", "the model's video tower gets no input, and is not measured"
+            )
 
     def _image(self, media: Media, side: int | None) -> Media:
         task = self.head.task

@@ -173,7 +173,9 @@ def _heads(config: PretrainedConfig) -> list[Head]:
             elif auto_class in own_classes and number == 0:
                 heads.append(Head(task, None, auto_class))
     heads = [head for head in heads if head.works()]
-    is_known = getattr(getattr(transformers, named or "", None), "config_class", None) is type(config)
+    is_known = getattr(getattr(transformers, named or "", None), "config_class", None) is type(
+        config
+    )
     if bare := named if is_known else next(iter(_classes("AutoModel", config.model_type)), None):
         head = Head(FEATURES, bare)
         if head.has_tokens or head.media(config) or "past_values" in head.takes:
@@ -192,9 +194,13 @@ def choose_head(model_id: str, config: PretrainedConfig, wanted: str | None) -> 
         )
     named = [head for head in heads if head.class_name == named_class(config)]
     if wanted is None:
-        # A bare encoder, as in BertModel, is trained with the usual head. Another head is kept.
-        keeps_name = named and (named[0].task is not FEATURES or "For" in str(named_class(config)))
-        return named[0] if keeps_name else heads[0]
+        # A bare encoder or a rare head for text gets the usual head. One for depth, say, is kept.
+        kept = (
+            head
+            for head in named
+            if head.task is not FEATURES or ("For" in str(head.class_name) and not head.has_tokens)
+        )
+        return next(kept, heads[0])
     for head in named + heads:
         if head.task.name == wanted:
             return head
