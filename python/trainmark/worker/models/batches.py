@@ -1,5 +1,6 @@
 """A batch of synthetic inputs, and the targets of each task."""
 
+import itertools
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -14,6 +15,7 @@ _CHARACTERS = 256  # For a model that reads them as they are, and has no vocabul
 _QUESTION = 32  # Tokens that a Q-Former reads beside the image.
 _ENCLOSING = {"image": ("vision", "image"), "audio": ("audio",)}
 _SERIES = ("context_length", "num_input_channels")
+_WORDS = 1000  # That text beside an image or a clip is drawn from.
 _OBJECTS = 7  # In an image, as COCO has on average.
 _LABELS_A_SECOND = 4  # About the words' pieces in speech, and fewer than any encoder's frames.
 _MASKED_PART = 2  # Every second patch.
@@ -79,7 +81,11 @@ class Inputs:
             for name, value in vars(each).items()
             if name.endswith(("token_id", "token_index")) and isinstance(value, int)
         }
-        ordinary = [each for each in range(min(self.vocabulary, 1000)) if each not in special]
+        # Chameleon's codes of images, which its head may never give.
+        named = getattr(self.config, "vocabulary_map", None) or {}
+        special |= {each for name, each in named.items() if name.startswith("IMGIMG")}
+        words = (each for each in range(self.vocabulary) if each not in special)
+        ordinary = list(itertools.islice(words, _WORDS))
         chosen = torch.randint(len(ordinary), (self.batch, length), device="cpu")
         return torch.tensor(ordinary, device="cpu")[chosen]
 
