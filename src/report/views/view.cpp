@@ -171,6 +171,7 @@ std::vector<Statement> inputs_of(const Result& result) {
     }
   }
   std::vector<Statement> statements;
+  statements.reserve(lines.size());
   for (std::string& line : lines) statements.push_back({std::move(line)});
   return statements;
 }
