@@ -35,7 +35,8 @@ bool has_newer_value(const Properties& parameters) {
 bool needs_newer_axes(const Trial& trial) {
   if (!trial.is_model()) return false;
   if (has_newer_value(trial.parameters)) return true;
-  const Properties chosen = without_implied_axes(trial.parameters);
+  const Properties chosen = chosen_parameters(trial);
+  if (chosen.has("set")) return true;
   return std::ranges::any_of(
       axis_table(), [&](const Axis& axis) { return is_newer(axis) && chosen.has(axis.name); });
 }

@@ -77,7 +77,9 @@ def run(channel: Channel, message: Message) -> None:
             traces += [subject.trace(each, fold) | {"layers": subject.layers} for each in batches]
         return traces
 
-    if not trial.new_tokens:
+    facts = blueprint.describe()
+    # A context that holds an image or a clip cannot be cut into parts.
+    if not (trial.new_tokens or facts.has_images or facts.audio_seconds):
         subjects[0].refuse_long_loops()
     fold = 1
     try:

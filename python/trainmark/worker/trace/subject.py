@@ -20,6 +20,7 @@ from .fake_strategy import FakeStrategy
 from .kernels import Kernels
 from .ledger import Place, Use
 from .moves import watching_moves
+from .presumed import costs_of_zero
 from .tracer import Tracer, tensors_in
 
 Points = dict[Place, list[list[int]]]
@@ -48,6 +49,7 @@ class Subject:
         self._tracer.locate = self._locator
         if isinstance(blueprint, TransformersModel):
             self._tracer.vocabulary = getattr(text_config(blueprint.config), "vocab_size", None)
+            self._tracer.presumes = True
         self._passes = 0
         if layout.pipeline:  # Its schedule calls the stage, and runs the backward passes itself.
             self._step.model.register_forward_pre_hook(self._begin_forward, prepend=True)
@@ -95,7 +97,8 @@ class Subject:
         gc.disable()  # When it runs is chance, and all traces must free at the same points.
         try:
             moves = watching_moves(self._tracer) if self._offloads else contextlib.nullcontext()
-            with self._tracer, self._tracer.watching_storages(), moves:
+            matching = costs_of_zero() if self._tracer.presumes else contextlib.nullcontext()
+            with self._tracer, self._tracer.watching_storages(), moves, matching:
                 inputs = self._step.make_inputs()
                 self._step.run(inputs[: _MICRO_BATCHES + trial.layout.micro_batches_ahead])
         finally:
