@@ -36,7 +36,8 @@ Objection check_recipe(const TrainingPoint& point, const Target& target) {
   if (point.precision == "fp8" && point.infers) {
     return refuse("fp8 is a recipe for training", "use --precision bf16");
   }
-  if (!point.chunks_loss || is_among(target.model.task, {"", "causal-lm"})) return std::nullopt;
+  if (!point.chunks_loss || is_among(target.model.task, {"", "causal-lm", "image-text-to-text"}))
+    return std::nullopt;
   return refuse(
       fmt::format("a chunked loss needs a causal language model, not {}", target.model.task),
       "use --loss default");

@@ -187,3 +187,14 @@ def test_the_answer_says_where_the_recipe_is_not_the_usual_one(worker, options, 
     texts = [each["text"] for each in warnings if each["code"] == "recipe-differs"]
     assert len(texts) == len(words)
     assert all(word in text for word, text in zip(words, texts, strict=True))
+
+
+def test_flash_attention_is_emulated_without_its_package_and_makes_no_mask(emulated_worker):
+    def allocated(attention):
+        windowed = {**LLAMA, "model_type": "mistral", "sliding_window": 64}
+        options = {"seq": 4096, "batch": 1, "precision": "bf16", "attention": attention}
+        extra = {"op": "emulate", "device": "cuda"}
+        reply = emulated_worker.ask(emulated_worker.request(windowed, extra=extra, **options))
+        return reply["verdict"]["allocated"]
+
+    assert allocated("sdpa") - allocated("flash_attention_2") > 4096 * 4096
