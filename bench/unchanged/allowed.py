@@ -52,7 +52,7 @@ ADDED = [
     Added(
         "", r',\s*"source": ?"(?:[^"\\]|\\.)* in: (?:[^"\\]|\\.)*"', "a preset says what it read"
     ),
-    Added("stdout", r"^.* was read so:\n(?:  .*\n)+", "and so does its report"),
+    Added("stdout", r"^What was read in .*:\n(?:  .*\n)+", "and so does its report"),
     Added("", r',"kind":"(?:command|model)"(?=})', "a trial says what kind of workload it runs"),
     *(Added("", json_field(name), "for profile") for name in ("advice", "observation")),
     *(

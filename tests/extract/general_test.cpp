@@ -44,6 +44,17 @@ TEST(General, ReadsASpeedInAnyLayoutWithItsUnitAndScope) {
           {"it={0} loss=0.1 tokens_per_sec_per_gpu=1.5K", 1500, "tokens/s", Scope::per_device},
           {"step {0} loss 0.1 tok/s/gpu: 100 tok/s: 800", 800, "tokens/s", Scope::global},
           {"step {0} loss 0.1 throughput 70", 70, ""},
+          {"step {0} loss 0.1 throughput 1.25 M tokens/s", 1.25e6, "tokens/s"},
+          {"step {0} | loss 0.1 | Mtok/s: 1.25", 1.25e6, "tokens/s"},
+          {"step {0} loss 0.1 k_tokens_per_sec=45.5", 45500, "tokens/s"},
+          {"step {0} | loss 0.1 | tokens/s (K): 45.5", 45500, "tokens/s"},
+          {"step {0} loss 0.1 local_tokens_per_sec=9", 9, "tokens/s", Scope::per_device},
+          {"Train loss {0} 0.1 Grad Norm 1.2 1.50s/it", 1.5, "s", Scope::global},
+          {"[rank2] step {0} loss 7 9 tok/s\n[rank0] step {0} loss 0.1 9 tok/s\n[rank1] step {0} "
+           "loss 7 9 tok/s",
+           9, "tokens/s"},
+          {"Train on 900 samples\nEpoch {0}/20\n900/900 [====] - 9s 10.0ms/step - loss: 0.1", 100,
+           "samples/s"},
           {"[{0}/20] loss: tensor(0.1), 2.00 ms/sample", 500, "samples/s"},
           {R"({{"step": {0}, "train": {{"loss": 0.1, "fps": 9}}, "eval": {{"loss": 7, "fps": 90}}}})",
            9, "frames/s"},
@@ -93,9 +104,13 @@ TEST(General, LeavesOutEvaluationDownloadsAndPreprocessing) {
 TEST(General, RefusesASpeedThatNothingShowsToBeOfTraining) {
   const std::string losses = recurring("step {0} loss 0.1");
   for (const std::string& log :
-       {bar("Computing embeddings:", 50, 2), bar("Epochs:", 50, 2), bar("", 90, 1e-4),
-        losses + bar("", 50, 2), bar("", 50, 2) + losses, recurring("batch {0}: 900 samples/s"),
-        recurring("step {0} loss 0,1 1617,6 tok/s"), recurring("Epoch {0} loss 0.1 time 12.5s")}) {
+       {bar("Reading training data:", 50, 2), "***** Running Evaluation *****\n" + bar("", 50, 2),
+        recurring("train-00.parquet: {0}%|##| {1}M/2.00G [00:{0:02}<01:35, 10.0MB/s]"),
+        recurring("{0}%|##| {0}/20 [{0:02}:00<09:40, 60.0s/it]\nEpoch: {0} | loss: 0.1"),
+        recurring("step {1}0 loss 0.1 total_time 0.{0:02}00"), bar("Computing embeddings:", 50, 2),
+        bar("Epochs:", 50, 2), bar("", 90, 1e-4), losses + bar("", 50, 2), bar("", 50, 2) + losses,
+        recurring("batch {0}: 900 samples/s"), recurring("step {0} loss 0,1 1617,6 tok/s"),
+        recurring("Epoch {0} loss 0.1 time 12.5s")}) {
     EXPECT_EQ(scan(log).outcome, Outcome::no_metric) << log;
   }
   EXPECT_EQ(value(scan(bar("Computing embeddings:", 50, 2), {.preset = "tqdm"}), "throughput"),

@@ -43,7 +43,7 @@ bool is_exception(std::string_view text) {
 
 int rank_of(std::string_view line) {
   if (const size_t at = line.find("[rank"); at != kNone) {
-    if (const auto rank = number_before(line.substr(at + 5), "]:")) return *rank;
+    if (const auto rank = number_before(line.substr(at + 5), "]")) return *rank;
   }
   if (line.starts_with("[default")) return number_before(line.substr(8), "]:").value_or(-1);
   if (line.starts_with('[')) {

@@ -139,8 +139,20 @@ class FieldSplitter {
       field.number = {field.number.value * factor, field.number.rounding * factor};
       ++at_;
     }
+    read_spaced_factor(field);
     read_longer_time(field);
     read_total(field);
+  }
+
+  /// 1.2 M tokens/s.
+  void read_spaced_factor(Field& field) {
+    const char letter = line_.at(at_ + 1);
+    if (line_.at(at_) != ' ' || !is_among_marks(letter, "kKM") || line_.at(at_ + 2) != ' ') return;
+    const std::string_view unit = part(at_ + 3, after_unit(at_ + 3));
+    if (!is_unit(unit) || is_among_marks(line_.at(at_ + 3 + unit.size()), ":=")) return;
+    const double factor = letter == 'M' ? 1e6 : 1e3;
+    field.number = {field.number.value * factor, field.number.rounding * factor};
+    at_ += 2;
   }
 
   /// 1h 2m 3s, and 2m30s.

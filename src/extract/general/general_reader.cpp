@@ -1,6 +1,7 @@
 #include "extract/general/general_reader.h"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 
 #include "base/text.h"
@@ -51,6 +52,15 @@ bool counts_epochs(const StepTable& bar, const std::vector<StepTable>& tables) {
          });
 }
 
+/// The lines of losses count epochs alone, and as many as the bar has steps.
+bool keeps_pace_with_epochs(const StepTable& bar, const std::vector<StepTable>& tables) {
+  return bar.passes == 1 && bar.steps > 2 && !has_loss(bar) &&
+         std::ranges::any_of(tables, [&](const StepTable& lines) {
+           return !lines.has_counter && has_loss(lines) && lines.rows.back().epoch > 1 &&
+                  std::abs(lines.rows.back().epoch - bar.rows.back().step) <= 1;
+         });
+}
+
 /// A pass over the training data can come first, to score or to pack it.
 bool prepares(const StepTable& bar, const std::vector<StepTable>& tables) {
   return !has_loss(bar) && bar.losses_inside == 0 &&
@@ -73,11 +83,15 @@ bool fits_the_losses(const StepTable& bar, const std::vector<StepTable>& tables)
 Evidence evidence_of_bar(const Candidate& candidate, const std::vector<StepTable>& tables) {
   const StepTable& bar = *candidate.table;
   const std::optional<Speed>& speed = candidate.found.speed;
-  if (!speed || counts_epochs(bar, tables) || prepares(bar, tables)) return Evidence::none;
+  if (!speed || counts_epochs(bar, tables) || keeps_pace_with_epochs(bar, tables) ||
+      prepares(bar, tables))
+    return Evidence::none;
   if (bar.label == BarLabel::training) return Evidence::bar_of_training;
   if (speed->unit != "it/s" || usual_pace(*speed) < 1 / kMostStepsPerSecond) return Evidence::none;
   if (bar.losses_inside > (bar.label == BarLabel::other ? 1 : 0))
     return Evidence::bar_beside_losses;
+  const bool follows_evaluation = bar.rows.front().evaluations.count > 0;
+  if (follows_evaluation && std::ranges::none_of(tables, has_loss)) return Evidence::none;
   return bar.label == BarLabel::none && fits_the_losses(bar, tables) ? Evidence::bare_bar
                                                                      : Evidence::none;
 }

@@ -64,6 +64,7 @@ Terms without_group(Terms name) {
 
 Scope scope_of(Terms terms) {
   for (size_t at = 0; at < terms.size(); ++at) {
+    if (terms[at].text == "local") return Scope::per_device;
     if (terms[at].word != device) continue;
     if ((at > 0 && terms[at - 1].word == per) ||
         (at + 1 < terms.size() && terms[at + 1].word == per))
@@ -218,13 +219,29 @@ void read_role(Terms whole_name, Terms unit, Meaning& meaning) {
   if (meaning.scope == Scope::unknown && has(all, {so_far, total})) meaning.scope = Scope::global;
 }
 
+/// Of `k_tokens_per_sec`, `Mtok/s` or `tokens/s (K)`. An m is minutes only behind "per".
+double factor_in(Terms terms) {
+  for (size_t at = 0; at < terms.size(); ++at) {
+    if (at > 0 && terms[at - 1].word == per) continue;
+    if (is_among(terms[at].text, {"k", "thousand", "thousands"})) return 1e3;
+    if (is_among(terms[at].text, {"m", "million", "millions"})) return 1e6;
+  }
+  return 1;
+}
+
 }  // namespace
 
 Meaning meaning_of(std::string_view lead, std::string_view unit) {
   const std::string_view name = name_in(lead);
   const std::vector<Term> named = terms_of(name);
   Meaning meaning{.name = std::string(name)};
-  read_role(named, terms_of(unit), meaning);
+  const std::vector<Term> of_unit = terms_of(unit);
+  read_role(named, of_unit, meaning);
+  if (const double factor = factor_in(named) * factor_in(of_unit); factor > 1) {
+    // A thousand a second is one a millisecond.
+    if (meaning.role == Role::rate) meaning.seconds /= factor;
+    if (meaning.role == Role::work) meaning.role = Role::none;
+  }
 
   const std::string text_before =
       without_paths(name.empty() ? lead : lead.substr(0, name.data() - lead.data()));
@@ -232,6 +249,8 @@ Meaning meaning_of(std::string_view lead, std::string_view unit) {
   meaning.group_phase = phase_of(terms_of(text_before.substr(text_before.find_last_of(",;|") + 1)));
   meaning.phase = phase_of(terms_of(without_paths(name)));
   meaning.lead_phase = phase_of(before);
+  meaning.trains_in_passing = meaning.phase == Phase::training && named.front().word != training &&
+                              named.back().word != training && has(named, {unknown});
   meaning.lead_names_mode = has(before, {mode});
   meaning.has_chore = has(before, {chore}) || has(named, {chore});
   // The name of a host or a rank, such as node2, is no label.

@@ -42,6 +42,7 @@ struct Meaning {
   Phase group_phase = Phase::unknown;
   bool lead_names_mode = false;  ///< As in `"mode": "val"`.
   bool has_chore = false;
+  bool trains_in_passing = false;  ///< As in "Reading training data".
   bool has_unknown_label = false;  ///< The lead ends in words that are not in the vocabulary.
   bool has_epoch_label = false;    ///< It ends in "epoch" or "epochs".
 };

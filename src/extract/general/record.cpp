@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "base/text.h"
 #include "extract/failures/traceback.h"
@@ -124,7 +125,8 @@ void RecordParser::read_bar(size_t count, LineRecord& record) const {
   bool has_chore = false;
   for (size_t at = 0; at <= end; ++at) {
     has_chore = has_chore || (*kinds_[at])->has_chore;
-    if ((*kinds_[at])->phase != Phase::unknown && (*kinds_[at])->role != Role::loss) {
+    if ((*kinds_[at])->phase != Phase::unknown && (*kinds_[at])->role != Role::loss &&
+        !(*kinds_[at])->trains_in_passing) {
       record.phase = (*kinds_[at])->phase;
     }
     // YOLO begins the label with 3/100.
@@ -135,7 +137,10 @@ void RecordParser::read_bar(size_t count, LineRecord& record) const {
   const FieldKind& label = **kinds_[end];
   const bool has_loss = record.has(Role::loss);
   // A bar over the epochs says nothing of steps.
-  if ((has_chore && !has_loss) || label.has_epoch_label) record.phase = Phase::chore;
+  const bool counts_bytes =
+      std::ranges::any_of(fields_, [](const Field& field) { return field.unit.ends_with("B/s"); });
+  if (((has_chore || counts_bytes) && !has_loss) || label.has_epoch_label)
+    record.phase = Phase::chore;
   if (record.phase == Phase::training || has_loss || record.epoch) {
     record.bar = BarLabel::training;
   } else {
@@ -166,6 +171,13 @@ void RecordParser::read_field(size_t at, LineRecord& record) {
   Value value{.number = field.number, .is_clock = field.form != Field::Form::number};
   value.role = role_of(field, kind, value.number);
   const double number = value.number.value;
+  // In `loss 40 3.25` the step stands between the name and its value.
+  if (const Field& next = fields_[std::min(at + 1, fields_.size() - 1)];
+      value.role == Role::loss && is_count(field) && !contains(field.text, ".") &&
+      next.lead == " " && next.unit.empty() && next.form == Field::Form::number) {
+    value.number = next.number;
+    if (!record.step) std::tie(record.step, record.counter) = std::pair(number, "step");
+  }
   if (value.role == Role::epoch) {
     if (!record.epoch) record.epoch = number;
   } else if (value.role == Role::rank) {

@@ -134,6 +134,8 @@ void StepTable::fill(const LineRecord& record, bool is_new, bool is_kept) {
       column->other_line.assign(record.line, 0, kLongestExample);
       continue;
     }
+    if (column->rank >= 0 && record.rank > column->rank) continue;
+    column->rank = record.rank;
     column->last = value.number.value;
     column->line.assign(record.line, 0, kLongestExample);
   }

@@ -38,6 +38,7 @@ class StepTable {
     /// many times faster it was. Ranks differ now this way and now that, and two models always.
     std::string other_line;
     double other_speeds = 0;
+    int rank = -1;  ///< The lowest that has printed it, which `last` and `line` are of.
 
     [[nodiscard]] bool has(size_t row) const { return cells[row].rounding >= 0; }
   };

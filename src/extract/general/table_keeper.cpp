@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/units.h"
 
 namespace trainmark {
 namespace {
@@ -33,12 +34,28 @@ bool TableKeeper::see(std::string_view line) {
   while (!line.empty()) {
     for (std::string_view text = take_object(line); !text.empty();) {
       const std::string_view rest = parser_.parse(text, line_);
+      correct_old_keras(text);
       is_progress = take(text) || is_progress;
       // Bars can follow each other without end, and each would have all the rest split again.
       text = rest.size() < kLongestRest ? rest : std::string_view();
     }
   }
   return is_progress;
+}
+
+/// Keras before 2.3 announces its samples and counts them, but calls the time of one a step's.
+void TableKeeper::correct_old_keras(std::string_view text) {
+  if (constexpr std::string_view kStart = "Train on "; text.starts_with(kStart)) {
+    text.remove_prefix(kStart.size());
+    announced_samples_ = parse_number(text.substr(0, text.find(" samples")));
+  }
+  if (!line_.step || line_.total != announced_samples_) return;
+  for (Value& value : line_.values) {
+    if (value.role != Role::pace || value.kind->work != Word::step) continue;
+    auto of_samples = std::make_shared<FieldKind>(*value.kind);
+    of_samples->work = Word::samples;
+    value.kind = std::move(of_samples);
+  }
 }
 
 /// Some programs print a step's figures a line each, under a heading or in a JSON object.

@@ -25,6 +25,7 @@ class TableKeeper {
   [[nodiscard]] const std::vector<StepTable>& tables() const { return tables_; }
 
  private:
+  void correct_old_keras(std::string_view text);
   bool take(std::string_view text);
   [[nodiscard]] bool continues(std::string_view text) const;
   bool note_progress();
@@ -44,6 +45,7 @@ class TableKeeper {
   Evaluations evaluations_;
   size_t records_ = 0;
   std::vector<StepTable> tables_;
+  std::optional<double> announced_samples_;
 };
 
 }  // namespace trainmark

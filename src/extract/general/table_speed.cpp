@@ -20,6 +20,8 @@ constexpr double kSameThing = 1.25;
 constexpr double kSameFigure = 1.04;
 /// A step's time without a unit may be in milliseconds from here on.
 constexpr double kMostPlainSeconds = 20;
+/// And below this, in minutes or hours.
+constexpr double kLeastPlainSeconds = 0.002;
 
 constexpr std::pair<Word, std::string_view> kUnits[] = {{Word::tokens, "tokens/s"},
                                                         {Word::samples, "samples/s"},
@@ -322,6 +324,11 @@ class SpeedFinder {
                       "before",
                       quoted(column), steps));
     }
+    if (may_span && is_of_a_step) {
+      assume(
+          fmt::format("{} is taken as the time of one step, as the loader's time stands beside it",
+                      quoted(column)));
+    }
     if (has_unit) return true;
     if (paces.level() >= kMostPlainSeconds) {
       if (measured) return false;
@@ -517,10 +524,14 @@ class SpeedFinder {
     Series{{&speed.paces}}.visit([&](std::span<const double> paces) {
       for (const double pace : paces) speed.printed.add(speed.is_rate ? 1 / pace : pace);
     });
-    if (clock->role == Role::duration && !clock->is_clock && clock->kind->seconds == 0) {
-      speed.warnings.push_back(
-          {NoticeCode::reading_assumed, quoted(*clock) + " has no unit, and is taken as seconds"});
+    if (clock->role != Role::duration || clock->is_clock || clock->kind->seconds > 0) return;
+    if (counter == nullptr && usual_pace(speed) < kLeastPlainSeconds) {
+      found_.speed.reset();
+      found_.doubt = quoted(*clock) + " has no unit, and grows too slowly to be in seconds";
+      return;
     }
+    speed.warnings.push_back(
+        {NoticeCode::reading_assumed, quoted(*clock) + " has no unit, and is taken as seconds"});
   }
 
   const StepTable& table_;

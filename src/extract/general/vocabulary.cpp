@@ -114,6 +114,14 @@ void add_terms(std::string_view words, bool follows_space, std::vector<Term>& te
       continue;
     }
     const WordRow* row = row_of(word);
+    // Mtok and kimg are two words each.
+    const WordRow* rest =
+        row == nullptr && contains("km", word.substr(0, 1)) ? row_of(word.substr(1)) : nullptr;
+    if (rest != nullptr && (rest->word == Word::tokens || rest->word == Word::samples)) {
+      terms.push_back({Word::plain, word.substr(0, 1), 0, std::exchange(follows_space, false)});
+      word.erase(0, 1);
+      row = rest;
+    }
     terms.push_back({row != nullptr ? row->word : Word::unknown, std::move(word),
                      row != nullptr ? row->seconds : 0, std::exchange(follows_space, false)});
   }
@@ -183,7 +191,7 @@ std::vector<std::string> telling_literals() {
   return split(
       "loss;cost;xent;nll;step;iter;itr;epoch;update;batch=;batch:;tokens=;tokens:;tokens\";"
       "tokens_;tokens seen;time;elaps;took;sec;/s;s/it;/batch;speed;throughput;tps;wps;tgs;ips;fps;"
-      "sps;val;test;%|;━; }\n; },\n",
+      "sps;train on;val;test;%|;━; }\n; },\n",
       ';');
 }
 

@@ -132,7 +132,7 @@ std::vector<Statement> warnings_of(const Result& result, const Labels& labels, b
 std::vector<Statement> sources_of(const Result& result, const Labels& labels) {
   std::vector<Statement> sources;
   for (const TrialResult& trial : result.trials) {
-    Statement source{labels.of(trial) + " was read so:"};
+    Statement source{"What was read in " + labels.of(trial) + ":"};
     for (const Metric& metric : trial.metrics) {
       if (!metric.value || metric.source.empty()) continue;
       source.details.push_back(metric.name + ": " + printable(metric.source));
