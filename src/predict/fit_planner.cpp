@@ -22,13 +22,21 @@ std::string prediction_key(const Trial& trial) {
   return fmt::format("{} {}", trial.workload, parameters.key());
 }
 
+/// Gives `attempt` what has been predicted so far.
+void carry_over(const Attempt& so_far, Attempt& attempt) {
+  attempt.warnings = so_far.warnings;
+  attempt.hardware = so_far.hardware;
+  attempt.forecast = so_far.forecast;
+  for (const char* name : {"architecture", "inputs"}) {
+    if (const auto value = so_far.settings.find(name)) attempt.settings.set(name, *value);
+  }
+}
+
 /// Asks for the emulator's verdict on one batch, to be added to the forecast so far.
 Attempt emulation_of(const Trial& trial, int64_t batch, const Attempt& so_far) {
-  return {.trial = with_batch(trial, batch),
-          .action = Action::predict,
-          .warnings = so_far.warnings,
-          .hardware = so_far.hardware,
-          .forecast = so_far.forecast};
+  Attempt emulation{.trial = with_batch(trial, batch), .action = Action::predict};
+  carry_over(so_far, emulation);
+  return emulation;
 }
 
 /// A GPU that is here needs no more: the worker refuses to trace what that one cannot run.
@@ -141,9 +149,7 @@ class FitPlanner final : public Planner {
     const Attempt& prediction = *prediction_of(trial);
     verdict.outcome = prediction.outcome;
     verdict.reason = prediction.reason;
-    verdict.warnings = prediction.warnings;
-    verdict.hardware = prediction.hardware;
-    verdict.forecast = prediction.forecast;
+    carry_over(prediction, verdict);
     if (!prediction.forecast) return verdict;
 
     const Forecast& forecast = *prediction.forecast;

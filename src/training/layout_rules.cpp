@@ -66,7 +66,8 @@ Objection check_trains_decoder(const TrainingPoint& point, const ModelFacts& mod
   if (model.task.empty() || model.task == "causal-lm") return std::nullopt;
   return refuse(
       fmt::format("{} is for causal language models, and the task is {}", name, model.task),
-      "use fsdp");
+      model.task == "image-text-to-text" ? "use fsdp, or --task causal-lm for the text alone"
+                                         : "use fsdp");
 }
 
 Objection check_pipeline(const TrainingPoint& point, const Target& target) {
@@ -102,6 +103,10 @@ Objection check_experts(const TrainingPoint& point, const Target& target) {
   if (point.layout->expert == 0) return std::nullopt;
   if (target.model.experts == 0)
     return refuse("the model has no experts that can be split", "use fsdp");
+  if (point.is_quantised()) {
+    return refuse(fmt::format("expert parallelism cannot split {}'s packed experts", point.method),
+                  "use fsdp, or --method lora");
+  }
   return check_shares(target.model.experts, "expert", point.layout->expert);
 }
 

@@ -231,6 +231,12 @@ SPARSE = {"model_type": "qwen3_moe", "num_hidden_layers": 8, "mlp_only_layers": 
     ("config", "changes", "path", "expected"),
     [
         ({"model_type": "gpt2", "n_layer": 12}, {"num_hidden_layers": "4"}, "n_layer", 4),
+        (
+            {"model_type": "t5", "num_decoder_layers": 6},
+            {"num_hidden_layers": "2"},
+            "num_decoder_layers",
+            2,
+        ),
         (PATTERNED, {"num_hidden_layers": "3"}, "layer_types", [SLIDING, FULL, SLIDING]),
         (PATTERNED, {"num_hidden_layers": "6"}, "layer_types", [SLIDING, FULL] * 3),
         (SPARSE, {"num_hidden_layers": "4"}, "mlp_only_layers", [0]),

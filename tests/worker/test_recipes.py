@@ -10,6 +10,16 @@ LLAMA = {"model_type": "llama", **SMALL, **HEADS}
 # A cap this low changes every logit.
 GEMMA = {**LLAMA, "model_type": "gemma2", "final_logit_softcapping": 0.1}
 GRANITE = {**LLAMA, "model_type": "granite", "logits_scaling": 0.05}
+GPT_OSS = {**LLAMA, "model_type": "gpt_oss", "num_local_experts": 4, "num_experts_per_tok": 2}
+SPEECH = {
+    "model_type": "wav2vec2",
+    "architectures": ["Wav2Vec2ForCTC"],
+    **SMALL,
+    "num_attention_heads": 4,
+    "conv_dim": [16] * 7,
+    "num_conv_pos_embeddings": 8,
+    "mask_time_prob": 0.0,
+}
 
 
 def built(request):
@@ -44,6 +54,7 @@ def largest_difference(*requests):
         ("tiny-gpt2", {"method": "lora"}, {"loss": "chunked", "checkpointing": True}),
         (LLAMA, {}, {"checkpointing": "selective"}),
         (LLAMA, {}, {"checkpointing": "every2"}),
+        (GPT_OSS, {}, {"checkpointing": "selective"}),
     ],
 )
 def test_what_only_saves_memory_keeps_the_loss_and_the_gradients(worker, model, common, change):
@@ -198,3 +209,22 @@ def test_flash_attention_is_emulated_without_its_package_and_makes_no_mask(emula
         return reply["verdict"]["allocated"]
 
     assert allocated("sdpa") - allocated("flash_attention_2") > 4096 * 4096
+
+
+def test_a_model_without_sdpa_is_traced_with_flash_attention(worker):
+    extra = {"op": "trace", "device": "cuda", "gpu": {"bf16": True}}
+    options = {"precision": "bf16", "attention": "flash_attention_2"}
+    assert worker.ask(worker.request(GPT_OSS, extra=extra, **options))["trace"]["segments"]
+
+
+def test_layer_drop_does_not_make_the_peak_a_matter_of_chance(worker):
+    options = {"seq": None, "audio_seconds": 1, "steps": 1}
+    drops, keeps = (worker.measure({**SPEECH, "layerdrop": rate}, **options) for rate in (0.9, 0.0))
+    assert peak(drops) == peak(keeps)
+    assert "LayerDrop is off" in drops["built"]["warnings"][0]["text"]
+
+
+def test_ddp_with_checkpointing_takes_a_model_with_an_idle_weight(worker):
+    idle = {**SPEECH, "mask_time_prob": 0.05, "apply_spec_augment": False}
+    options = {"seq": None, "audio_seconds": 1, "devices": 2, "parallel": "ddp"}
+    assert worker.measure(idle, checkpointing=True, **options)["done"]

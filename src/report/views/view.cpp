@@ -196,6 +196,7 @@ void describe_fit(const Result& result, View& view) {
   view.constants = fit_heading(result);
   view.sections.push_back({.table = fit_table(result)});
   view.answer = fit_notes(result);
+  for (Statement& each : inputs_of(result)) view.answer.push_back(std::move(each));
 }
 
 }  // namespace

@@ -109,6 +109,10 @@ void predict(WorkerClient& worker, const Suite& suite, const std::optional<Emula
   }
   attempt.forecast = std::move(forecast);
   attempt.warnings = warnings_in(subject);
+  if (const auto inputs = field_or<std::string>(subject, "inputs"); !inputs.empty()) {
+    attempt.settings.set("architecture", field_or<std::string>(subject, "architecture"));
+    attempt.settings.set("inputs", inputs);
+  }
   if (!obstacle.empty()) attempt.warnings.push_back(not_emulated(obstacle));
   if (gpu) attempt.hardware = gpu->name;
 }

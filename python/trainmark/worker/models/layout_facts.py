@@ -32,6 +32,7 @@ def mixes_tokens_only_by_attention(config: PretrainedConfig, model_class: Any) -
     text = text_config(config)
     return (
         getattr(model_class, "_supports_attention_backend", False)
+        and model_class._supports_sdpa
         and set(getattr(text, "layer_types", None) or ()) <= _ATTENTION_LAYERS
         and not any(map(_OTHER_MIXING.search, vars(text)))
     )

@@ -17,7 +17,15 @@ from ..protocol.request import ModelSpec, Trial
 from .audio import usual_seconds
 from .batches import Inputs, Media
 from .blueprint import Blueprint, Description, Flops, Notes
-from .config import make_config, missing_library, parts_of, read_config, shape_of, text_config
+from .config import (
+    make_config,
+    missing_library,
+    nested_configs,
+    parts_of,
+    read_config,
+    shape_of,
+    text_config,
+)
 from .custom import CustomModel, is_custom
 from .flops import count_flops
 from .forms import Batch, shapes_in
@@ -320,6 +328,8 @@ class TransformersModel:
             for each, name in itertools.product((config, text), _SPECIAL_TOKENS):
                 if getattr(each, name, None) is None:
                     setattr(each, name, 0)
+        if not trial.infers:
+            _keep_all_layers(config, notes)
         if getattr(config, "use_pretrained_backbone", None):
             config.use_pretrained_backbone = False  # transformers 4 would download its weights.
         if self.task.name == "causal-lm" and getattr(text, "is_decoder", None) is False:
@@ -333,6 +343,21 @@ class TransformersModel:
                 "the config's own quantisation is not used: --method and --precision decide",
             )
         return config
+
+
+def _keep_all_layers(config: PretrainedConfig, notes: Notes) -> None:
+    """With LayerDrop a step's memory is chance, and a long run meets a step that drops nothing."""
+    rates = [
+        (each, name)
+        for each in nested_configs(config)
+        for name, value in vars(each).items()
+        if "layerdrop" in name and value
+    ]
+    for each, name in rates:
+        setattr(each, name, 0.0)
+    if rates:
+        text = "LayerDrop is off, so this is the largest and slowest step that the model can take"
+        notes.warn("recipe-differs", text)
 
 
 def _from_config(maker: Any, **options: Any) -> torch.nn.Module:

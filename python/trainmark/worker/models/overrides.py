@@ -27,6 +27,10 @@ def overridden(spec: ModelSpec, values: dict[str, Any]) -> dict[str, Any]:
     config = make_config(spec, values)
     values = copy.deepcopy(values)
     changes = [(_find(spec.id, config, key), key, text) for key, text in wanted.items()]
+    # An encoder-decoder's depth is that of both stacks, unless the decoder's is given too.
+    if "num_hidden_layers" in wanted and config.is_encoder_decoder:
+        for key in {"num_decoder_layers", "decoder_layers"} & vars(config).keys() - wanted.keys():
+            changes.append((_find(spec.id, config, key), key, wanted["num_hidden_layers"]))
     # Depths first, so that a list that is set as well stays as it was given.
     for (owner, path, old), key, text in sorted(changes, key=lambda c: not _is_depth(*c[0][:2])):
         new = _read(key, text, old)

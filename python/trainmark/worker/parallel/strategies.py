@@ -107,9 +107,16 @@ class ReplicatedStrategy(RankStrategy):
         if trial.infers:
             return model  # Replicas have nothing to share.
         self.hidden_bytes = sum(weight.nbytes for weight in trained_weights(model))  # Buckets.
-        return DistributedDataParallel(model, find_unused_parameters=not trial.checkpointing)
+        may_be_idle = not trial.checkpointing or _has_towers_or_sound(model)
+        return DistributedDataParallel(model, find_unused_parameters=may_be_idle)
 
     def micro_batch(
         self, model: torch.nn.Module, *, last: bool
     ) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext() if last else model.no_sync()
+
+
+def _has_towers_or_sound(model: torch.nn.Module) -> bool:
+    """Such models have weights that a step may not reach, as wav2vec2's for masked frames."""
+    hears = getattr(model, "main_input_name", "") in ("input_values", "input_features")
+    return hears or bool(getattr(getattr(model, "config", None), "sub_configs", None))

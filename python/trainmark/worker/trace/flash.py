@@ -10,9 +10,9 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
 from ..protocol.request import TrialRequest
 
-# Without "flash", for which transformers would look for the package. It makes no mask for a name
-# that it does not know, as it makes none for FlashAttention, which takes a window's size.
-_NAME = "sdpa_without_mask"
+# Without "flash" or "sdpa", for which transformers would check the package or the model. It makes
+# no mask for a name that it does not know, nor for FlashAttention, which takes a window's size.
+_NAME = "fused_without_mask"
 
 
 def with_own_flash(request: TrialRequest) -> TrialRequest:

@@ -16,6 +16,7 @@ from ..protocol.notice import Notice
 from ..protocol.request import Layout, Trial, TrialRequest
 from .depth import short_stacks, shortened
 from .fake_strategy import untraceable
+from .flash import with_own_flash
 from .folding import fold_for
 from .stages import Stages
 from .subject import Subject
@@ -34,9 +35,11 @@ def run(channel: Channel, message: Message) -> None:
     request = TrialRequest.parse(message)
     batches = message.get("batches", [request.trial.batch])
     target = find_target(request, message.get("gpu"))
-    trial, warnings = _traceable(request.trial)
-    layout = trial.layout
     blueprint = load_blueprint(request.model)
+    trial, warnings = _traceable(request.trial)
+    if trial.attention != request.trial.attention and blueprint.describe().attention == "eager":
+        trial = dataclasses.replace(trial, attention=with_own_flash(request).trial.attention)
+    layout = trial.layout
 
     # On one device, since sharding all layers takes seconds.
     whole = Subject(blueprint, trial, target.kernels, Layout())
@@ -62,6 +65,8 @@ def run(channel: Channel, message: Message) -> None:
         lead_layers=short.lead if short else None,
         parameter_count=whole.workload.parameter_count,
         trainable_parameter_count=whole.workload.trainable_parameter_count,
+        architecture=whole.workload.notes.settings.get("architecture"),
+        inputs=whole.workload.notes.settings.get("inputs"),
         capacity_bytes=target.capacity_bytes,
         process_bytes=target.process_bytes,
         warnings=[dataclasses.asdict(each) for each in warnings],

@@ -29,7 +29,10 @@ def enable_checkpointing(model: torch.nn.Module, kind: bool | str, name: str) ->
     """`kind` is True, "selective" or "everyN", which takes the first of each N layers."""
     options: dict[str, Any] = {"use_reentrant": False}
     if kind == "selective":
-        known = [getattr(torch.ops.aten, op, None) for op in _PRODUCTS]
+        # transformers adds the experts' bias in place, and what is kept must not change.
+        has_bias = any("experts" in path and "bias" in path for path, _ in model.named_parameters())
+        names = [op for op in _PRODUCTS if not (has_bias and op == "_grouped_mm")]
+        known = [getattr(torch.ops.aten, op, None) for op in names]
         kept = [op.default for op in known if op is not None]
         options["context_fn"] = functools.partial(create_selective_checkpoint_contexts, kept)
     number = str(kind).removeprefix("every")
