@@ -16,6 +16,7 @@ TEST(AxisTable, EachDefaultIsAValueOfItsAxisAndIsWhatAbsenceMeans) {
   Properties defaults{{"device", "cuda"}};
   for (const Axis& axis : axis_table()) {
     const std::string value = axis.default_in({model, defaults});
+    if (value.empty()) continue;  // This model has no images and no sound.
     EXPECT_EQ(axis.read(value), value) << axis.name;
     EXPECT_FALSE(contains(axis.describe(), "{")) << axis.name;
     defaults.set(axis.name, value == "auto" && axis.type == AxisType::layout ? "none" : value);

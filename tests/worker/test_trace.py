@@ -173,3 +173,14 @@ def test_a_model_that_branches_on_its_values_cannot_be_traced(worker, shapes, tm
     error = trace(worker, target={"model": model})["error"]
     assert error["kind"] == "unsupported"
     assert "cannot be traced" in error["message"]
+
+
+def test_a_model_that_cannot_train_on_one_sample_is_traced_on_more(worker, tmp_path):
+    (tmp_path / "net.py").write_text(
+        "import torch\n"
+        "def build():\n"
+        "    net = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.BatchNorm1d(4))\n"
+        "    return net, lambda size: torch.randn(size, 4), lambda net, x: net(x).sum()\n"
+    )
+    reply = trace(worker, f"{tmp_path}/net.py:build", {"batches": [1, 2, 3]})
+    assert [each["batch"] for each in reply.all("trace")] == [2, 3]

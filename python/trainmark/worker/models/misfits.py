@@ -24,7 +24,8 @@ _MISFITS = (
     ValueError,
     ZeroDivisionError,
 )
-_NOT_MISFITS = ("CUDA", "cuDNN", "HIP", "more than 1 value per channel")
+NEEDS_TWO_SAMPLES = "more than 1 value per channel"  # Says batch normalisation.
+_NOT_MISFITS = ("CUDA", "cuDNN", "HIP", NEEDS_TWO_SAMPLES)
 
 
 @contextlib.contextmanager

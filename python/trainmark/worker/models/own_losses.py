@@ -25,4 +25,6 @@ def stand_in_loss(output: Any) -> torch.Tensor:
     trained = [each for each in values if isinstance(each, torch.Tensor) and each.requires_grad]
     if not trained:
         raise ValueError("none of its outputs has a gradient")
-    return torch.stack([each.float().square().mean() for each in trained]).sum()
+    # Scores that a model has masked are infinite.
+    finite = (each.float().nan_to_num(torch.nan, 0, 0) for each in trained)
+    return torch.stack([each.square().mean() for each in finite]).sum()

@@ -35,6 +35,8 @@ def presumed_result(op: Any, args: Any) -> Any:
     """None where there is none."""
     if op is aten._local_scalar_dense.default:
         return getattr(args[0], _TRUTH, None)
+    if op is aten.equal.default:  # D-FINE would skip a loss for equal outputs.
+        return args[0].untyped_storage() is args[1].untyped_storage()
     is_image = op is aten.eq.Scalar and args[0].dim() == _IMAGE_DIMENSIONS
     if is_image and args[0].is_floating_point() and not args[0].requires_grad:
         return torch.zeros(args[0].shape, dtype=torch.bool)

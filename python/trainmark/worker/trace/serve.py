@@ -10,6 +10,7 @@ from torch._subclasses.fake_tensor import (
 )
 
 from ..models.load import load_blueprint
+from ..models.misfits import NEEDS_TWO_SAMPLES
 from ..protocol.channel import Channel, Message
 from ..protocol.errors import one_line
 from ..protocol.notice import Notice
@@ -96,6 +97,13 @@ def run(channel: Channel, message: Message) -> None:
             with target.kernels.installed():
                 fold = fold_for(trial.seq, functools.partial(subjects[0].trace, batches[0]))
                 traces = trace_all(subjects, fold)
+        except ValueError as error:
+            if NEEDS_TWO_SAMPLES not in str(error) or batches[0] != 1 or len(batches) == 1:
+                raise
+            del batches[0]  # The larger ones give the line.
+            subjects = build()
+            with target.kernels.installed():
+                traces = trace_all(subjects)
     except _NEEDS_VALUES as error:
         raise untraceable(f"it needs the values of its tensors ({one_line(error)})") from error
     for trace in traces:
