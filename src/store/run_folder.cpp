@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <thread>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -158,6 +159,11 @@ Path RunFolder::lock_file() const { return path_ / kLock; }
 
 Descriptor RunFolder::own() const {
   auto lock = try_lock(lock_file());
+  // A child of an owner that was just killed shares its lock until it starts its own program.
+  for (int tries = 0; !lock && tries < 20; ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    lock = try_lock(lock_file());
+  }
   if (!lock) {
     throw InputError(fmt::format("run {} is in the hands of another trainmark", id()),
                      "wait for it to end, or stop it first");

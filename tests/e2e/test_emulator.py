@@ -151,7 +151,7 @@ def test_an_unsupported_call_is_named_even_if_the_model_hides_its_error(trainmar
 
     (trial,) = trainmark.json(*words, env={"TRAINMARK_EMULATOR": "off"})["trials"]
     assert trial["attempts"][0]["settings"]["predicted_by"] == "fake-tensors"
-    assert trial["warning_codes"][0] == "predicted-by-margin"
+    assert trial["warning_codes"][:2] == ["recipe-differs", "predicted-by-margin"]
 
 
 def test_a_run_that_skips_work_on_an_invented_value_is_not_believed(trainmark):
@@ -159,7 +159,7 @@ def test_a_run_that_skips_work_on_an_invented_value_is_not_believed(trainmark):
     (trainmark.folder / "own.py").write_text(OWN_MODEL.format(line=line))
     (trial,) = trainmark.json("fit", "own.py:build", "--gpu", "h100")["trials"]
     assert trial["attempts"][0]["settings"]["predicted_by"] == "fake-tensors"
-    assert "branches on values that the emulator invents" in trial["warnings"][0]
+    assert "branches on values that the emulator invents" in trial["warnings"][1]
 
 
 @pytest.mark.parametrize("gpu", ["rtx-4090", "b300"])

@@ -40,8 +40,8 @@ def test_where_nothing_fits_the_smallest_change_and_the_fewest_gpus_are_named(tr
     words = ("fit", "llama-2-13b", "--gpu", "a100-80gb", "--seq", 256)
     table = " ".join(trainmark(*words).stdout.split())
     # 13 billion weights take 97 GiB with AdamW's moments, and 73 GiB with moments of a byte.
-    assert "it fits with --optimizer adamw-8bit (" in table
-    assert "--devices 2 --parallel fsdp (" in table
+    assert "it fits with --devices 2 --parallel fsdp (" in table
+    assert ", or with --optimizer adamw-8bit (" in table and "can change what is learned)" in table
     (trial,) = trainmark.json("report", "last")["trials"]
     assert (trial["outcome"], trial["best"]) == ("predicted-out-of-memory", False)
 
@@ -113,7 +113,7 @@ def test_predictions_for_two_gpus_are_told_apart_in_one_table(trainmark):
 def test_a_gpu_without_bf16_is_neither_advised_nor_predicted_to_use_it(trainmark):
     words = ("fit", "llama-2-13b", "--gpu", "v100-32gb", "--seq", 512, "--method", "lora")
     fp32, bf16 = trainmark.json(*words, "--precision", "fp32,bf16")["trials"]
-    assert fp32["hint"].startswith("it fits with --precision fp16 (")
+    assert "or with --precision fp16 (" in fp32["hint"] and "bf16" not in fp32["hint"]
     assert (bf16["outcome"], bf16["cause_code"]) == ("unsupported", "unsupported-mix")
     assert bf16["cause"] == "this GPU has no bf16; use --precision fp16-mixed"
 

@@ -244,7 +244,7 @@ SPARSE = {"model_type": "qwen3_moe", "num_hidden_layers": 8, "mlp_only_layers": 
         (MODELS[LLAVA], {"vision_config.hidden_size": "8"}, "vision_config.hidden_size", 8),
         (MODELS[LLAVA], {"patch_size": "4"}, "vision_config.patch_size", 4),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_set_finds_its_key_and_keeps_the_layers_consistent(
     each_worker, config, changes, path, expected

@@ -14,7 +14,7 @@ def warnings_of(event):
     [
         ("tiny-llama", {}, {"compile": True}, "predicted-without-compile", "without compiling"),
         ("tiny-llama", {"quantization_config": {}}, {}, "model-differs", "own quantisation"),
-        ("tiny-mixtral", {}, {"method": "qlora"}, "quantisation-differs", "the experts"),
+        ("tiny-mixtral", {}, {"method": "qlora"}, "quantisation-differs", "experts"),
         (
             "tiny-gpt2",
             {"model_type": "openai-gpt", "architectures": None},
@@ -27,7 +27,7 @@ def warnings_of(event):
 def test_a_trace_says_where_its_model_differs(worker, shapes, model, changes, options, code, words):
     reply = worker.measure(shapes[model] | changes, extra={"op": "trace"}, **options)
     warnings = warnings_of(reply["subject"])
-    assert list(warnings) == [code]
+    assert list(warnings) == [code] + ["recipe-differs"] * (options.get("method") == "qlora")
     assert words in warnings[code]
 
 
