@@ -19,7 +19,7 @@ ROOMS = [
     ["models"],
     ["training"],
     ["parallel"],
-    ["trace"],
+    ["trace", "calibration"],
     ["process"],
     ["main"],
 ]

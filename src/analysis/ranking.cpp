@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analysis/grouping.h"
+#include "analysis/plans.h"
 #include "core/metric_table.h"
 #include "core/score.h"
 #include "stats/student.h"
@@ -258,6 +259,7 @@ void rank(Result& result) {
     trial.best = false;
     trial.diff_percent.reset();
   }
+  if (result.suite.traits().ranks_plans) return order_plans(result);
   for (const Trials& cell : cells_of(result)) {
     const Trials ranked = in_order_of_merit(result, cell);
     if (!ranked.empty()) editable(result, ranked.front()).best = true;

@@ -90,7 +90,7 @@ void list_unmeasured_metrics(TrialResult& row, const Suite& suite) {
       if (ours.*always && lacks(ours.name)) row.metrics.push_back(standard_metric(ours.name, {}));
     }
   };
-  if (row.trial.workload >= suite.workloads.size()) return;
+  if (row.trial.workload >= suite.workloads.size() || suite.traits().calibrates) return;
   const Workload& workload = suite.workloads[row.trial.workload];
   if (suite.traits().predicts) {
     list(&MetricDefinition::always_in_fit);

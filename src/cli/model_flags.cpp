@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/gpu_flags.h"
 #include "frontend/model/model_source.h"
 #include "training/axes.h"
 
@@ -66,6 +67,7 @@ Flags measuring_flags() {
       {"steps", Takes::one, "N", "measure exactly N steps", group},
       {"warmup", Takes::one, "N", "leave out N steps first (default: detected)", group},
       {"fresh", Takes::nothing, "", "start Python anew for each attempt, and never fork", group},
+      calibration_flag(group),
       {"global-batch", Takes::one, "N", "keep batch x accumulation x replicas at N", "Search"},
       {"max-latency", Takes::one, "TIME", "in infer mode, the slowest step that a batch may have",
        "Search"},

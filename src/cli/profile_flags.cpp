@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/gpu_flags.h"
 #include "os/files.h"
 
 namespace trainmark {
@@ -22,6 +23,7 @@ Flags profile_flags() {
       {"steps", Takes::one, "N", "measure exactly N steps", group},
       {"warmup", Takes::one, "N", "leave out N steps after the first (default: detected)", group},
       trace_flag(group),
+      calibration_flag(group),
       {"allow-wandb", Takes::nothing, "", "leave W&B and other trackers switched on", group},
   };
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/output.h"
 #include "os/terminal.h"
 #include "report/charts/plots.h"
@@ -48,6 +49,10 @@ void check_report_flags(const Arguments& arguments, const Suite& suite) {
   static_cast<void>(checked_axes(pivot_axes(arguments), suite));
   if (const auto folder = arguments.value("plots")) check_plot_folder(*folder);
   static_cast<void>(read_style(arguments));
+}
+
+void show_aside(const Result& result) {
+  for (const std::string& line : split(render_report(result, Style(), {}), '\n')) say(line);
 }
 
 void show_result(const Arguments& arguments, const Result& result) {

@@ -14,4 +14,7 @@ void check_report_flags(const Arguments& arguments, const Suite& suite);
 /// Renders the result as the report flags say, and delivers it.
 void show_result(const Arguments& arguments, const Result& result);
 
+/// Writes the table to standard error, for a command whose result is something else.
+void show_aside(const Result& result);
+
 }  // namespace trainmark

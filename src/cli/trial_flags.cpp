@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "cli/show_result.h"
 #include "cli/slurm_flags.h"
+#include "frontend/model/targets.h"
 #include "os/process.h"
 
 namespace trainmark {
@@ -83,6 +84,7 @@ Settings read_settings(const Arguments& arguments) {
   read("isolation", settings.refuse_shared_devices, [](const auto& flag, const auto& text) {
     return choose(flag, text, {"warn", "error"}) == "error";
   });
+  if (const auto file = arguments.value("calibration")) load_device_file(*file, settings);
   settings.keep_going = arguments.has("keep-going");
   settings.stop_on_error = arguments.has("stop-on-error");
   settings.fresh = arguments.has("fresh");
@@ -102,18 +104,25 @@ std::optional<std::string> read_name(const Arguments& arguments) {
   return name;
 }
 
-Execution prepare_execution(const Arguments& arguments, Settings settings) {
+RunRequest read_run_request(const Arguments& arguments) {
   // This fails at once, and not after the seconds that importing takes.
   static_cast<void>(read_style(arguments));
-  return {
-      RunRequest{.argv = arguments.argv,
-                 .name = read_name(arguments),
-                 .store = store_path(arguments),
-                 .names_store = arguments.has("store"),
-                 .dry_run = arguments.has("dry-run"),
-                 .launch = LaunchOptions{arguments.has("verbose"), typed_slurm_options(arguments)},
-                 .check = [&](const Suite& suite) { check_report_flags(arguments, suite); }},
-      std::move(settings)};
+  return {.argv = arguments.argv,
+          .name = read_name(arguments),
+          .store = store_path(arguments),
+          .names_store = arguments.has("store"),
+          .dry_run = arguments.has("dry-run"),
+          .launch = LaunchOptions{arguments.has("verbose"), typed_slurm_options(arguments)},
+          .check = [&](const Suite& suite) { check_report_flags(arguments, suite); }};
+}
+
+Execution prepare_execution(const Arguments& arguments, Settings settings) {
+  return {read_run_request(arguments), std::move(settings)};
+}
+
+Flags only(Flags flags, std::initializer_list<std::string_view> names) {
+  std::erase_if(flags, [&](const Flag& flag) { return !is_among(flag.name, names); });
+  return flags;
 }
 
 int conclude(const Arguments& arguments, const Execution& execution, const Result& result) {

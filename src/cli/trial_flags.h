@@ -25,4 +25,10 @@ namespace trainmark {
 [[nodiscard]] int conclude(const Arguments& arguments, const Execution& execution,
                            const Result& result);
 
+/// What `prepare_execution` asks of a run. The arguments must outlive it.
+[[nodiscard]] RunRequest read_run_request(const Arguments& arguments);
+
+/// Those of the flags that have these names.
+[[nodiscard]] Flags only(Flags flags, std::initializer_list<std::string_view> names);
+
 }  // namespace trainmark

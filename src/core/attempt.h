@@ -9,6 +9,7 @@
 #include "core/forecast.h"
 #include "core/metric.h"
 #include "core/outcome.h"
+#include "core/step_record.h"
 #include "core/trial.h"
 
 namespace trainmark {
@@ -38,6 +39,7 @@ struct Attempt {
   Properties settings;         ///< What the worker resolved: learning rate, epsilon, threads…
   std::string hardware;        ///< The name of the device that it ran on.
   std::optional<Forecast> forecast;
+  std::optional<StepRecord> record;  ///< Only of a prediction that has just recorded it.
   /// The folder with its logs. Set by the store, and not stored.
   std::string folder;
 

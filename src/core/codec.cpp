@@ -99,7 +99,7 @@ void from_json(const Json& json, Advice& value) {
 // clang-format off
 ENUM_NAMES(Better, "higher", "lower")
 ENUM_NAMES(Scope, "global", "per-device", "unknown")
-ENUM_NAMES(Over, "steps", "attempts")
+ENUM_NAMES(Over, "steps", "attempts", "prediction")
 ENUM_NAMES(Source, "pattern", "result-key", "expression", "preset")
 ENUM_NAMES(Reduction, "mean", "median", "first", "final", "min", "max", "percentile")
 ENUM_NAMES(WorkloadKind, "command", "model", "script")
@@ -153,11 +153,14 @@ void from_json(const Json& json, Workload& value) {
 }
 
 // clang-format off
+TRAINMARK_JSON_FIELDS(Goal,
+  FIELD(amount) FIELD(counts_tokens) FIELD(deadline) FIELD(prices) FIELD(plans) FIELD(names_layouts))
 TRAINMARK_JSON_FIELDS(Settings,
   FIELD(python) FIELD(repeat) FIELD(jobs) FIELD(timeout) FIELD(stall_timeout) FIELD(keep_going)
   FIELD(stop_on_error) FIELD(memory_limit) FIELD(price) FIELD(refuse_shared_devices)
   FIELD(tolerance) FIELD(trial_budget) FIELD(steps) FIELD(warmup) FIELD(fresh) FIELD(max_batch)
-  FIELD(global_batch) FIELD(budget) FIELD(max_latency) FIELD(gpu) FIELD(launcher))
+  FIELD(global_batch) FIELD(budget) FIELD(max_latency) FIELD(gpu) FIELD(device_files)
+  FIELD(network) FIELD(goal) FIELD(launcher))
 TRAINMARK_JSON_FIELDS(Presentation, FIELD(metric) FIELD(reported) FIELD(baseline))
 TRAINMARK_JSON_FIELDS(Suite,
   FIELD(kind) FIELD(workloads) FIELD(trials) FIELD(settings) FIELD(presentation))
@@ -165,7 +168,7 @@ TRAINMARK_JSON_FIELDS(Job, FIELD(id) FIELD(trials) FIELD(devices))
 TRAINMARK_JSON_FIELDS(Attempt,
   FIELD(trial) FIELD(action) FIELD(outcome) FIELD(reason) FIELD(started) FIELD(seconds)
   FIELD(exit_code) FIELD(metrics) FIELD(steps) FIELD(warmup_steps) FIELD(cut_short) FIELD(warnings)
-  FIELD(settings) FIELD(hardware) FIELD(forecast) FIELD(advice))
+  FIELD(settings) FIELD(hardware) FIELD(forecast) FIELD(record) FIELD(advice))
 TRAINMARK_JSON_FIELDS(Finding, FIELD(origin) FIELD(batch) FIELD(ties) FIELD(stop) FIELD(note))
 TRAINMARK_JSON_FIELDS(RunInfo,
   FIELD(id) FIELD(name) FIELD(argv) FIELD(directory) FIELD(created) FIELD(environment)
@@ -175,16 +178,22 @@ TRAINMARK_JSON_FIELDS(RunInfo,
 void to_json(Json& json, const Metric& value) {
   write_fields(json, value);
   if (!value.source.empty()) json["source"] = value.source;
-  if (value.scope != Scope::unknown) return;
-  // The released program calls an attempt damaged if it holds a third scope.
-  json["scope"] = Scope::global;
-  json["scope_is_unknown"] = true;
+  // The released program calls an attempt damaged if it holds a third scope, or a third `over`.
+  if (value.scope == Scope::unknown) {
+    json["scope"] = Scope::global;
+    json["scope_is_unknown"] = true;
+  }
+  if (value.over == Over::prediction) {
+    json["over"] = Over::steps;
+    json["is_predicted"] = true;
+  }
 }
 
 void from_json(const Json& json, Metric& value) {
   read_fields(json, value);
   read_field(json, "source", value.source);
   if (field_or(json, "scope_is_unknown", false)) value.scope = Scope::unknown;
+  if (field_or(json, "is_predicted", false)) value.over = Over::prediction;
 }
 
 }  // namespace trainmark

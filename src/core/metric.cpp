@@ -9,7 +9,10 @@ std::string_view name_of(Scope scope) {
   if (scope == Scope::unknown) return "unknown";
   return scope == Scope::global ? "global" : "per-device";
 }
-std::string_view name_of(Over over) { return over == Over::steps ? "steps" : "attempts"; }
+std::string_view name_of(Over over) {
+  if (over == Over::prediction) return "prediction";
+  return over == Over::steps ? "steps" : "attempts";
+}
 
 const Metric* find_metric(const Metrics& metrics, std::string_view name) {
   const auto found = std::find_if(metrics.begin(), metrics.end(),

@@ -10,8 +10,8 @@ namespace trainmark {
 enum class Better { higher, lower };
 /// `unknown` is for a rate in a log that does not say whether it is of one device or of all.
 enum class Scope { global, per_device, unknown };
-/// What the observations behind a value are.
-enum class Over { steps, attempts };
+/// What the observations behind a value are. A prediction has none, and its interval is a range.
+enum class Over { steps, attempts, prediction };
 
 /// A metric with its value. What was not measured is empty, never 0.
 struct Metric {

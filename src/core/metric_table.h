@@ -47,6 +47,7 @@ struct MetricDefinition {
   bool always_in_model = false;
   bool always_in_fit = false;
   bool always_in_profile = false;
+  bool is_calibrated = false;  ///< `calibrate` shows it.
   Portion portion = Portion::none;
   std::string_view about;  ///< For the reference page.
 };

@@ -74,6 +74,17 @@ enum class NoticeCode {
   run_not_seen,
   search_cut_short,
 
+  // Warnings about predicted times, and about a machine's speed.
+  no_predicted_time,
+  only_data_sheet,
+  unknown_operations,
+  assumed_network,
+  host_bound,
+  deadline,
+  far_below_prediction,
+  slow_hardware,
+  not_verified,
+
   // Warnings about a script.
   script_ended,
   stalls_left_out,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -71,6 +72,16 @@ struct LauncherChoice {
   [[nodiscard]] bool is_remote() const { return kind != LauncherKind::local; }
 };
 
+/// The training run that `plan` is asked about.
+struct Goal {
+  double amount = 0;  ///< Of tokens, or else of samples.
+  bool counts_tokens = true;
+  std::optional<Seconds> deadline;
+  std::map<std::string, double> prices;  ///< Of a device-hour, for every GPU or for none.
+  int64_t plans = 0;                     ///< About how many to show.
+  bool names_layouts = false;            ///< The user has, so all of them are compared.
+};
+
 /// How trials are run and searched. Each field is the flag of that name.
 struct Settings {
   std::string python;
@@ -95,7 +106,12 @@ struct Settings {
   std::optional<Seconds> budget;
   std::optional<Seconds> max_latency;
 
-  std::string gpu;  ///< The target of `fit`; empty for this machine.
+  /// The device that predictions are for; empty for this machine. Of several, this is the first,
+  /// and each trial has its own as the parameter `gpu`.
+  std::string gpu;
+  Properties device_files;        ///< The text of each that --gpu named.
+  std::optional<double> network;  ///< Bytes a second into one node.
+  std::optional<Goal> goal;
   LauncherChoice launcher;
 };
 

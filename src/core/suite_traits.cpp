@@ -8,6 +8,13 @@ namespace {
 constexpr SuiteTraits kSuiteTraits[] = {
     {.kind = SuiteKind::model, .name = "model", .probes_memory = true},
     {.kind = SuiteKind::fit, .name = "fit", .predicts = true, .probes_memory = true},
+    {.kind = SuiteKind::plan,
+     .name = "plan",
+     .noun = "plan",
+     .predicts = true,
+     .ranks_plans = true,
+     .probes_memory = true},
+    {.kind = SuiteKind::calibrate, .name = "calibrate", .calibrates = true},
     {.kind = SuiteKind::sweep,
      .name = "sweep",
      .compares_variations = true,

@@ -6,7 +6,7 @@
 namespace trainmark {
 
 /// The front end that made a suite.
-enum class SuiteKind { model, fit, sweep, run, scan, imported, profile };
+enum class SuiteKind { model, fit, sweep, run, scan, imported, profile, plan, calibrate };
 
 /// How one kind of suite differs from the others. Code asks for a trait and never for the kind, so
 /// a new kind is one row in suite_traits.cpp.
@@ -16,6 +16,10 @@ struct SuiteTraits {
   std::string_view noun = "trial";  ///< What people call one of its trials.
   /// Its figures are predictions: they have no noise, and never meet measured ones.
   bool predicts = false;
+  /// Its trials are candidates for one training run. The result has the best few, in order.
+  bool ranks_plans = false;
+  /// Its one trial measures the machine, and no model.
+  bool calibrates = false;
   /// Its trials can be run, and were not only read from files.
   bool is_runnable = true;
   /// Its attempts were made elsewhere, by no plan and in no order.

@@ -29,6 +29,9 @@ class Execution {
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
+  /// For what a front end can only settle once it has asked about the models.
+  void revise(Settings settings) { settings_ = std::move(settings); }
+
   /// Asks about models where the trials will run. Its answer also goes into the run's environment.
   [[nodiscard]] Inventory describe(const std::vector<ModelWorkload>& models);
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/forecast.h"
+#include "core/step_record.h"
 
 namespace trainmark {
 
@@ -23,6 +23,14 @@ struct TraceSegment {
   std::vector<TracePoint> points;
 };
 
+/// The operations of one stretch of a step, in order.
+struct WorkSegment {
+  std::string phase;
+  int64_t micro_batch = 0;
+  int64_t stage = 0;
+  std::vector<Operation> operations;
+};
+
 /// One step of a model that has `layers` layers.
 struct Trace {
   int64_t layers = 0;
@@ -30,6 +38,7 @@ struct Trace {
   std::vector<TraceSegment> segments;
   std::vector<double> sizes;        ///< Of the tensors that it allocates, each once.
   std::optional<double> offloaded;  ///< The most bytes in the host's memory, if it offloads.
+  std::vector<WorkSegment> work;
 };
 
 /// The lines that are the peak at some batch, for a model of `layers` layers. `traces` are two

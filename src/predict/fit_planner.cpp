@@ -5,12 +5,15 @@
 #include <set>
 
 #include "base/text.h"
+#include "predict/plan_planner.h"
+#include "predict/predicted_speed.h"
 #include "predict/predicted_trial.h"
 #include "predict/remedy.h"
 #include "predict/reserve.h"
 #include "predict/script_fit_planner.h"
 #include "predict/verdicts.h"
 #include "training/device_table.h"
+#include "training/point.h"
 
 namespace trainmark {
 namespace {
@@ -20,6 +23,13 @@ std::string prediction_key(const Trial& trial) {
   Properties parameters = trial.parameters;
   parameters.erase("batch");
   return fmt::format("{} {}", trial.workload, parameters.key());
+}
+
+/// A trace's record serves all batches, and one from the emulator only its own.
+std::string record_key(const Trial& trial) {
+  const auto layout = TrainingPoint(trial.parameters).layout;
+  const bool is_of_batch = layout && layout->is_deepspeed();
+  return prediction_key(trial) + (is_of_batch ? trial.parameters.get("batch") : "");
 }
 
 /// Gives `attempt` what has been predicted so far.
@@ -42,7 +52,8 @@ Attempt emulation_of(const Trial& trial, int64_t batch, const Attempt& so_far) {
 /// A GPU that is here needs no more: the worker refuses to trace what that one cannot run.
 Target target_of_fit(const Settings& settings) {
   if (settings.gpu.empty()) return {};
-  return {.gpu_has_bf16 = target_gpu(settings.gpu).has_bf16};
+  const DeviceModel gpu = target_gpu(settings);
+  return gpu.is_cpu ? Target() : Target{.gpu_has_bf16 = gpu.has_bf16};
 }
 
 class FitPlanner final : public Planner {
@@ -58,6 +69,7 @@ class FitPlanner final : public Planner {
   void observe(const Attempt& attempt) override {
     if (attempt.action == Action::predict) {
       predictions_.insert_or_assign(prediction_key(attempt.trial), attempt);
+      if (attempt.record) records_.insert_or_assign(record_key(attempt.trial), *attempt.record);
     } else {
       recorded_.insert(attempt.trial.origin);
     }
@@ -159,6 +171,10 @@ class FitPlanner final : public Planner {
     const int64_t batch = count_of(verdict.trial.parameters, "batch");
     if (needs_verdict(forecast, batch)) return emulation_of(trial, batch, prediction);
     judge_batch(forecast, verdict);
+    const Settings settings = settings_for(*suite_, trial);
+    if (const auto record = records_.find(record_key(verdict.trial)); record != records_.end()) {
+      add_predicted_speed(record->second, settings, verdict);
+    }
     if (searches_batch(trial) || verdict.outcome != Outcome::ok) {
       if (auto next = try_expandable(trial, prediction, verdict)) return std::move(*next);
     }
@@ -169,7 +185,7 @@ class FitPlanner final : public Planner {
       return verdict;
     }
     const Remedy remedy =
-        find_remedy(trial, target_of_fit(suite_->settings), forecast, [this](const Trial& other) {
+        find_remedy(trial, target_of_fit(settings), forecast, [this](const Trial& other) {
           return next_prediction(other) ? nullptr : prediction_of(other);
         });
     if (remedy.to_predict) return next_prediction(*remedy.to_predict).value_or(verdict);
@@ -182,11 +198,13 @@ class FitPlanner final : public Planner {
   size_t next_ = 0;  ///< All before it are recorded.
   std::set<size_t> recorded_;
   std::map<std::string, Attempt> predictions_;
+  std::map<std::string, StepRecord> records_;
 };
 
 }  // namespace
 
 std::unique_ptr<Planner> make_fit_planner(const Suite& suite, const Job& job) {
+  if (suite.traits().ranks_plans) return make_plan_planner(suite);
   if (std::ranges::any_of(suite.trials, &Trial::is_script))
     return make_script_fit_planner(suite, job);
   return std::make_unique<FitPlanner>(suite, job);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "predict/predicted_speed.h"
 #include "predict/predicted_trial.h"
 #include "predict/verdicts.h"
 
@@ -36,7 +37,7 @@ class Emulations {
     forecast_.verdicts = std::move(verdicts);
   }
 
-  [[nodiscard]] Attempt next(const Trial& trial, int64_t most) const {
+  [[nodiscard]] Attempt next(const Trial& trial, int64_t most, const Settings& settings) const {
     if (const auto batch = next_batch(trial, most)) {
       Attempt next{.trial = searches_batch(trial) ? with_batch(trial, *batch) : trial,
                    .action = Action::predict,
@@ -55,6 +56,7 @@ class Emulations {
     if (!chosen.forecast) return record;
     record.forecast = forecast_;
     judge_batch(forecast_, record);
+    if (chosen.record) add_predicted_speed(*chosen.record, settings, record);
     const Finding found = finding(trial.origin, most);
     const bool is_largest = searches_batch(trial) && found.stop == "memory";
     if (!is_largest)
@@ -151,7 +153,9 @@ class ScriptFitPlanner final : public Planner {
   std::optional<Proposal> propose() override {
     for (const size_t origin : origins_) {
       if (recorded_.contains(origin)) continue;
-      return Proposal{.attempt = emulations_[origin].next(suite_->trials[origin], most_)};
+      const Trial& trial = suite_->trials[origin];
+      return Proposal{.attempt =
+                          emulations_[origin].next(trial, most_, settings_for(*suite_, trial))};
     }
     return std::nullopt;
   }

@@ -9,7 +9,7 @@
 namespace trainmark {
 namespace {
 
-/// It adds scripts, and the newer axes.
+/// It adds scripts, the newer axes, several GPUs as targets, and device files.
 constexpr int64_t kFormatOfAdditions = 2;
 
 Path marker_of(const Path& root) { return root / "trainmark-format"; }
@@ -59,9 +59,11 @@ void upgrade_store(const Path& root, const std::vector<Migration>& steps) {
 
 void admit(const Path& root, const Suite& suite) {
   const auto is_addition = [](const Trial& trial) {
-    return trial.is_script() || needs_newer_axes(trial);
+    return trial.is_script() || needs_newer_axes(trial) ||
+           (trial.is_model() && trial.parameters.has("gpu"));
   };
-  if (std::ranges::none_of(suite.trials, is_addition)) return;
+  const bool has_new_target = suite.traits().calibrates || !suite.settings.device_files.empty();
+  if (!has_new_target && std::ranges::none_of(suite.trials, is_addition)) return;
   const auto format = parse_integer(read_text_file(marker_of(root)));
   if (format < kFormatOfAdditions) write_format(root, kFormatOfAdditions);
 }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "training/device_file.h"
 
 namespace trainmark {
 namespace {
@@ -26,6 +27,11 @@ std::vector<DeviceModel> read_table() {
     read_field(row, "devices_per_card", model.devices_per_card);
     read_field(row, "capability", model.capability);
     read_field(row, "compute_units", model.compute_units);
+    read_field(row, "curves_of", model.curves_of);
+    read_field(row, "efficiency", model.efficiency);
+    model.memory_bandwidth = 1e9 * row.at("gbs").at("memory").get<double>();
+    model.link_bandwidth = 1e9 * row.at("gbs").at("link").get<double>();
+    model.network_bandwidth = 1e9 * row.at("gbs").at("network").get<double>();
     model.memory.count =
         static_cast<uint64_t>(field_or<double>(row, "memory_gib") * gibibytes(1).value());
     for (const auto& peak : row.at("tflops").items()) {
@@ -108,6 +114,17 @@ DeviceModel target_gpu(std::string_view name) {
   } catch (const InputError& error) {
     throw InputError(error.what(), error.hint() + " (or give its memory: --gpu 48GiB)");
   }
+}
+
+DeviceModel target_gpu(const Settings& settings) {
+  const auto text = settings.device_files.find(settings.gpu);
+  return text ? read_device_file(*text, settings.gpu) : target_gpu(settings.gpu);
+}
+
+Settings settings_for(const Suite& suite, const Trial& trial) {
+  Settings settings = suite.settings;
+  if (suite.traits().predicts) settings.gpu = trial.parameters.get("gpu", settings.gpu);
+  return settings;
 }
 
 }  // namespace trainmark

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "base/units.h"
+#include "core/suite.h"
+#include "training/speeds.h"
 
 namespace trainmark {
 
@@ -26,6 +28,16 @@ struct DeviceModel {
   uint64_t compute_units = 0;  ///< NVIDIA calls them multiprocessors.
   /// For AMD's cards, whose driver often has no name for them.
   std::vector<uint64_t> pci_ids;
+  // Bytes a second, by the data sheet. A link is one device's, in one direction. The network is
+  // that of the node in which such devices usually stand.
+  double memory_bandwidth = 0;
+  double link_bandwidth = 0;
+  double network_bandwidth = 0;
+  std::string curves_of;  ///< The GPU with measured curves that is most like it.
+  double efficiency = 1;  ///< The share of its peak that it reaches, against that GPU's share.
+  // Only of a device file.
+  bool is_cpu = false;
+  std::optional<Speeds> calibrated;
 
   /// FLOP/s in a value of --precision; nothing where the peak is not known.
   [[nodiscard]] std::optional<double> peak_flops(std::string_view precision) const;
@@ -43,5 +55,11 @@ struct DeviceModel {
 /// The GPU that --gpu names; a size, such as "48GiB", is an A100 with that much memory.
 /// Throws InputError.
 [[nodiscard]] DeviceModel target_gpu(std::string_view name);
+
+/// The same for `settings.gpu`, which may also be one of its device files.
+[[nodiscard]] DeviceModel target_gpu(const Settings& settings);
+
+/// The suite's settings, with this trial's GPU as `gpu`.
+[[nodiscard]] Settings settings_for(const Suite& suite, const Trial& trial);
 
 }  // namespace trainmark

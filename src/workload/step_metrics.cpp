@@ -52,13 +52,18 @@ void add_inference(Metrics& metrics, const StepFacts& facts, std::span<const dou
 
 }  // namespace
 
+Maybe flops_of_device(const StepFacts& facts) {
+  return over(times(facts.flops_per_sample, facts.samples_per_step),
+              static_cast<double>(facts.devices));
+}
+
 Metrics step_metrics(const StepFacts& facts, const std::vector<double>& steps,
                      const SteadyState& steady, const Telemetry& telemetry,
                      std::optional<Bytes> memory_limit) {
   const Estimate& step = steady.usual;
   const auto devices = static_cast<double>(facts.devices);
   const Maybe tokens = times(facts.tokens_per_sample, facts.samples_per_step);
-  const Maybe flops = over(times(facts.flops_per_sample, facts.samples_per_step), devices);
+  const Maybe flops = flops_of_device(facts);
   const Maybe device_peak = std::max(facts.peak_device_bytes, value_of(telemetry.peak_memory));
   const Maybe room = value_of(memory_limit ? memory_limit : telemetry.capacity);
   const Maybe used = memory_limit ? facts.peak_limited_bytes : device_peak;

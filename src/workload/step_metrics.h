@@ -32,6 +32,9 @@ struct StepFacts {
   std::optional<double> peak_limited_bytes;
 };
 
+/// The model's arithmetic in one step, for each device.
+[[nodiscard]] std::optional<double> flops_of_device(const StepFacts& facts);
+
 /// The metrics of an attempt whose steps were timed, the compared one first. `steps` includes the
 /// warm-up.
 [[nodiscard]] Metrics step_metrics(const StepFacts& facts, const std::vector<double>& steps,

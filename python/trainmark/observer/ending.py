@@ -1,4 +1,4 @@
-"""Carries out the program's orders: a trace of a few more steps, and then a halt."""
+"""Carries out the program's orders: a trace or a record of further steps, and then a halt."""
 
 import contextlib
 import os
@@ -12,7 +12,10 @@ from typing import Any
 
 import torch
 
+from .facts import Survey
 from .journal import Journal, Orders
+from .recording import Recording
+from .steps import Step
 
 _PATIENCE = 15  # Seconds, with a file that another thread is writing.
 
@@ -22,14 +25,15 @@ class Ending:
         self._journal = journal
         self._profiler: Any = None
         self._trace_until: int | None = None
+        self._recording: Recording | None = None
         self._logs: set[str] = set()
 
     def note_logs(self) -> None:
         """Files that are being written after the first step stay open, and are no checkpoints."""
         self._logs = _files_being_written()
 
-    def between_steps(self, step: int, rank: int) -> None:
-        orders = self._journal.orders
+    def between_steps(self, ended: Step, rank: int, survey: Survey) -> None:
+        orders, step = self._journal.orders, ended.number
         if orders is None:
             return
         if orders.trace_at is not None and rank == 0:
@@ -40,12 +44,24 @@ class Ending:
                 return
             self.save_trace()
         if step >= orders.stop_at:
-            self.halt()
+            if orders.records:
+                self.record_and_halt(ended, survey)
+            else:
+                self.halt()
+
+    def record_and_halt(self, ended: Step, survey: Survey) -> None:
+        """The first call begins the record, and the call after the next step halts."""
+        if self._recording is None:
+            self._recording = Recording(survey, self.halt)
+            return
+        self._recording.finish(ended, self._journal)
+        self.halt()
 
     def before_fetch(self, step: int) -> None:
         """A script need not finish a long evaluation only to be stopped after it."""
         orders: Orders | None = self._journal.orders
-        if orders is not None and orders.trace_at is None and step >= orders.stop_at:
+        is_last = orders is not None and orders.trace_at is None and step >= orders.stop_at
+        if is_last and not (orders and orders.records):
             self.halt()
 
     def save_trace(self) -> None:

@@ -22,6 +22,7 @@ class Orders:
     stop_at: int
     trace_at: int | None = None
     trace_file: str = ""
+    records: bool = False  # One more step runs, under the recorder.
 
 
 class Journal:

@@ -54,8 +54,8 @@ class Reporter:
         passes = _backward_passes(first_round)
         calls = _training_calls(first_round, passes)
         batches = _distinct_batches(calls) or division.fetched
-        firsts = {id(call.reached_by): call.batch or Batch() for call in reversed(calls)}
-        taken = {batch.samples for batch in firsts.values()}
+        firsts = _first_batches(calls)
+        taken = {batch.samples for batch in firsts}
         fetched = [
             each.inner if each.inner and each.inner in taken else each.samples
             for each in division.fetched
@@ -67,7 +67,7 @@ class Reporter:
             parts=division.totals(seconds) if seconds else None,
             compiling=step.compiling,
             forward_is_gap=division.forward_is_gap,
-            samples=total([batch.samples for batch in firsts.values()]),
+            samples=total([batch.samples for batch in firsts]),
             fetches=len(division.fetched),
             fetched=total(fetched),
             tokens=total([batch.tokens for batch in batches]),
@@ -89,6 +89,21 @@ class Reporter:
             return None
         sizes = [(call.batch.tokens, call.batch.length) for call in calls if call.batch]
         return total([arithmetic.of(a, b) if a and b else None for a, b in sizes])
+
+
+def work_of(step: Step) -> tuple[float | None, float | None]:
+    """Its samples and its tokens."""
+    calls = _training_calls(step.marks, _backward_passes(step.marks))
+    batches = _distinct_batches(calls) or divide(step.marks).fetched
+    return (
+        total([batch.samples for batch in _first_batches(calls)]),
+        total([batch.tokens for batch in batches]),
+    )
+
+
+def _first_batches(calls: list[Call]) -> list[Batch]:
+    """Of each backward pass."""
+    return list({id(call.reached_by): call.batch or Batch() for call in reversed(calls)}.values())
 
 
 def _backward_passes(marks: list[Mark]) -> list[Backward]:

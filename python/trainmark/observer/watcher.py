@@ -271,9 +271,11 @@ class Watcher:
         self.overflows, self.scale = [], 1
         self._compiling, self._has_gradients = 0, False
         if step is not last:
-            self._between_steps(last, step.number)
+            self._between_steps(last, step)
 
-    def _between_steps(self, finished: Step | None, number: int) -> None:
+    def _between_steps(self, finished: Step | None, ended: Step) -> None:
+        """`ended` has just had its first update, and `finished` is the step before it."""
+        number = ended.number
         if number <= _SURVEYED_STEPS:
             self._survey(number)
         if number == 0:
@@ -281,7 +283,7 @@ class Watcher:
         if finished is not None:
             self._reporter.add(finished)
         self.journal.visit()
-        self._ending.between_steps(number, self._rank)
+        self._ending.between_steps(ended, self._rank, self.survey)
 
     def _survey(self, number: int) -> None:
         if number == 0 and self.survey.device.type == "cuda":

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/gpu_flags.h"
 #include "cli/model_flags.h"
 #include "cli/slurm_flags.h"
 #include "cli/trial_flags.h"
@@ -33,14 +34,18 @@ int fit_script(const Arguments& arguments) {
         lowercase(*time) == "off" ? Seconds() : read_duration("--read-ahead", *time);
   }
   Settings settings = read_settings(arguments);
-  if (const auto name = arguments.value("gpu")) settings.gpu = target_gpu(*name).name;
-  static_cast<void>(card_to_emulate(settings));
+  const std::vector<DeviceModel> targets = read_gpus(arguments, settings);
   std::vector<std::string> warnings;
   Suite suite = make_script_fit_suite({.base_cmd = arguments.value("cmd").value_or(""),
                                        .batch = arguments.list("batch"),
                                        .directory = std::filesystem::current_path(),
                                        .observation = observation},
                                       axes, warnings);
+  repeat_for_targets(suite, targets);
+  suite.settings = settings;
+  for (const Trial& trial : suite.trials) {
+    static_cast<void>(card_to_emulate(settings_for(suite, trial)));
+  }
   Execution execution = prepare_execution(arguments, std::move(settings));
   for (const std::string& warning : warnings) warn(warning);
   return conclude(arguments, execution, execution.run(std::move(suite)));
@@ -54,13 +59,13 @@ int fit_command(const Arguments& arguments) {
   for (const char* flag : {"steps", "read-ahead"}) {
     if (arguments.has(flag)) throw InputError(fmt::format("--{} is for fit with --cmd", flag));
   }
-  ModelStudy study = read_study(arguments);
-  study.hypothetical = true;
+  const ModelStudy study = read_study(arguments);
   Settings settings = read_settings(arguments);
-  if (const auto name = arguments.value("gpu")) aim_at_gpu(*name, study, settings);
+  const std::vector<DeviceModel> targets = read_gpus(arguments, settings);
   Execution execution = prepare_execution(arguments, std::move(settings));
   Suite suite{.kind = SuiteKind::fit};
-  add_models(suite, study, [&](const auto& models) { return execution.describe(models); });
+  add_models_for(suite, study, targets,
+                 [&](const auto& models) { return execution.describe(models); });
   return conclude(arguments, execution, execution.run(std::move(suite)));
 }
 
@@ -78,11 +83,9 @@ Flags predicting_flags() {
 }
 
 Command describe() {
-  const Flags target{{.name = "gpu",
-                      .value = "NAME",
-                      .help =
-                          "the GPU to predict for: a100-80gb, h100, mi250, ... or a size such as "
-                          "48GiB (default: this machine)"}};
+  const Flags target = gpu_flags(
+      "the GPUs to predict for: a100-80gb, h100, mi250, ..., a file from calibrate, or a size such "
+      "as 48GiB (default: this machine)");
   const std::string group = "Your own script";
   const Flags script{
       {"cmd", Takes::one, "CMD",
@@ -91,16 +94,17 @@ Command describe() {
        "run N steps, as to pass an evaluation (default: until memory settles)", group},
       {"read-ahead", Takes::one, "20s|off",
        "how long to look through the data for the largest batch", group}};
-  return {.name = "fit",
-          .summary = "predict peak memory and the largest batch without running on the device",
-          .operands = {"MODEL...", model_operand_help(), 0, kAny},
-          .flags = target + script + predicting_flags(),
-          .examples =
-              "  trainmark fit llama-3-8b --gpu h100 --seq 2048,8192 --method full,lora\n"
-              "  trainmark fit llama-3-70b --gpu h100 --devices 8,16 --parallel fsdp\n"
-              "  trainmark fit --cmd 'train.py --batch {batch}' --gpu h100\n"
-              "  trainmark fit gpt2 --memory-limit 8GiB --batch 4,8",
-          .run = fit_command};
+  return {
+      .name = "fit",
+      .summary = "predict peak memory, the largest batch and speed without running on the device",
+      .operands = {"MODEL...", model_operand_help(), 0, kAny},
+      .flags = target + script + predicting_flags(),
+      .examples =
+          "  trainmark fit llama-3-8b --gpu h100 --seq 2048,8192 --method full,lora\n"
+          "  trainmark fit llama-3-70b --gpu h100 --devices 8,16 --parallel fsdp\n"
+          "  trainmark fit --cmd 'train.py --batch {batch}' --gpu h100\n"
+          "  trainmark fit gpt2 --memory-limit 8GiB --batch 4,8",
+      .run = fit_command};
 }
 
 const Registration kFit(describe);

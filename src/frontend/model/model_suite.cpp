@@ -8,7 +8,6 @@
 #include "frontend/model/model_source.h"
 #include "os/process.h"
 #include "training/axes.h"
-#include "training/device_table.h"
 #include "training/rules.h"
 
 namespace trainmark {
@@ -323,17 +322,6 @@ void add_models(Suite& suite, const ModelStudy& study, const Describe& describe)
     }
   }
   if (too_long && !any_fits) throw InputError(*too_long);
-}
-
-void aim_at_gpu(const std::string& name, ModelStudy& study, Settings& settings) {
-  if (study.device == "cpu") {
-    throw InputError("--gpu and --device cpu name different targets", "leave one of them out");
-  }
-  const DeviceModel gpu = target_gpu(name);
-  settings.gpu = gpu.name;
-  study.device = "cuda";
-  study.target_has_bf16 = gpu.has_bf16;
-  study.target_has_fp8 = gpu.has_fp8;
 }
 
 }  // namespace trainmark

@@ -43,7 +43,4 @@ using Describe = std::function<Inventory(const std::vector<ModelWorkload>&)>;
 /// InputError.
 void add_models(Suite& suite, const ModelStudy& study, const Describe& describe);
 
-/// Makes the GPU that --gpu names the target of a hypothetical study. Throws InputError.
-void aim_at_gpu(const std::string& name, ModelStudy& study, Settings& settings);
-
 }  // namespace trainmark

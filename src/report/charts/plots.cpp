@@ -10,6 +10,7 @@
 #include "core/metric_table.h"
 #include "report/charts/chart.h"
 #include "report/views/labels.h"
+#include "report/views/plan_view.h"
 #include "report/views/profile_view.h"
 #include "stats/summary.h"
 
@@ -252,6 +253,11 @@ std::vector<Point> points_of(const std::vector<double>& steps, double unit) {
 }  // namespace
 
 std::vector<Plot> overview_plots(const Result& result) {
+  if (result.suite.traits().calibrates) return {};
+  if (result.suite.traits().ranks_plans) {
+    const LineChart chart = cost_chart(result);
+    return chart.series.empty() ? std::vector<Plot>() : std::vector{Plot{"cost", draw(chart)}};
+  }
   Plotter plotter(result);
   plotter.parts();
   const bool is_fit = result.suite.traits().predicts;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "core/metric_table.h"
 #include "report/views/labels.h"
+#include "report/views/prediction_words.h"
 
 namespace trainmark {
 namespace {
@@ -15,6 +16,7 @@ Axes shown_axes(const Result& result) {
   Axes axes = axes_of(all_trials(result));
   for (const char* name : {"batch", "hardware", "run"}) axes.constant.erase(name);
   std::erase(axes.varying, "batch");
+  if (std::ranges::count(axes.varying, "gpu") > 0) std::erase(axes.varying, "hardware");
   return axes;
 }
 
@@ -72,7 +74,10 @@ std::string fit_heading(const Result& result) {
     }
   }
   const std::string& gpu = result.suite.settings.gpu;
-  std::string heading = "Predicted for " + (gpu.empty() ? "this machine" : gpu);
+  const bool has_several = std::ranges::count(shown_axes(result).varying, "gpu") > 0;
+  std::string heading = "Predicted for " + (has_several   ? "several GPUs"
+                                            : gpu.empty() ? "this machine"
+                                                          : gpu);
   if (capacities.size() == 1) heading += fmt::format(" ({} a device)", capacities.front());
   heading += ":";
   if (!result.trials.empty() && result.trials.front().trial.is_script()) {
@@ -118,6 +123,30 @@ Table fit_table(const Result& result) {
   return table;
 }
 
+std::optional<Section> speed_section(const Result& result) {
+  const Axes axes = shown_axes(result);
+  const char* rate =
+      any_has(result, "tokens_per_second") ? "tokens_per_second" : "samples_per_second";
+  Section section{.title = "Predicted speed, without loading data"};
+  std::vector<Column>& columns = section.table.columns;
+  for (const std::string& axis : axes.varying) columns.push_back({axis});
+  columns.insert(columns.end(), {Column{"batch", true}, Column{"step", true},
+                                 Column{std::string(find_definition(rate)->heading), true},
+                                 Column{"range", true}});
+  for (const TrialResult& each : result.trials) {
+    const Metric* step = find_metric(each.metrics, "step_seconds");
+    const Metric* speed = find_metric(each.metrics, rate);
+    if (each.outcome != Outcome::ok || step == nullptr || speed == nullptr) continue;
+    std::vector<std::string>& cells = section.table.rows.emplace_back().cells;
+    for (const std::string& axis : axes.varying)
+      cells.push_back(axis_value(each, axis).value_or(""));
+    cells.insert(cells.end(),
+                 {each.trial.parameters.get("batch", "as given"), format_predicted(*step),
+                  format_predicted(*speed), format_range(speed->value ? *speed : *step)});
+  }
+  return section.table.rows.empty() ? std::nullopt : std::optional(std::move(section));
+}
+
 std::vector<Statement> fit_notes(const Result& result) {
   std::vector<Statement> notes{{fmt::format(
       "Sizes are {} on the fullest device{}.", is_in_gibibytes(result) ? "GiB" : "MiB",
@@ -147,7 +176,8 @@ std::vector<Statement> fit_notes(const Result& result) {
   for (const TrialResult& each : result.trials) {
     for (const Notice& warning : each.warnings) {
       const bool is_of_batch = warning.code == NoticeCode::expandable_helps ||
-                               warning.code == NoticeCode::allocator_flushes;
+                               warning.code == NoticeCode::allocator_flushes ||
+                               warning.code == NoticeCode::host_bound;
       note_once(fmt::format("{}: {}", is_of_batch ? label_of(each, axes) : "Note", warning.line()));
     }
     if (each.reason.cause.empty()) continue;

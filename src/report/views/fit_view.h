@@ -18,4 +18,7 @@ namespace trainmark {
 /// The lines under the table: how to read it, and what to do about each trial that does not fit.
 [[nodiscard]] std::vector<Statement> fit_notes(const Result& result);
 
+/// The predicted step and rate of each trial that fits; nothing if none has them.
+[[nodiscard]] std::optional<Section> speed_section(const Result& result);
+
 }  // namespace trainmark

@@ -4,7 +4,9 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "report/views/calibration_view.h"
 #include "report/views/fit_view.h"
+#include "report/views/plan_view.h"
 #include "report/views/profile_view.h"
 
 namespace trainmark {
@@ -195,6 +197,7 @@ std::vector<Statement> inputs_of(const Result& result) {
 void describe_fit(const Result& result, View& view) {
   view.constants = fit_heading(result);
   view.sections.push_back({.table = fit_table(result)});
+  if (auto speed = speed_section(result)) view.sections.push_back(std::move(*speed));
   view.answer = fit_notes(result);
   for (Statement& each : inputs_of(result)) view.answer.push_back(std::move(each));
 }
@@ -207,6 +210,14 @@ View view_of(const Result& result, const PivotAxes& axes, bool whole) {
   View view{.title = title_of(result),
             .command = command_of(result),
             .is_dry_run = result.run.id.empty() && !result.run.name && is_plan(result)};
+  if (result.suite.traits().ranks_plans && !view.is_dry_run) {
+    describe_plans(result, view);
+    return view;
+  }
+  if (result.suite.traits().calibrates && result.trials.size() == 1 && device_file_of(result)) {
+    describe_calibration(result.trials.front(), view);
+    return view;
+  }
   if (result.suite.traits().predicts && !is_plan(result)) {
     if (asked) view.sections.push_back(pivot_section(result, labels, axes));
     describe_fit(result, view);

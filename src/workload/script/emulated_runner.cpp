@@ -28,7 +28,7 @@ class ScriptEmulation {
       : context_(context),
         attempt_(attempt),
         folder_(attempt.folder),
-        card_(card_to_emulate(context.suite.settings)),
+        card_(card_to_emulate(settings_for(context.suite, attempt.trial))),
         devices_(count_of(attempt.trial.parameters, "devices")),
         earlier_warnings_(std::exchange(attempt.warnings, {})) {
     const Forecast earlier = std::exchange(attempt.forecast, std::nullopt).value_or(Forecast());
@@ -65,6 +65,11 @@ class ScriptEmulation {
       context_.watch.note_progress();
       since_step_ = Stopwatch();
       const auto kind = field_or<std::string>(event, "event");
+      if (kind == "recorded") record_ = read_script_step(event);
+      if (is_recording()) {
+        has_halted_ = has_halted_ || kind == "halted" || kind == "failed";
+        return;
+      }
       if (kind == "failed") fault_ = printable(field_or<std::string>(event, "cause"));
       if (kind == "stepped") context_.progress.status(fmt::format("emulated step {}", ++steps_));
       // A process that only prepares data reports too, when it ends.
@@ -73,6 +78,7 @@ class ScriptEmulation {
         verdict_ = event.get<ScriptVerdict>();
       }
     });
+    if (is_recording()) return has_halted_ || since_step_.elapsed() > kLongSilence;
     if (since_step_.elapsed() > kLongSilence) {
       since_step_ = Stopwatch();
       context_.progress.notice(
@@ -86,6 +92,7 @@ class ScriptEmulation {
   void conclude() {
     follow();
     if (attempt_.outcome == Outcome::cancelled) return;
+    if (is_recording()) attempt_.outcome = Outcome::ok;
     const ScriptVerdict verdict =
         verdict_.value_or(ScriptVerdict{.memory = BatchVerdict{.fits = true}});
     const std::string place = folder_.last_place();
@@ -101,12 +108,16 @@ class ScriptEmulation {
     context_.progress.notice(fmt::format("{}: {}", attempt_.trial.name,
                                          memory.fits ? "fits" : "runs out " + memory.where));
     attempt_.forecast = std::move(forecast);
+    attempt_.record = std::move(record_);
+    if (attempt_.record) attempt_.record->gpu = card_.name;
     attempt_.hardware = card_.name;
     attempt_.outcome = Outcome::ok;
     attempt_.reason = {};
   }
 
  private:
+  [[nodiscard]] bool is_recording() const { return verdict_ && verdict_->records; }
+
   [[nodiscard]] Forecast room_for(int64_t ranks) const {
     Forecast forecast{.is_emulated = true};
     allow_for_gpu(forecast, card_.memory, static_cast<uint64_t>(ranks), context_.suite.settings);
@@ -179,6 +190,8 @@ class ScriptEmulation {
   Stopwatch since_step_;
   std::string fault_;
   std::optional<ScriptVerdict> verdict_;
+  std::optional<StepRecord> record_;
+  bool has_halted_ = false;
 };
 
 }  // namespace

@@ -87,6 +87,11 @@ void ObserverFolder::order_halt(int64_t stop_at, std::optional<int64_t> trace_at
   write_file_atomically(folder_ / "orders", dump_json(orders), false);
 }
 
+void ObserverFolder::order_record(int64_t after) const {
+  const Json orders{{"stop_at", after}, {"records", true}};
+  write_file_atomically(folder_ / "orders", dump_json(orders), false);
+}
+
 void ObserverFolder::order_emulation(std::optional<int64_t> steps, Seconds read_ahead,
                                      int64_t devices) const {
   const Json request{{"steps", steps}, {"read_ahead", read_ahead.count()}, {"devices", devices}};

@@ -28,6 +28,9 @@ class ObserverFolder {
   /// Has every rank halt at that step. With `trace_at`, rank 0 traces the steps between.
   void order_halt(int64_t stop_at, std::optional<int64_t> trace_at, const Path& trace_file) const;
 
+  /// Has every rank record the step after that one, and then halt.
+  void order_record(int64_t after) const;
+
   /// Before the command starts: has the observer judge its memory on the emulator.
   void order_emulation(std::optional<int64_t> steps, Seconds read_ahead, int64_t devices) const;
 

@@ -69,6 +69,7 @@ class Observing {
     if (is_ok && !has_stepped()) return attempt_.fail(folder_.why_no_step());
     session_->conclude(telemetry);
     if (attempt_.outcome != Outcome::ok) return;
+    if (recorded_) session_->hold_against(*recorded_);
     if (!earlier_.empty()) {
       attempt_.warnings.push_back({NoticeCode::several_trainings,
                                    "several processes trained apart from each other, and the "
@@ -98,6 +99,7 @@ class Observing {
     const auto kind = field_or<std::string>(event, "event");
     if (kind == "failed") fail(field_or<std::string>(event, "cause"));
     if (kind == "traced") is_traced_ = true;
+    if (kind == "recorded") recorded_ = read_script_step(event);
     if (kind == "step") session_->record().add(process, event.get<RankStep>());
     if (kind == "halted" && session_->record().has(process)) {
       if (halted_.empty()) since_halt_ = Stopwatch();
@@ -127,6 +129,7 @@ class Observing {
   void order_halt() {
     has_ordered_ = true;
     const int64_t step = session_->safe_halt();
+    if (trace_.empty() && session_->is_worth_recording()) return folder_.order_record(step);
     if (trace_.empty()) return folder_.order_halt(step, std::nullopt, {});
     folder_.order_halt(step + kTracedSteps, step, own_trace());
   }
@@ -155,6 +158,7 @@ class Observing {
   std::set<std::string> earlier_;  ///< And those of trainings before it.
   std::set<std::string> halted_;
   std::optional<Failure> failure_;
+  std::optional<StepRecord> recorded_;
   Stopwatch since_reading_;
   Stopwatch since_halt_;
   bool has_ordered_ = false;

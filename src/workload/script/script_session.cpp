@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "core/metric_table.h"
+#include "predict/predicted_speed.h"
 #include "training/device_table.h"
 #include "workload/script/advisor.h"
 
@@ -124,6 +125,30 @@ void ScriptSession::conclude(Telemetry telemetry) {
   attempt_.advice =
       advise({profile, facts, record_.interludes(), rounds_.back().front().number + 1,
               record_.reserved(), facts.gpu.empty() ? std::nullopt : telemetry.utilization});
+}
+
+bool ScriptSession::is_worth_recording() const {
+  const ScriptFacts& facts = record_.facts();
+  const auto device = reference_device(context_.suite.settings, facts.gpu);
+  // A compiled step's kernels cannot be seen.
+  if (!device || rounds_.empty() || record_.interludes().compiling > 0) return false;
+  const RankStep& step = rounds_.back().front();
+  const StepParts parts = step.parts.value_or(StepParts());
+  return may_be_far_below(*device, facts.precision, step.flops, parts.step() - parts.data);
+}
+
+void ScriptSession::hold_against(const StepRecord& recorded) {
+  const auto device = reference_device(context_.suite.settings, record_.facts().gpu);
+  const auto measured = [&](const char* name) {
+    return value_of(attempt_.metrics, name).value_or(0);
+  };
+  // Only the model's own work is predicted, and the recorded batch may have been a short one.
+  double seconds = measured("step_seconds") - measured("data_seconds") - measured("other_seconds");
+  const double tokens = measured("tokens_per_second") * measured("step_seconds");
+  if (recorded.tokens > 0 && recorded.tokens < tokens)
+    seconds *= recorded.tokens.value_or(0) / tokens;
+  const auto slow = device ? far_below_prediction(recorded, *device, seconds) : std::nullopt;
+  if (slow) attempt_.warnings.push_back(*slow);
 }
 
 void ScriptSession::add_metrics(const ScriptProfile& profile) {

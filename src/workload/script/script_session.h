@@ -24,6 +24,12 @@ class ScriptSession {
   /// and if it is still `ok`, adds the metrics, warnings and advice.
   void conclude(Telemetry telemetry);
 
+  /// Whether its steps may be far slower than its device should be, which a record would tell.
+  [[nodiscard]] bool is_worth_recording() const;
+
+  /// After `conclude`: warns if they are.
+  void hold_against(const StepRecord& recorded);
+
  private:
   void begin_measuring(const Round& first);
   void warn_of_limits(const ScriptProfile& profile);

@@ -51,6 +51,8 @@ void from_json(const Json& json, ScriptVerdict& value) {
   read_field(json, "read_all", value.read_all);
   read_field(json, "has_evaluated", value.has_evaluated);
   read_field(json, "skipped_saving", value.skipped_saving);
+  read_field(json, "records", value.records);
+  read_field(json, "is_compiled", value.is_compiled);
 }
 
 std::string where_it_ran_out(const ScriptVerdict& verdict, const std::string& place) {
@@ -88,6 +90,10 @@ Notices what_was_not_seen(const ScriptVerdict& verdict) {
                      verdict.has_evaluated ? "later phases, such as unfreezing, were not seen"
                                            : "no evaluation was seen, nor any later phase"),
          "--steps N carries the script further"});
+  }
+  if (verdict.is_compiled) {
+    notices.push_back(
+        {NoticeCode::no_predicted_time, "no time is predicted for a compiled script"});
   }
   if (verdict.ranks > 1) {
     notices.push_back(

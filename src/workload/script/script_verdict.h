@@ -23,6 +23,8 @@ struct ScriptVerdict {
   bool awaits_largest = false;  ///< That batch was read, but has not reached the model.
   bool has_evaluated = false;
   bool skipped_saving = false;
+  bool records = false;  ///< It goes on for a step, whose end changes nothing of the above.
+  bool is_compiled = false;
 };
 
 void from_json(const Json& json, ScriptVerdict& value);

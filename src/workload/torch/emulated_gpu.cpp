@@ -64,7 +64,7 @@ const Path& emulator_folder() {
 }
 
 DeviceModel card_to_emulate(const Settings& settings) {
-  const auto card = settings.gpu.empty() ? card_of_this_machine() : target_gpu(settings.gpu);
+  const auto card = settings.gpu.empty() ? card_of_this_machine() : target_gpu(settings);
   if (!card) {
     throw InputError("this machine has no GPU of the table of devices",
                      "name one, as in --gpu h100");

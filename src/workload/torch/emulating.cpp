@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "predict/recording.h"
 
 namespace trainmark {
 namespace {
@@ -35,9 +36,12 @@ void emulate(WorkerClient& worker, const Suite& suite, Attempt& attempt) {
   // Each batch would be compiled anew, for minutes; the trace has warned of this.
   request["trial"]["compile"] = false;
   request["model"]["options"].erase("weights");
+  // A trace has recorded the step already.
+  request["record"] = forecast.phases.empty() && !why_not_timed(attempt.trial);
   std::optional<BatchVerdict> verdict;
   const auto listen = [&](const Json& event) {
     if (event.at("event") == "verdict") verdict = event.get<BatchVerdict>();
+    if (event.contains("work")) attempt.record = read_whole_step(event.at("work"));
     return Json();
   };
   worker.ask(request, listen, attempt);

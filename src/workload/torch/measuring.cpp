@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "core/codec.h"
 #include "core/metric_table.h"
+#include "predict/predicted_speed.h"
+#include "predict/recording.h"
 #include "stats/summary.h"
 #include "training/point.h"
 #include "workload/step_session.h"
@@ -105,17 +107,30 @@ Telemetry measure_model(WorkerClient& worker, const AttemptContext& context, Att
   std::vector<double> solo_seconds;
   std::optional<double> flushing_steps;  ///< Only a GPU has them.
   std::optional<double> offloaded;
+  std::optional<DeviceModel> reference;
+  std::optional<StepRecord> record;
   const auto listener = [&](const Json& event) -> Json {
     if (event.at("event") == "built") {
       facts = facts_of_built(event, TrainingPoint(attempt.trial.parameters));
       attempt.settings.merge(field_or<Properties>(event, "settings"));
       attempt.warnings = warnings_in(event);
+      if (!why_not_timed(attempt.trial)) {
+        reference =
+            reference_device(context.suite.settings, field_or<std::string>(event, "gpu_name"));
+      }
       session.emplace(context, facts.samples_per_step, attempt);
       return {{"op", "step"}};
     }
     if (event.at("event") == "step") {
       if (!session) throw Error("a step before the model was built");
-      return {{"op", session->add(read_step(event, facts)) ? "step" : "finish"}};
+      const Step step = read_step(event, facts);
+      if (session->add(step)) return {{"op", "step"}};
+      Json finish{{"op", "finish"}};
+      if (reference && may_be_far_below(*reference, attempt.trial.parameters.get("precision"),
+                                        flops_of_device(facts), step.seconds)) {
+        finish["record"] = true;
+      }
+      return finish;
     }
     if (event.at("event") == "memory") {
       facts.peak_bytes = fullest(event, "peak_bytes");
@@ -124,6 +139,8 @@ Telemetry measure_model(WorkerClient& worker, const AttemptContext& context, Att
       flushing_steps = fullest(event, "flushing_steps");
       offloaded = fullest(event, "offloaded_bytes");
       read_field(event, "solo_seconds", solo_seconds);
+      if (const auto work = field_or<Json>(event, "work"); !work.is_null())
+        record = read_whole_step(work);
     }
     return {};
   };
@@ -137,6 +154,11 @@ Telemetry measure_model(WorkerClient& worker, const AttemptContext& context, Att
   }
   if (attempt.outcome != Outcome::ok) return telemetry;
   if (const auto straggler = straggler_among(solo_seconds)) attempt.warnings.push_back(*straggler);
+  if (record && reference) {
+    const double seconds = value_of(attempt.metrics, "step_seconds").value_or(0);
+    if (const auto slow = far_below_prediction(*record, *reference, seconds))
+      attempt.warnings.push_back(*slow);
+  }
   if (offloaded) attempt.metrics.push_back(standard_metric("offloaded_bytes", offloaded));
   if (flushing_steps) {
     add_allocator_metrics(facts, telemetry, context.suite.settings.memory_limit, attempt.metrics);

@@ -1,6 +1,8 @@
 #include "workload/torch/torch_runner.h"
 
+#include "training/device_table.h"
 #include "training/point.h"
+#include "workload/torch/calibrating.h"
 #include "workload/torch/emulating.h"
 #include "workload/torch/measuring.h"
 #include "workload/torch/tracing.h"
@@ -21,9 +23,12 @@ std::optional<Telemetry> TorchRunner::run(const AttemptContext& context, Attempt
   Properties variables = context.workload().variables;
   std::optional<Emulation> emulation;
   if (context.suite.traits().predicts && TrainingPoint(attempt.trial.parameters).on_gpu()) {
-    if (!emulation_) emulation_ = emulation_of_target(settings);
-    emulation = emulation_;
-    variables.merge(emulation->variables);  // For traces too, so that one parent serves both.
+    const Settings own = settings_for(context.suite, attempt.trial);
+    if (!emulations_.contains(own.gpu)) emulations_[own.gpu] = emulation_of_target(own);
+    emulation = emulations_.at(own.gpu);
+    // For traces too, so that one parent serves both. A GPU that cannot be emulated keeps the last.
+    if (!emulation->variables.empty()) emulator_variables_ = emulation->variables;
+    variables.merge(emulator_variables_);
   }
   // An attempt that has lost two parents is not given a third.
   WorkerSession worker(settings.python, variables, context.placement, parent_, context.watch,
@@ -36,6 +41,8 @@ std::optional<Telemetry> TorchRunner::run(const AttemptContext& context, Attempt
       predict(worker, context.suite, emulation, attempt);
     }
     static_cast<void>(context.sampler.finish());
+  } else if (context.suite.traits().calibrates) {
+    telemetry = calibrate_machine(worker, context, attempt);
   } else {
     telemetry = measure_model(worker, context, attempt);
   }

@@ -17,7 +17,8 @@ class TorchRunner : public Runner {
 
  private:
   WorkerParent parent_;
-  std::optional<Emulation> emulation_;  ///< Of the GPU of `fit`, once it has been needed.
+  std::map<std::string, Emulation> emulations_;  ///< Of each GPU that has been predicted for.
+  Properties emulator_variables_;
 };
 
 }  // namespace trainmark

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "predict/extrapolation.h"
+#include "predict/recording.h"
 #include "predict/reserve.h"
 #include "probe/host.h"
 #include "training/device_table.h"
@@ -40,6 +41,14 @@ Trace read_trace(const Json& event) {
                               .layer = segment.at("layer").get<std::optional<int64_t>>(),
                               .points = read_points(segment.at("points"))});
   }
+  for (const Json& given : field_or<Json>(event, "work")) {
+    WorkSegment& segment = trace.work.emplace_back();
+    read_field(given, "phase", segment.phase);
+    read_field(given, "micro_batch", segment.micro_batch);
+    read_field(given, "stage", segment.stage);
+    for (const Json& row : given.at("operations"))
+      segment.operations.push_back(read_operation(row));
+  }
   return trace;
 }
 
@@ -63,10 +72,12 @@ void predict(WorkerClient& worker, const Suite& suite, const std::optional<Emula
   request["batches"] = suite.traits().predicts ? Json{1, 2, 3} : Json{2, 3};
   if (!is_traced) request["batches"] = Json::array();
   std::optional<DeviceModel> gpu;
-  if (!suite.settings.gpu.empty()) {
-    gpu = target_gpu(suite.settings.gpu);
+  const Settings settings = settings_for(suite, attempt.trial);
+  if (!settings.gpu.empty()) {
+    gpu = target_gpu(settings);
     request["gpu"] = {{"bf16", gpu->has_bf16}};
   }
+  std::optional<Notice> untimed = why_not_timed(attempt.trial);
 
   Json subject;
   std::vector<Trace> traces;
@@ -74,8 +85,11 @@ void predict(WorkerClient& worker, const Suite& suite, const std::optional<Emula
   const auto listen = [&](const Json& event) {
     if (event.at("event") == "subject") subject = event;
     if (event.at("event") != "trace") return Json();
-    if (is_emulated && field_or<int64_t>(event, "fold") > 1) {
-      obstacle = "its layers loop over the context in Python, which would take minutes";
+    if (field_or<int64_t>(event, "fold") > 1) {
+      if (is_emulated)
+        obstacle = "its layers loop over the context in Python, which would take minutes";
+      untimed = {NoticeCode::no_predicted_time,
+                 "no time is predicted for a model that loops over its context in Python"};
     }
     if (event.at("batch") == 1) {
       singles.insert(singles.end(), 2, read_trace(event));
@@ -100,7 +114,7 @@ void predict(WorkerClient& worker, const Suite& suite, const std::optional<Emula
   read_field(subject, "trainable_parameter_count", forecast.trainable_parameter_count);
   const auto ranks = static_cast<uint64_t>(point.devices);
   if (!point.on_gpu()) {
-    allow_for_cpu(forecast, usable_memory().value_or(Bytes{UINT64_MAX}),
+    allow_for_cpu(forecast, gpu ? gpu->memory : usable_memory().value_or(Bytes{UINT64_MAX}),
                   field_or<Bytes>(subject, "process_bytes"), ranks, suite.settings);
   } else {
     const Bytes memory = gpu ? gpu->memory : field_or<Bytes>(subject, "capacity_bytes");
@@ -115,6 +129,13 @@ void predict(WorkerClient& worker, const Suite& suite, const std::optional<Emula
   }
   if (!obstacle.empty()) attempt.warnings.push_back(not_emulated(obstacle));
   if (gpu) attempt.hardware = gpu->name;
+  if (!suite.traits().predicts || !(gpu || point.on_gpu())) return;
+  if (untimed) {
+    attempt.warnings.push_back(*untimed);
+  } else if (is_traced && !traces[0].work.empty()) {
+    attempt.record = record_of(traces, layers, point, field_or<double>(subject, "gradient_bytes"));
+    read_field(subject, "gpu_name", attempt.record->gpu);
+  }
 }
 
 }  // namespace trainmark

@@ -77,7 +77,8 @@ WorkerSession::WorkerSession(const std::string& python, const Properties& variab
       fresh_(fresh) {}
 
 void WorkerSession::ask(const Json& request, const Listener& listener, Attempt& attempt) {
-  const bool across_nodes = placement_.spans_nodes() && request.at("op") == "measure";
+  const bool across_nodes = placement_.spans_nodes() &&
+                            (request.at("op") == "measure" || request.at("op") == "calibrate");
   const Path script =
       across_nodes ? unpack_worker(Path(attempt.folder).parent_path()) : worker_script();
   Program program{.words = {python_, script}, .variables = {variables_.begin(), variables_.end()}};

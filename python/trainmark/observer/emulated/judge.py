@@ -60,6 +60,7 @@ class Judge(Watcher):
         self._reads: SyncSurvey | None = None
         self._reads_before = self._reads_so_far = 0
         self._branches: list[str] = []
+        self._has_verdict = self._has_compiled = False
 
     def begin_computing(self) -> None:
         if not self._is_computing:
@@ -81,7 +82,7 @@ class Judge(Watcher):
             self._is_evaluating = False
             # Only now has whatever follows the last step run.
             if self._steps >= (self._request.steps or math.inf) and not self._awaits_largest():
-                self._conclude()
+                self._conclude_and_record()
             if about is not None:
                 self._data.begin_backward()
         # Also in training mode, which scripts forget to leave.
@@ -94,6 +95,7 @@ class Judge(Watcher):
         super().enter(part, about)
 
     def begin_compiling(self) -> None:
+        self._has_compiled = True
         self.begin_computing()
         super().begin_compiling()
 
@@ -102,8 +104,11 @@ class Judge(Watcher):
         if not torch.cuda.is_initialized() or not torch.cuda.max_memory_allocated():
             self._conclude(obstacle="the script trains on the CPU, though it is shown a GPU")
 
-    def _between_steps(self, finished: Step | None, number: int) -> None:
-        self._steps = number + 1
+    def _between_steps(self, finished: Step | None, ended: Step) -> None:
+        if self._has_verdict:
+            self._ending.record_and_halt(ended, self.survey)
+            return
+        self._steps = ended.number + 1
         self._stop_survey()
         stats = self.note_peaks()
         self._held = stats["allocated_bytes.all.current"]
@@ -113,8 +118,11 @@ class Judge(Watcher):
         self._data.serves_largest = _STEPS_ON_LARGEST.index(self._steps) if is_next else None
         self.journal.add("stepped")
         self.journal.flush()
-        if library.unsupported_call() or (self._request.steps is None and self._has_settled()):
+        if library.unsupported_call():
             self._conclude()
+        elif self._request.steps is None and self._has_settled():
+            self._conclude_and_record()
+            self._ending.record_and_halt(ended, self.survey)
 
     def _awaits_largest(self) -> bool:
         return self._steps < _MOST_STEPS_TO_LARGEST and self._data.awaits_largest()
@@ -171,7 +179,16 @@ class Judge(Watcher):
         self._report(**fields)
         self._ending.halt()
 
+    def _conclude_and_record(self) -> None:
+        """A compiled step's kernels cannot be seen, so that has no record."""
+        if self._has_compiled:
+            self._conclude(is_compiled=True)
+        self._report(records=True)
+
     def _report(self, **fields: Any) -> None:
+        if self._has_verdict:
+            return
+        self._has_verdict = True
         self._stop_survey()
         if torch.cuda.is_initialized():
             self.note_peaks()

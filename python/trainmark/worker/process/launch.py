@@ -1,17 +1,18 @@
-"""The `measure` request: runs a trial in this process, or starts ranks for it."""
+"""The `measure` and `calibrate` requests: runs one in this process, or starts ranks for it."""
 
 from ..machine.device import open_device
 from ..protocol.channel import Channel, Message
 from ..protocol.request import TrialRequest
-from ..training.measure import measure
 from ..training.strategy import Strategy
+from .work import WORK
 
 
 def run(channel: Channel, message: Message) -> None:
     request = TrialRequest.parse(message)
     layout = request.trial.layout
     if not layout.is_distributed:
-        measure(channel, request, Strategy(open_device(request.device, request.trial.precision)))
+        strategy = Strategy(open_device(request.device, request.trial.precision))
+        WORK[message["op"]](channel, request, strategy)
         return
     # One device needs none of torch.distributed, which takes a second to import.
     from ..parallel.deepspeed import import_deepspeed

@@ -11,6 +11,7 @@ from .libraries import import_libraries, long_lived
 OPERATIONS = {
     "describe": "..models.describe",
     "measure": ".launch",
+    "calibrate": ".launch",
     "trace": "..trace",
     "emulate": "..trace.emulate",
 }

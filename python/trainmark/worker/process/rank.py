@@ -22,9 +22,9 @@ from ..parallel.strategies import Ranks
 from ..protocol.channel import Channel, ChannelClosedError, Message
 from ..protocol.errors import WorkerError, explain
 from ..protocol.request import TrialRequest, check_protocol
-from ..training.measure import measure
 from ..training.strategy import Strategy
 from .libraries import import_libraries, import_stack
+from .work import WORK
 
 # How long a rank waits for the others where nobody watches: while building, and in a first step.
 _COLLECTIVE_TIMEOUT = timedelta(minutes=10)
@@ -46,7 +46,7 @@ def serve_link(link_descriptor: int, channel_descriptor: int, rendezvous: int) -
         os.environ.update(RANK=str(number), LOCAL_RANK=str(number), WORLD_SIZE=str(count))
         store = dist.FileStore(f"/proc/self/fd/{rendezvous}", count)
         strategy = _join(request, store, link.send if number == 0 else lambda _: None)
-        measure(
+        WORK[message["op"]](
             Channel.on_descriptor(channel_descriptor) if number == 0 else None, request, strategy
         )
         flush_output()
@@ -76,7 +76,7 @@ def run_under_torchrun(path: str) -> int:
         request = TrialRequest.parse(message)
         if (started := int(os.environ["WORLD_SIZE"])) != request.trial.devices:
             raise WorkerError("failed", f"{started} ranks for {request.trial.devices} devices")
-        measure(channel, request, _join(request, store, lambda _: None))
+        WORK[message["op"]](channel, request, _join(request, store, lambda _: None))
         if channel:
             channel.send("done")
     except Exception as error:

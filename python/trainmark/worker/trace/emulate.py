@@ -64,7 +64,7 @@ def run(channel: Channel, message: Message) -> None:
     _check_emulator()
     request = with_own_flash(TrialRequest.parse(message))
     if not request.trial.layout.pipeline:
-        channel.send("verdict", **_verdict(request))
+        channel.send("verdict", **_verdict(request, records=message.get("record", False)))
         return
     # Each stage needs an allocator of its own, and so a process.
     stages = _in_child(lambda: stages_to_try(load_blueprint(request.model), request.trial))
@@ -79,8 +79,9 @@ def run(channel: Channel, message: Message) -> None:
     channel.send("verdict", **highest)
 
 
-def _verdict(request: TrialRequest, stage: int = 0) -> Message:
+def _verdict(request: TrialRequest, stage: int = 0, *, records: bool = False) -> Message:
     last = _LastStep()
+    work = None
     offloads = request.trial.offload != "off"
     with emulator.supported_calls_only(), contextlib.ExitStack() as stack:
         strategy = _first_rank(request, stage)
@@ -99,12 +100,14 @@ def _verdict(request: TrialRequest, stage: int = 0) -> Message:
             fits = True
             allocated = torch.cuda.max_memory_allocated(device)
             reserved = torch.cuda.max_memory_reserved(device)
+            if records:
+                work = step.record(_inputs_of(step))
         except Exception as error:
             if not refusals or explain(error).kind != "out-of-memory":
                 raise  # The host's own lack of memory is no verdict on the GPU.
             fits = False
             allocated, reserved = refusals[-1]
-    verdict = {
+    verdict: Message = {
         "fits": fits,
         "allocated": allocated,
         "reserved": reserved,
@@ -113,6 +116,8 @@ def _verdict(request: TrialRequest, stage: int = 0) -> Message:
         "invented_reads": last.invented_reads,
         "convolves": emulator.convolutions() > 0,
     }
+    if work:
+        verdict["work"] = work
     return verdict | ({"offloaded": max(offloaded)} if offloaded else {})
 
 
@@ -199,10 +204,14 @@ def _settle(step: Step, last: _LastStep) -> None:
             return
 
 
+def _inputs_of(step: Step) -> list[Any]:
+    with _WithoutValues():
+        return step.make_inputs()
+
+
 def _run_step(step: Step) -> None:
     """Holds its inputs for as long as a measured step does."""
-    with _WithoutValues():
-        inputs = step.make_inputs()
+    inputs = _inputs_of(step)
     # DeepSpeed's engine counts the micro-batches itself.
     layout = step.trial.layout
     step.run(inputs if layout.zero_stage else inputs[: _MICRO_BATCHES + layout.micro_batches_ahead])

@@ -36,7 +36,7 @@ class FakeStrategy(Strategy):
     def quantise(self, model: torch.nn.Module, precision: Precision) -> None:
         for name, _, outputs in linear_layers(model):
             self._quantised.append(model.get_submodule(name))
-            act_quantised(self._quantised[-1], outputs)
+            act_quantised(self._quantised[-1], outputs, precision.computed, self._tracer.note)
         self._experts = [(*each, precision.computed) for each in expert_weights(model)]
 
     def distribute(self, model: torch.nn.Module, trial: Trial, notes: Notes) -> torch.nn.Module:
@@ -44,7 +44,7 @@ class FakeStrategy(Strategy):
             while self._quantised:  # Only now, since peft reads their shapes.
                 pack(self._quantised.pop(0))
             while self._experts:
-                pack_experts(*self._experts.pop(0))
+                pack_experts(*self._experts.pop(0), self._tracer.note)
             model = self._real.distribute(model, trial, notes)
             if self._is_ddp and not trial.infers:  # All that DDP adds is a copy of the gradients.
                 size = sum(weight.nbytes for weight in trained_weights(model))
@@ -57,7 +57,9 @@ class FakeStrategy(Strategy):
         self, model: torch.nn.Module, trial: Trial, notes: Notes
     ) -> torch.optim.Optimizer:
         if trial.optimizer == "adamw-8bit":
-            return EightBitAdamW(trained_weights(model), in_one_kernel=self._tracer.kernels.is_gpu)
+            return EightBitAdamW(
+                trained_weights(model), self._tracer.note, in_one_kernel=self._tracer.kernels.is_gpu
+            )
         return self._real.make_optimizer(model, trial, notes)
 
     def make_scaler(self, *, enabled: bool) -> torch.amp.GradScaler:

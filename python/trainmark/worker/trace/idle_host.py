@@ -13,8 +13,8 @@ from typing import Any
 
 import torch
 
+from ..machine.operations import tensors_in
 from ..protocol.errors import WorkerError
-from .tracer import tensors_in
 
 _LARGE = 1 << 16  # Values. Smaller tensors hold sizes, flags and scales, which are read.
 _MAP_NORESERVE = 0x4000

@@ -8,8 +8,9 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from ..machine.operations import tensors_in
 from .ledger import Ledger
-from .tracer import Tracer, tensors_in
+from .tracer import Tracer
 
 
 @contextlib.contextmanager

@@ -15,6 +15,7 @@ from ..protocol.channel import Channel, Message
 from ..protocol.errors import one_line
 from ..protocol.notice import Notice
 from ..protocol.request import Layout, Trial, TrialRequest
+from ..training.strategy import trained_weights
 from .depth import short_stacks, shortened
 from .fake_strategy import untraceable
 from .flash import with_own_flash
@@ -70,6 +71,8 @@ def run(channel: Channel, message: Message) -> None:
         inputs=whole.workload.notes.settings.get("inputs"),
         capacity_bytes=target.capacity_bytes,
         process_bytes=target.process_bytes,
+        gpu_name=target.gpu_name,
+        gradient_bytes=sum(each.nbytes for each in trained_weights(whole.workload.step.model)),
         warnings=[dataclasses.asdict(each) for each in warnings],
     )
     if not batches:

@@ -41,6 +41,11 @@ class Stages:
                 for stage, each in traces.items()
                 for segment in each["segments"]
             ],
+            "work": [
+                segment | {"stage": stage}
+                for stage, each in traces.items()
+                for segment in each["work"]
+            ],
             "sizes": sorted({size for each in traces.values() for size in each["sizes"]}),
             "offloaded": max(offloaded, default=None),
         }

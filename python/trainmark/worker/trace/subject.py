@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from ..machine.operations import HOST, tensors_in
 from ..models.blueprint import Blueprint
 from ..models.config import text_config
 from ..models.load import TransformersModel
@@ -21,7 +22,7 @@ from .kernels import Kernels
 from .ledger import Place, Use
 from .moves import watching_moves
 from .presumed import costs_of_zero
-from .tracer import Tracer, tensors_in
+from .tracer import Tracer
 
 Points = dict[Place, list[list[int]]]
 
@@ -69,13 +70,25 @@ class Subject:
     def trace(self, batch: int, fold: int = 1) -> Message:
         """With `fold`, each sequence is cut into so many, as folding.py explains."""
         self._tracer.ledger.sizes.clear()
+        self._tracer.work.clear()
         seq = self._trial.seq and math.ceil(self._trial.seq / fold)
         trial = dataclasses.replace(self._trial, batch=batch * fold, seq=seq)
         generates = isinstance(self._step, InferenceStep) and self._step.generates
         points = self._generate(trial) if generates else self._run(trial)
         segments = [{**dataclasses.asdict(place), "points": each} for place, each in points.items()]
         event = {"batch": batch, "segments": segments, "sizes": sorted(self._tracer.ledger.sizes)}
+        event["work"] = self._work()
         return event | {"offloaded": self._tracer.ledger.offloaded if self._offloads else None}
+
+    def _work(self) -> list[Message]:
+        """In the order run, so that the traces of two batches can be laid side by side."""
+        segments = []
+        for place, work in self._tracer.work.items():
+            if place.phase != "inputs":
+                rows = [[*each, 1] for each in work if each is not HOST]
+                rows.append([*HOST, len(work) - len(rows)])
+                segments.append({**dataclasses.asdict(place), "operations": rows})
+        return segments
 
     def _generate(self, trial: Trial) -> Points:
         """The peak is in reading the prompt or in making the last token, with the fullest cache."""

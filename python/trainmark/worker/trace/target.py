@@ -17,6 +17,7 @@ class Target:
     kernels: Kernels
     capacity_bytes: int | None  # Of a GPU that is here.
     process_bytes: int | None  # What a worker on a CPU takes before it has any tensor.
+    gpu_name: str | None = None  # Of a GPU that is here.
 
 
 def find_target(request: TrialRequest, gpu: Message | None) -> Target:
@@ -27,11 +28,12 @@ def find_target(request: TrialRequest, gpu: Message | None) -> Target:
         return Target(
             CpuKernels(), None, status_bytes("VmData" if request.memory_limit else "RssAnon")
         )
-    capacity = None
+    capacity = name = None
     if gpu is None:
         device = open_device(request.device, request.trial.precision)
         capacity = torch.cuda.get_device_properties(device).total_memory
+        name = torch.cuda.get_device_name(device)
     # Flash attention came with the same generation as bf16.
     has_flash = gpu_has_bf16() if gpu is None else gpu["bf16"]
     never_masks = (request.trial.attention or "").startswith("flash_attention")
-    return Target(GpuKernels(has_flash, never_masks), capacity, None)
+    return Target(GpuKernels(has_flash, never_masks), capacity, None, name)

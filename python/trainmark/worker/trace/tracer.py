@@ -1,4 +1,7 @@
-"""Runs operations on fake tensors, and enters what they would allocate in a ledger."""
+"""Runs operations on fake tensors, and enters what they would allocate in a ledger.
+
+It also writes down what work each is.
+"""
 
 import contextlib
 import math
@@ -9,6 +12,7 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode, in_kernel_invocation_manager
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from ..machine.operations import HOST, Operation, describe, tensors_in
 from . import shadows
 from .kernels import Kernels
 from .ledger import Ledger, Place, Use
@@ -23,14 +27,6 @@ _FAKE_MODE = torch._C._TorchDispatchModeKey.FAKE
 _PASS_THROUGH = ("_c10d_functional::wait_tensor", "_c10d_functional::_wrap_tensor_autograd")
 _BY_PLACE = (aten.index.Tensor, aten.argmax.default, aten.max.dim)  # In a layer, these route.
 _MOST_REAL_VALUES = 1 << 22
-
-
-def tensors_in(value: Any) -> Iterator[torch.Tensor]:
-    if isinstance(value, torch.Tensor):
-        yield value
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from tensors_in(item)
 
 
 class LongLoop(Exception):
@@ -51,6 +47,7 @@ class Tracer(TorchDispatchMode):
         super().__init__()
         self.kernels = kernels
         self.ledger = Ledger()
+        self.work: dict[Place, list[Operation]] = {}
         self.most_in_layer = math.inf  # Operations that allocate, in one forward pass.
         self._in_layer: tuple[Place | None, int] = (None, 0)
         self.vocabulary: int | None = None  # Outside the layers, rows of this length are logits.
@@ -91,6 +88,7 @@ class Tracer(TorchDispatchMode):
         result = (
             self._run_knowing(op, args, kwargs) if self.presumes else self._run(op, args, kwargs)
         )
+        self.note(HOST if op.is_view else describe(op, args, kwargs, result))
         if not op.is_view:
             outputs = [each for each in tensors_in(result) if not each.is_meta]
             # A scalar is no peak, and those that only a first step makes would misalign traces.
@@ -101,6 +99,10 @@ class Tracer(TorchDispatchMode):
             if (scratch or any(added)) and not _sums_gradients_in_place(op, args):
                 self._mark(self.locate(), scratch)
         return result
+
+    def note(self, work: Operation) -> None:
+        """Also for kernels that we only imitate."""
+        self.work.setdefault(self.locate(), []).append(work)
 
     def _mark(self, place: Place, scratch: int) -> None:
         self.ledger.mark(place, scratch)

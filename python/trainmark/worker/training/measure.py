@@ -4,6 +4,8 @@ import math
 import time
 from dataclasses import asdict
 
+import torch
+
 from ..machine.allocator import cache_flushes
 from ..machine.device import synchronise
 from ..machine.emulator import supported_calls_only
@@ -44,6 +46,8 @@ def measure(channel: Channel | None, request: TrialRequest, strategy: Strategy) 
             with watching_offloaded(step) as offloaded:
                 step.run(step.make_inputs())
             fields["offloaded_bytes"] = strategy.gather(max(offloaded, default=None))
+    if answer.get("record"):
+        fields["work"] = step.record(step.make_inputs())
     if len(peaks) > 1:
         fields["solo_seconds"] = strategy.gather(strategy.solo_seconds())
     if channel:
@@ -61,6 +65,7 @@ def _built(workload: Workload, strategy: Strategy) -> Message:
         "tokens_per_sample": trial.seq if step.blueprint.describe().has_tokens else None,
         "decode_tokens_per_sample": trial.new_tokens - 1 if generates else None,
         "flops": asdict(workload.flops) if workload.flops and not generates else None,
+        "gpu_name": torch.cuda.get_device_name() if strategy.device.type == "cuda" else None,
         "settings": workload.notes.settings,
         "warnings": [asdict(each) for each in workload.notes.warnings],
     }

@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 import torch
 
+from ..machine.operations import Recorder
 from ..machine.precision import PRECISIONS
 from ..models.blueprint import Blueprint
 from ..protocol.request import Trial
@@ -64,6 +65,18 @@ class Step(abc.ABC):
             if number // count == self.placement.replica:
                 inputs.append(self.placement.own_part(batch))
         return inputs
+
+    def record(self, inputs: list[Any]) -> list[dict[str, Any]] | None:
+        """The operations of one more step; None if that does not fit.
+
+        Under the recorder autograd adds no gradient in place, so this comes after all peaks.
+        """
+        try:
+            with Recorder(self.placement.device) as recorder:
+                self.run(inputs)
+        except torch.OutOfMemoryError:
+            return None
+        return recorder.phases()
 
     def autocast(self) -> contextlib.AbstractContextManager[None]:
         if self.precision.autocast is None:

@@ -1,0 +1,1 @@
+../worker/machine/operations.py

@@ -1,0 +1,1 @@
+"""The `calibrate` request: how fast this machine's kernels and links are."""

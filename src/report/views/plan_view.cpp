@@ -1,0 +1,196 @@
+#include "report/views/plan_view.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/plans.h"
+#include "base/text.h"
+#include "report/views/prediction_words.h"
+
+namespace trainmark {
+namespace {
+
+const Metric& metric_of(const TrialResult& plan, std::string_view name) {
+  static const Metric absent;
+  const Metric* found = find_metric(plan.metrics, name);
+  return found != nullptr ? *found : absent;
+}
+
+std::string devices_of(const TrialResult& plan) {
+  return fmt::format("{} x {}", plan.trial.parameters.get("devices"),
+                     plan.trial.parameters.get("gpu"));
+}
+
+bool has_prices(const Result& result) {
+  return !result.suite.settings.goal.value_or(Goal()).prices.empty();
+}
+
+std::string heading_of(const Result& result) {
+  const Goal goal = result.suite.settings.goal.value_or(Goal());
+  const Properties& parameters = result.trials.at(0).trial.parameters;
+  std::string heading =
+      fmt::format("Predicted for {} on {} {}:", parameters.get("model"), format_number(goal.amount),
+                  goal.counts_tokens ? "tokens" : "samples");
+  for (const char* axis : {"seq", "method", "precision", "optimizer"}) {
+    if (const auto value = parameters.find(axis)) heading += fmt::format(" {}={}", axis, *value);
+  }
+  return heading + fmt::format(" global-batch={}", result.suite.settings.global_batch.value_or(1));
+}
+
+std::string settings_of(const TrialResult& plan) {
+  const Properties& axes = plan.trial.parameters;
+  return fmt::format("--parallel {} --checkpointing {} --batch {} --accumulate {}",
+                     axes.get("parallel"), axes.get("checkpointing"), axes.get("batch"),
+                     axes.get("accumulate"));
+}
+
+std::string outlay_of(const Result& result, const TrialResult& plan) {
+  const std::string time = "about " + describe_prediction(metric_of(plan, "train_seconds"));
+  if (has_prices(result))
+    return time + ", at a cost of " + describe_prediction(metric_of(plan, "cost"));
+  return time + ", or " + describe_prediction(metric_of(plan, "device_hours")) + " GPU-hours";
+}
+
+std::vector<Statement> answer_to(const Result& result, const Trials& plans) {
+  if (plans.empty()) return {{"No plan fits. What comes closest on each GPU:"}};
+  const TrialResult& first = *plans.front();
+  const auto deadline = result.suite.settings.goal.value_or(Goal()).deadline;
+  std::string lead =
+      has_prices(result) ? "The cheapest plan" : "The plan with the fewest GPU-hours";
+  if (deadline) {
+    const std::string limit = format_duration(*deadline);
+    lead = misses_deadline(result, first)
+               ? fmt::format("No plan is done within {}. The closest", limit)
+               : fmt::format("{} within {}", lead, limit);
+  }
+  std::vector<Statement> answer{
+      {fmt::format("{} is {}: {}.", lead, devices_of(first), outlay_of(result, first)),
+       {settings_of(first)}}};
+  const TrialResult& fastest = *std::ranges::min(
+      plans, {}, [](const TrialResult* each) { return value_of(each->metrics, "train_seconds"); });
+  if (&fastest != &first) {
+    answer.push_back(
+        {fmt::format("The fastest is {}: {}.", devices_of(fastest), outlay_of(result, fastest))});
+  }
+  std::vector<std::string> ties;
+  for (const TrialResult* other : plans) {
+    if (other != &first && !misses_deadline(result, *other) &&
+        cannot_be_told_apart(first, *other)) {
+      ties.push_back(devices_of(*other));
+    }
+  }
+  if (!ties.empty()) {
+    answer.push_back(
+        {fmt::format("In {}, the first cannot be told apart from {}: the ranges overlap.",
+                     has_prices(result) ? "cost" : "GPU-hours", join(ties, ", "))});
+  }
+  return answer;
+}
+
+Section table_of(const Result& result, const Trials& plans) {
+  const bool is_verified = std::ranges::any_of(plans, [](const TrialResult* each) {
+    return value_of(each->metrics, "measured_step_seconds").has_value();
+  });
+  Section section;
+  section.table.columns = {{"GPUs"},
+                           {"parallel"},
+                           {"checkpointing"},
+                           {"batch", true},
+                           {"accumulate", true, "", 2},
+                           {"step", true, "predicted", is_verified ? 0 : 3},
+                           {"time", true, "predicted"},
+                           {has_prices(result) ? "cost" : "GPU-hours", true, "predicted"},
+                           {"range", true, "", 1}};
+  if (is_verified)
+    section.table.columns.insert(section.table.columns.begin() + 6, {"step", true, "measured"});
+  for (const TrialResult* plan : plans) {
+    Row& row = section.table.rows.emplace_back(Row{{devices_of(*plan)}, plan->best});
+    for (const char* axis : {"parallel", "checkpointing", "batch", "accumulate"}) {
+      row.cells.push_back(plan->trial.parameters.get(axis));
+    }
+    row.cells.push_back(format_predicted(metric_of(*plan, "step_seconds")));
+    if (is_verified) {
+      const Metric& step = metric_of(*plan, "measured_step_seconds");
+      row.cells.push_back(step.value ? format_value(step, *step.value) : "-");
+    }
+    row.cells.push_back(format_predicted(metric_of(*plan, "train_seconds")));
+    row.cells.push_back(format_predicted(plan->metrics.front()));
+    row.cells.push_back(format_range(plan->metrics.front()));
+  }
+  section.legend = {
+      "Each plan fits, by the verdict of `fit`. Times leave out loading data, evaluating and "
+      "saving."};
+  return section;
+}
+
+/// A warning that only some plans have names them.
+std::vector<Statement> notes_on(const Result& result) {
+  std::vector<std::pair<std::string, std::vector<std::string>>> notes;
+  for (const TrialResult& plan : result.trials) {
+    for (const Notice& warning : plan.warnings) {
+      auto note = std::ranges::find_if(
+          notes, [&](const auto& each) { return each.first == warning.line(); });
+      if (note == notes.end()) note = notes.insert(note, {warning.line(), {}});
+      const bool names_its_gpu = warning.code == NoticeCode::only_data_sheet ||
+                                 warning.code == NoticeCode::assumed_network;
+      if (!names_its_gpu) note->second.push_back(devices_of(plan));
+    }
+  }
+  std::vector<Statement> statements;
+  for (const auto& [line, plans] : notes) {
+    const bool is_general = plans.empty() || plans.size() == result.trials.size();
+    statements.push_back({fmt::format("{}: {}", is_general ? "Note" : join(plans, ", "), line)});
+  }
+  return statements;
+}
+
+}  // namespace
+
+void describe_plans(const Result& result, View& view) {
+  if (result.trials.empty()) return;
+  const Trials plans = fitting_plans(result);
+  view.constants = heading_of(result);
+  if (!plans.empty()) view.sections.push_back(table_of(result, plans));
+  view.answer = answer_to(result, plans);
+  for (const TrialResult& each : result.trials) {
+    if (each.outcome == Outcome::ok) continue;
+    const bool is_too_large = each.outcome == Outcome::predicted_out_of_memory;
+    Statement& obstacle = view.answer.emplace_back(Statement{
+        is_too_large ? fmt::format("{} does not fit with {}: {}", devices_of(each),
+                                   settings_of(each), each.reason.cause)
+                     : fmt::format("{}: {}", each.trial.parameters.get("gpu"), ending_of(each))});
+    if (!each.reason.hint.empty()) obstacle.details = {each.reason.hint};
+  }
+  for (Statement& note : notes_on(result)) view.answer.push_back(std::move(note));
+}
+
+LineChart cost_chart(const Result& result) {
+  constexpr double kHour = 3600;
+  LineChart chart{.title = "Predicted cost against time, with ranges",
+                  .x_label = "hours",
+                  .y_label = has_prices(result) ? "cost" : "GPU-hours",
+                  .log_x = true};
+  std::vector<Trials> lines = group_by(fitting_plans(result), [](const TrialResult& each) {
+    return each.trial.parameters.get("gpu");
+  });
+  lines.resize(std::min(lines.size(), kMostSeries));
+  for (const Trials& line : lines) {
+    Curve& curve = chart.series.emplace_back(Curve{line.front()->trial.parameters.get("gpu")});
+    for (const TrialResult* plan : line) {
+      const Metric& cost = plan->metrics.front();
+      const double hours = value_of(plan->metrics, "train_seconds").value_or(kHour) / kHour;
+      curve.points.push_back({hours, cost.value.value_or(0), cost.low, cost.high,
+                              fmt::format("{}: {}", devices_of(*plan), outlay_of(result, *plan)),
+                              plan->best});
+      chart.ticks.push_back({hours, format_predicted({.value = hours})});
+    }
+    std::ranges::sort(curve.points, {}, &Point::x);
+  }
+  std::ranges::sort(chart.ticks, {}, &Tick::x);
+  if (const auto deadline = result.suite.settings.goal.value_or(Goal()).deadline) {
+    chart.marks.push_back({deadline->count() / kHour, "deadline"});
+  }
+  return chart;
+}
+
+}  // namespace trainmark
