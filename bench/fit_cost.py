@@ -1,7 +1,7 @@
-"""The time and memory that `trainmark fit` takes for large models, from start to answer.
+"""The time and memory that `trainmark fit` and `plan` take for large models, from start to answer.
 
 The baseline is a Python that only imports the same libraries. Targets: a model of 7B to 8B in four
-times that and a script in ten, both under 2 GiB; every model within a minute.
+times that and a script or a plan in ten, all under 2 GiB; every model within a minute.
 """
 
 import argparse
@@ -39,6 +39,7 @@ CONFIGS = {
 class Case:
     words: str
     most_imports: float | None = None  # Else it has a minute, and no limit on memory.
+    command: str = "fit"
 
 
 CASES = (
@@ -50,6 +51,12 @@ CASES = (
     Case(
         "--cmd 'finetune.py llama-3-8b.json --lora --seq 512 --uneven --batch {batch}' --gpu h100",
         10,
+    ),
+    Case(
+        "llama-3-8b --seq 4k --tokens 2B --gpu a100-80gb,h100,mi300x "
+        "--price a100-80gb=1.4,h100=2.5,mi300x=2",
+        10,
+        "plan",
     ),
     Case("llama-2-70b --gpu h100 --seq 2048 --method qlora --checkpointing on"),
     Case("llama-2-70b --gpu h100 --seq 2048"),  # Does not fit, so remedies are sought too.
@@ -96,11 +103,17 @@ def main() -> int:
         base, base_bytes = sorted(
             cost_of([sys.executable, "-c", BASELINE], folder) for _ in range(3)
         )[1]
-        print("| `trainmark fit` | seconds | times the imports | GiB | target |")
+        print("| `trainmark` | seconds | times the imports | GiB | target |")
         print("| --- | ---: | ---: | ---: | --- |")
         print(f"| the imports alone | {base:.1f} | 1.0 | {base_bytes / GIB:.2f} | |")
         for case in (each for each in CASES if re.search(only, each.words)):
-            words = [str(BINARY), "fit", *shlex.split(case.words), "--python", sys.executable]
+            words = [
+                str(BINARY),
+                case.command,
+                *shlex.split(case.words),
+                "--python",
+                sys.executable,
+            ]
             seconds, peak = cost_of(words, folder)
             met = (
                 seconds <= case.most_imports * base and peak < 2 * GIB
@@ -109,7 +122,10 @@ def main() -> int:
             )
             target = f"{case.most_imports}×" if case.most_imports else "60 s"
             cells = f"{seconds:.1f} | {seconds / base:.1f} | {peak / GIB:.2f}"
-            print(f"| `{case.words}` | {cells} | {target}: {verdict(met)} |", flush=True)
+            print(
+                f"| `{case.command} {case.words}` | {cells} | {target}: {verdict(met)} |",
+                flush=True,
+            )
             missed |= not met
     return int(missed)
 

@@ -154,7 +154,7 @@ void from_json(const Json& json, Workload& value) {
 
 // clang-format off
 TRAINMARK_JSON_FIELDS(Goal,
-  FIELD(amount) FIELD(counts_tokens) FIELD(deadline) FIELD(prices) FIELD(plans) FIELD(names_layouts))
+  FIELD(amount) FIELD(counts_tokens) FIELD(deadline) FIELD(prices) FIELD(plans) FIELD(names_layouts) FIELD(names_counts))
 TRAINMARK_JSON_FIELDS(Settings,
   FIELD(python) FIELD(repeat) FIELD(jobs) FIELD(timeout) FIELD(stall_timeout) FIELD(keep_going)
   FIELD(stop_on_error) FIELD(memory_limit) FIELD(price) FIELD(refuse_shared_devices)

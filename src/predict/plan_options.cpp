@@ -14,6 +14,8 @@ namespace {
 
 /// Computing the forward pass again costs a step at least this much.
 constexpr double kLeastCostOfCheckpointing = 1.15;
+/// Another layout is traced only where communication and small batches cost this much.
+constexpr double kWorthATrace = 1.05;
 /// A plan with more memory to spare, or a plainer layout, wins unless the other is this much
 /// faster.
 constexpr double kLeastGain = 1.003;
@@ -28,6 +30,8 @@ std::string family_of(const Trial& trial) {
   return fmt::format("{} {} {}", trial.parameters.get("parallel"),
                      trial.parameters.get("checkpointing"), devices);
 }
+
+bool checkpoints(const Trial& trial) { return TrainingPoint(trial.parameters).checkpointing; }
 
 bool is_split(const Trial& trial) {
   const Layout layout = layout_of(trial);
@@ -137,9 +141,13 @@ std::optional<PlanOption> PlanOptions::adapted(const Trial& candidate) const {
   const int64_t to = devices_in(candidate);
   Forecast forecast = resized(*traced->forecast, layout, from, to);
   if (!device.is_cpu) allow_for_gpu(forecast, device.memory, to, suite_->settings);
-  forecast.is_emulated = forecast.is_emulated && device.capability > 0;
+  Notices warnings = traced->warnings;
+  if (forecast.is_emulated && device.capability == 0) {
+    forecast.is_emulated = false;
+    warnings.push_back(not_emulated(why_not_emulated(device)));
+  }
   return PlanOption{.trial = candidate,
-                    .trace = {.warnings = traced->warnings,
+                    .trace = {.warnings = std::move(warnings),
                               .hardware = device.name,
                               .forecast = std::move(forecast),
                               .record = resized(*traced->record, layout, from, to)}};
@@ -186,35 +194,48 @@ std::optional<PlanOption> PlanOptions::fastest_of(const std::vector<const Trial*
 /// Among the candidates for one count of one GPU.
 const Trial* PlanOptions::untraced_among(std::vector<const Trial*> some, bool splits) const {
   const bool takes_all = suite_->settings.goal.value_or(Goal()).names_layouts;
-  const auto checkpoints = [](const Trial* each) {
-    return TrainingPoint(each->parameters).checkpointing;
-  };
   const std::optional<PlanOption> best = fastest_of(some);
-  const bool is_near_its_best = best && !checkpoints(&best->trial) &&
-                                best->step < kLeastCostOfCheckpointing * best->unhindered;
-  std::erase_if(some, [&](const Trial* each) {
-    return trace_of(*each) != nullptr || !may_hold_weights(*each) ||
-           (checkpoints(each) && is_near_its_best) ||
-           (is_split(*each) && !takes_all && (!splits || best));
-  });
-  // The most sharded first, which is the likeliest to fit.
-  const auto order = [&](const Trial* each) {
-    return std::pair(checkpoints(each), -holders_of_weights(*each));
+  const auto may_win = [&](const Trial& each) {
+    if (!takes_all && is_split(each) && (!splits || best)) return false;
+    if (!best || checkpoints(best->trial))
+      return !best || takes_all || best->can_gain(kWorthATrace);
+    if (checkpoints(each)) return best->can_gain(kLeastCostOfCheckpointing);
+    return takes_all || best->can_gain(kWorthATrace);
   };
-  return some.empty() ? nullptr : std::ranges::min(some, {}, order);
+  std::erase_if(some, [&](const Trial* each) {
+    return trace_of(*each) != nullptr || !may_hold_weights(*each) || !may_win(*each);
+  });
+  // The suite has the plainest layouts first.
+  return some.empty()
+             ? nullptr
+             : std::ranges::min(some, {}, [](const Trial* each) { return checkpoints(*each); });
 }
 
+/// One device is the plainest plan, and the most are the fastest. Those between are looked into
+/// only while the GPU has no plan in time that is close to the cheapest that one could be.
 std::optional<Trial> PlanOptions::next_trace() const {
-  const std::optional<Seconds> deadline = suite_->settings.goal.value_or(Goal()).deadline;
-  const auto is_answer = [&](const PlanOption& option) {
-    return !deadline || option.step * steps_of(*suite_, option.trial) <= deadline->count();
+  const Goal goal = suite_->settings.goal.value_or(Goal());
+  const auto is_in_time = [&](const PlanOption& option) {
+    return !goal.deadline ||
+           option.step * steps_of(*suite_, option.trial) <= goal.deadline->count();
   };
   for (const bool splits : {false, true}) {
     for (const std::string& gpu : gpus_) {
-      if (splits && std::ranges::any_of(fastest(gpu), is_answer)) continue;
       const auto& counts = targets_.at(gpu).candidates;
+      std::vector<PlanOption> known = fastest(gpu);
+      std::erase_if(known, std::not_fn(is_in_time));
+      if (counts.empty() || (splits && !known.empty())) continue;
+      std::vector<int64_t> open{1, counts.rbegin()->first};
+      const bool is_settled = std::ranges::any_of(known, [](const PlanOption& each) {
+        return !checkpoints(each.trial) && !each.can_gain(kWorthATrace);
+      });
       for (auto count = counts.rbegin(); count != counts.rend(); ++count) {
-        if (const Trial* next = untraced_among(count->second, splits)) return trial_to_trace(*next);
+        if (!is_settled || goal.names_counts) open.push_back(count->first);
+      }
+      for (const int64_t count : open) {
+        const Trial* next =
+            counts.contains(count) ? untraced_among(counts.at(count), splits) : nullptr;
+        if (next != nullptr) return trial_to_trace(*next);
       }
     }
   }

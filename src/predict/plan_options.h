@@ -15,6 +15,7 @@ struct PlanOption {
   double unhindered = 0;  ///< The same without communication, and in one micro-batch.
 
   [[nodiscard]] int64_t devices() const { return count_of(trial.parameters, "devices"); }
+  [[nodiscard]] bool can_gain(double factor) const { return step > factor * unhindered; }
 };
 
 /// The steps of the whole training.
@@ -24,7 +25,7 @@ struct PlanOption {
 ///
 /// A layout with one way of checkpointing is traced once, at its largest count, and that serves
 /// every GPU, count and batch. Traces that cannot win are not asked for: a layout whose share of
-/// the weights alone is too large, checkpointing where a plan without it is near its best, and
+/// the weights alone is too large, any other where a plan has little left to gain, and
 /// splits of a layer or a sequence where plain data parallelism has an answer.
 class PlanOptions {
  public:

@@ -6,11 +6,13 @@
 #include "predict/plan_options.h"
 #include "predict/predicted_trial.h"
 #include "predict/verdicts.h"
+#include "training/point.h"
 
 namespace trainmark {
 namespace {
 
 constexpr double kSecondsAnHour = 3600;
+constexpr double kClearlyWithin = 0.97;
 
 class PlanPlanner final : public Planner {
  public:
@@ -100,13 +102,19 @@ class PlanPlanner final : public Planner {
     return found == checks_.end() ? nullptr : &found->second;
   }
 
-  /// What `fit` would do for this very trial: emulate it, or else trace it for the margin.
+  /// What `fit` would do for this very trial: emulate it, or else trace it for the margin. The
+  /// trace at hand is as good if it had several micro-batches too, and leaves room for padding.
   [[nodiscard]] std::optional<Attempt> next_check(const PlanOption& option) const {
     const Attempt* earlier = check_of(option.trial);
     const Attempt& so_far = earlier != nullptr ? *earlier : option.trace;
     Attempt check{.trial = option.trial, .action = Action::predict};
     if (!so_far.forecast || !so_far.forecast->is_emulated) {
-      return earlier == nullptr ? std::optional(check) : std::nullopt;
+      const TrainingPoint point(option.trial.parameters);
+      const bool is_known =
+          earlier != nullptr || (so_far.forecast && point.accumulate > 1 &&
+                                 so_far.forecast->needed(point.batch.value_or(1)).value() <
+                                     kClearlyWithin * so_far.forecast->capacity.value());
+      return is_known ? std::nullopt : std::optional(check);
     }
     if (!so_far.forecast->verdicts.empty()) return std::nullopt;
     check.warnings = so_far.warnings;

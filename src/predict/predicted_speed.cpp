@@ -26,6 +26,9 @@ Metric predicted(std::string_view name, std::optional<double> factor,
   return metric;
 }
 
+/// Operations on a few indices are counted, but are not worth a word.
+bool has_unknown_work(const StepTime& time) { return time.unknown_seconds > 1e-3 * time.seconds; }
+
 std::optional<DeviceModel> target_of(const StepRecord& record, const Settings& settings) {
   if (!settings.gpu.empty()) return target_gpu(settings);
   const DeviceModel* own = find_device_model(record.gpu);
@@ -42,7 +45,7 @@ void add_caveats(const PredictedStep& step, const DeviceModel& device, const Set
                                     device.name, device.curves_of),
                         "`trainmark calibrate` on one narrows it"});
   }
-  if (time.unknown_count >= 1) {
+  if (has_unknown_work(time)) {
     std::vector<std::string> names = time.unknown_names;
     names.resize(std::min(names.size(), kMostNamedOperations));
     add_once(warnings, {NoticeCode::unknown_operations,
@@ -128,6 +131,7 @@ std::optional<PredictedStep> add_predicted_speed(const StepRecord& record, const
   attempt.metrics.push_back(step->rate("tokens_per_second_per_device",
                                        tokens ? std::optional(*tokens / sharers) : std::nullopt));
   attempt.metrics.push_back(step->rate("samples_per_second", samples));
+  attempt.settings.set("unknown_operations", fmt::format("{:.0f}", step->time.unknown_count));
   add_caveats(*step, *device, settings, attempt.warnings);
   return step;
 }
@@ -154,7 +158,7 @@ std::optional<Notice> far_below_prediction(const StepRecord& record, const Devic
                                            double seconds) {
   const auto speeds = speeds_of(device);
   const auto step = speeds ? predict_step(record, *speeds, 1, 1) : std::nullopt;
-  if (!step || step->time.unknown_count > 0 || seconds < kFarBeyondRange * step->slowest) {
+  if (!step || has_unknown_work(step->time) || seconds < kFarBeyondRange * step->slowest) {
     return std::nullopt;
   }
   return Notice{

@@ -84,6 +84,7 @@ class Pricer {
       if (each.kind == "host") continue;
       if (each.kind == "unknown") {
         noted_.unknown_count += runs * count;
+        noted_.unknown_seconds += runs * count * kernel_seconds(each);
         add_once(noted_.unknown_names, each.variant);
       }
       if (!each.is_collective()) {

@@ -15,6 +15,7 @@ struct StepTime {
   double host_wait = 0;      ///< And the part in which the GPU waits for the host.
   bool crosses_nodes = false;
   double unknown_count = 0;  ///< Operations that were priced only by their bytes.
+  double unknown_seconds = 0;
   std::vector<std::string> unknown_names;
   /// A curve that the step needs and the device lacks. The other fields then mean nothing.
   std::string missing_curve;

@@ -37,6 +37,10 @@ double live_bytes(const Forecast& forecast, int64_t batch) {
 
 }  // namespace
 
+Notice not_emulated(const std::string& reason) {
+  return {NoticeCode::predicted_by_margin, "not run on the emulator: " + reason};
+}
+
 const BatchVerdict* verdict_at(const Forecast& forecast, int64_t batch) {
   const auto found = std::ranges::find(forecast.verdicts, batch, &BatchVerdict::batch);
   return found == forecast.verdicts.end() ? nullptr : &*found;

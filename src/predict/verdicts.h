@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/forecast.h"
+#include "core/notice.h"
 
 namespace trainmark {
 
@@ -12,6 +13,9 @@ namespace trainmark {
 // Live tensors grow in a line with the batch, but what the allocator wastes does not: a batch of 7
 // can fail where 8 runs. So the trace only brackets the largest batch. The emulator bisects the
 // bracket, and then tries a tenth more than the largest that ran, in case it stopped at such a gap.
+
+/// The warning of a trial that the margin answers for.
+[[nodiscard]] Notice not_emulated(const std::string& reason);
 
 /// Null for a batch that has not been emulated.
 [[nodiscard]] const BatchVerdict* verdict_at(const Forecast& forecast, int64_t batch);

@@ -116,6 +116,10 @@ DeviceModel target_gpu(std::string_view name) {
   }
 }
 
+std::string why_not_emulated(const DeviceModel& device) {
+  return "the emulator poses as NVIDIA's GPUs only, not as " + device.name;
+}
+
 DeviceModel target_gpu(const Settings& settings) {
   const auto text = settings.device_files.find(settings.gpu);
   return text ? read_device_file(*text, settings.gpu) : target_gpu(settings.gpu);

@@ -56,7 +56,10 @@ struct DeviceModel {
 /// Throws InputError.
 [[nodiscard]] DeviceModel target_gpu(std::string_view name);
 
-/// The same for `settings.gpu`, which may also be one of its device files.
+/// For a device without a `capability`.
+[[nodiscard]] std::string why_not_emulated(const DeviceModel& device);
+
+/// The device of `settings.gpu`, which may also be one of its device files.
 [[nodiscard]] DeviceModel target_gpu(const Settings& settings);
 
 /// The suite's settings, with this trial's GPU as `gpu`.

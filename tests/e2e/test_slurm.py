@@ -370,6 +370,14 @@ def test_a_model_trains_across_two_nodes_from_a_login_node_without_torch(login):
 
 @pytest.mark.fresh_python
 @pytest.mark.torch
+def test_two_nodes_are_calibrated_with_the_network_between_them(login):
+    device = login.json("calibrate", "--device=cpu", "--slurm", "--yes", "--nodes=2")
+    assert device["node_devices"] == 1 and "link" not in device["curves"]
+    assert [size for size, _ in device["curves"]["network"]][-1] == pytest.approx(2**24, rel=1e-3)
+
+
+@pytest.mark.fresh_python
+@pytest.mark.torch
 @pytest.mark.parametrize("launcher", ["", "srun --ntasks=2 bash -c"], ids=["ours", "its-own-srun"])
 def test_a_script_is_profiled_across_two_nodes_and_killed_on_both(login, launcher):
     script = ROOT / "tests/e2e/scripts/plain_loop.py"

@@ -1,12 +1,14 @@
 #include "fuzz/parsers.h"
 
 #include <array>
+#include <cmath>
 
 #include "analysis/compare/comparison.h"
 #include "analysis/document/document.h"
 #include "analysis/document/secrets.h"
 #include "analysis/merge.h"
 #include "base/decoder.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "core/command_line.h"
@@ -22,8 +24,10 @@
 #include "interop/optimum/optimum_suite.h"
 #include "launch/slurm/client.h"
 #include "launch/slurm/options.h"
+#include "predict/pricing.h"
 #include "report/report.h"
 #include "training/axes.h"
+#include "training/device_file.h"
 
 namespace trainmark {
 namespace {
@@ -168,7 +172,20 @@ void documents(std::string_view bytes) {
   });
 }
 
-constexpr std::array<FuzzTarget, 6> kTargets{{{"benchmarks", benchmarks},
+/// Whatever is taken for a device must price a step to a finite time.
+void devices(std::string_view bytes) {
+  may_refuse([&] {
+    const auto speeds = speeds_of(read_device_file(decode_text(bytes), "device.json"));
+    const StepRecord step = read_whole_step(Json::parse(R"([{"phase": "forward", "operations": [
+        ["product", "", "fp32", [1, 64, 64, 64], 1e5, 1], ["rows", "", "bf16", [1], 1e9, 1],
+        ["attention-backward", "", "fp32", [4, 64, 128, 32], 1e5, 1],
+        ["all-reduce", "", "", [64, 1], 1e6, 1]]}])"));
+    if (!std::isfinite(price_step(step, speeds.value_or(Speeds()), 1, 1).seconds)) std::abort();
+  });
+}
+
+constexpr std::array<FuzzTarget, 7> kTargets{{{"benchmarks", benchmarks},
+                                              {"devices", devices},
                                               {"optimum", optimum},
                                               {"logs", logs},
                                               {"words", words},

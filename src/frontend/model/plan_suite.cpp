@@ -169,7 +169,7 @@ Suite make_plan_suite(ModelStudy study, const PlanQuestion& question,
     study.axes.try_emplace(
         "devices", std::vector{std::to_string(first.calibrated.value_or(Speeds()).node_devices)});
   }
-  const bool counts_are_named = !study.axes.try_emplace("devices", device_counts(most)).second;
+  goal.names_counts = !study.axes.try_emplace("devices", device_counts(most)).second;
   study.axes.try_emplace("checkpointing", std::vector<std::string>{"off", "on"});
   const bool is_full = !study.axes.contains("method") || study.axes["method"].empty() ||
                        find_axis("method")->read(study.axes["method"][0]) == "full";
@@ -194,7 +194,10 @@ Suite make_plan_suite(ModelStudy study, const PlanQuestion& question,
                        "use ddp or fsdp");
     }
     const bool divides = settings.global_batch.value_or(1) % replicas_of(trial) == 0;
-    if ((question.is_for_export && !is_exported) || (!divides && !counts_are_named)) continue;
+    if ((question.is_for_export && !is_exported) || (!divides && !goal.names_counts)) continue;
+    // Within a node, groups of shards gain nothing.
+    const int64_t group = parse_layout(trial.parameters.get("parallel")).shard;
+    if (group > 0 && group < Speeds().node_devices && !goal.names_layouts) continue;
     trial.origin = suite.trials.size();
     suite.trials.push_back(std::move(trial));
   }

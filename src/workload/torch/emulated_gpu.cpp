@@ -51,9 +51,7 @@ std::optional<DeviceModel> card_of_this_machine() {
 }
 
 void check_vendor(const DeviceModel& card) {
-  if (card.capability == 0) {
-    throw InputError(fmt::format("the emulator poses as NVIDIA's GPUs only, not as {}", card.name));
-  }
+  if (card.capability == 0) throw InputError(why_not_emulated(card));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "predict/recording.h"
+#include "predict/verdicts.h"
 
 namespace trainmark {
 namespace {
@@ -24,10 +25,6 @@ std::optional<std::string> reason_to_doubt(const Forecast& forecast, const Batch
 }
 
 }  // namespace
-
-Notice not_emulated(const std::string& reason) {
-  return {NoticeCode::predicted_by_margin, "not run on the emulator: " + reason};
-}
 
 void emulate(WorkerClient& worker, const Suite& suite, Attempt& attempt) {
   Forecast forecast = std::exchange(attempt.forecast, std::nullopt).value_or(Forecast());

@@ -11,7 +11,4 @@ namespace trainmark {
 /// back to its margin, with a warning. A call that the emulator lacks makes it `unsupported`.
 void emulate(WorkerClient& worker, const Suite& suite, Attempt& attempt);
 
-/// The warning that a GPU's forecast rests on a margin.
-[[nodiscard]] Notice not_emulated(const std::string& reason);
-
 }  // namespace trainmark

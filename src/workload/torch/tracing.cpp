@@ -8,10 +8,10 @@
 #include "predict/extrapolation.h"
 #include "predict/recording.h"
 #include "predict/reserve.h"
+#include "predict/verdicts.h"
 #include "probe/host.h"
 #include "training/device_table.h"
 #include "training/point.h"
-#include "workload/torch/emulating.h"
 
 namespace trainmark {
 namespace {
@@ -70,6 +70,7 @@ void predict(WorkerClient& worker, const Suite& suite, const std::optional<Emula
   Json request = trial_request("trace", suite, attempt.trial);
   // A search tries a batch of 1 whatever is predicted, so only `fit` spends a trace on it.
   request["batches"] = suite.traits().predicts ? Json{1, 2, 3} : Json{2, 3};
+  if (suite.traits().ranks_plans && !point.batch) request["batches"] = Json{2, 3};
   if (!is_traced) request["batches"] = Json::array();
   std::optional<DeviceModel> gpu;
   const Settings settings = settings_for(suite, attempt.trial);

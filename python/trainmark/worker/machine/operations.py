@@ -57,7 +57,7 @@ _KINDS = _by_name(
     scattered="index_put _index_put_impl index_add index_copy scatter scatter_add",
     streamed="copy _to_copy clone cat stack _chunk_cat chunk_cat chunk_cat_mixed_dtype split_with_sizes_copy repeat "
     "constant_pad_nd slice select embedding_dense tril triu flip roll native_dropout_backward "
-    "masked_fill where dequantize_4bit dequantize_blockwise "
+    "masked_fill where floor_divide dequantize_4bit dequantize_blockwise "
     "_amp_foreach_non_finite_check_and_unscale _amp_update_scale",
     special="exp log tanh sigmoid silu gelu erf sin cos softplus",
     rows="_softmax _log_softmax _safe_softmax _softmax_backward_data _log_softmax_backward_data "
