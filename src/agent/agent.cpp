@@ -58,6 +58,7 @@ void Agent::run(const Suite& suite, const Job& job, JobFolder folder, bool echo)
     if (done.outcome != Outcome::cancelled) planner->observe(done);
     observer_({Event::Kind::finished, job_, "", std::move(done), planner->remaining()});
   }
+  Checkouts::remove(folder.path());
   folder.conclude(planner->findings());
 }
 
@@ -68,8 +69,10 @@ Attempt Agent::attempt(const Suite& suite, const Proposal& proposal, JobFolder& 
     attempt.started = unix_now();
     if (attempt.action == Action::record) return attempt;
 
-    tell(Event::Kind::started,
-         (attempt.action == Action::predict ? "predicting " : "") + shown_name(attempt.trial));
+    const char* doing = attempt.action == Action::predict ? "predicting "
+                        : attempt.action == Action::match ? "in turns with "
+                                                          : "";
+    tell(Event::Kind::started, doing + shown_name(attempt.trial));
     const Stopwatch clock;
     try {
       executor_.execute(suite, proposal, {echo_, restarts}, attempt);

@@ -5,8 +5,11 @@
 #include <map>
 
 #include "analysis/grouping.h"
+#include "analysis/step_work.h"
+#include "base/text.h"
 #include "core/metric_table.h"
 #include "core/score.h"
+#include "core/users_metric.h"
 #include "stats/student.h"
 #include "stats/summary.h"
 #include "training/point.h"
@@ -68,17 +71,42 @@ TrialResult& editable(Result& result, const TrialResult* trial) {
   return result.trials[trial - result.trials.data()];
 }
 
+/// Whether the metric makes a trial look better for doing less in a step.
+bool favours_small_steps(const Metric& metric) {
+  return is_per_step(metric) ||
+         (kind_of(metric) == MetricKind::total && metric.name != "seconds_to_target");
+}
+
+std::optional<Notice> warning_on_work(const Result& result, const TrialResult& trial,
+                                      const StepWork& work) {
+  const Metric& metric = *compared_metric(result, trial);
+  if (!work.differs() || !favours_small_steps(metric)) return std::nullopt;
+  const std::string cause = fmt::format("{} changes the work in a step, so {} is no throughput",
+                                        join(work.flags(), " and "),
+                                        !is_per_step(metric) ? "the time of a whole run"
+                                        : metric.better == Better::higher ? "a rate of steps"
+                                                                          : "the time of a step");
+  if (is_per_step(metric) && work.is_known()) {
+    return Notice{NoticeCode::work_differs, cause,
+                  "the best does the most work a second, and Diff % is of the metric as logged"};
+  }
+  return Notice{NoticeCode::work_differs, cause + ", and none is called best",
+                "--profile counts the samples, and with --until-loss it times the learning"};
+}
+
 void set_differences(Result& result, const Trials& cell) {
   const bool batches_differ = std::any_of(cell.begin(), cell.end(), [&](const TrialResult* trial) {
     return trial->trial.parameters.get("batch") != cell.front()->trial.parameters.get("batch");
   });
   const Trials alike = comparable(result, cell);
   const Baselines baselines(result, cell);
+  const StepWork work(alike);
   for (const TrialResult* trial : cell) {
     TrialResult& row = editable(result, trial);
     std::erase_if(row.warnings, [](const Notice& earlier) {
       return earlier.code == NoticeCode::not_comparable ||
-             earlier.code == NoticeCode::ranked_per_sample;
+             earlier.code == NoticeCode::ranked_per_sample ||
+             earlier.code == NoticeCode::work_differs;
     });
     const Metric* metric = compared_metric(result, row);
     if (metric == nullptr) continue;
@@ -87,6 +115,7 @@ void set_differences(Result& result, const Trials& cell) {
                               "batches differ, so the best does the most samples a second; Diff % "
                               "is of the metric as logged"});
     }
+    if (const auto warning = warning_on_work(result, row, work)) row.warnings.push_back(*warning);
     if (!std::binary_search(alike.begin(), alike.end(), trial)) {
       row.warnings.push_back(
           {NoticeCode::not_comparable, "not compared with the others: its metric or unit differs"});
@@ -152,10 +181,6 @@ void set_scaling(Result& result) {
 
 }  // namespace
 
-bool are_alike(const Metric& one, const Metric& other) {
-  return one.name == other.name && one.unit == other.unit && one.scope == other.scope;
-}
-
 const Metric* compared_metric(const Result& result, const TrialResult& trial) {
   if (trial.outcome != Outcome::ok || trial.metrics.empty()) return nullptr;
   const std::string& chosen = result.suite.presentation.metric;
@@ -192,10 +217,15 @@ Trials in_order_of_merit(const Result& result, const Trials& rivals, bool heed_s
   const bool across_batches = std::any_of(ranked.begin(), ranked.end(), [&](const TrialResult* t) {
     return batch_of(*t) != batch_of(*ranked.front());
   });
+  const StepWork work(ranked);
+  const Metric* metric = work.differs() ? compared_metric(result, *ranked.front()) : nullptr;
+  const bool by_work = metric != nullptr && favours_small_steps(*metric);
+  if (by_work && !(is_per_step(*metric) && work.is_known())) return {};
   std::vector<std::tuple<bool, double, double, const TrialResult*>> order;
   for (const TrialResult* trial : ranked) {
-    order.emplace_back(wary && ran_out_of_memory_once(*trial),
-                       -merit(result, *trial, across_batches), memory_of(*trial), trial);
+    const double own =
+        merit(result, *trial, across_batches || by_work) * (by_work ? work.of(*trial) : 1);
+    order.emplace_back(wary && ran_out_of_memory_once(*trial), -own, memory_of(*trial), trial);
   }
   std::sort(order.begin(), order.end());
   for (size_t at = 0; at < order.size(); ++at) ranked[at] = std::get<3>(order[at]);
@@ -260,7 +290,8 @@ void rank(Result& result) {
   }
   for (const Trials& cell : cells_of(result)) {
     const Trials ranked = in_order_of_merit(result, cell);
-    if (!ranked.empty()) editable(result, ranked.front()).best = true;
+    if (!ranked.empty() && !result.suite.traits().measures_commits)
+      editable(result, ranked.front()).best = true;
     if (!result.suite.traits().predicts) set_differences(result, cell);
   }
   set_scaling(result);

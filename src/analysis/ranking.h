@@ -7,16 +7,14 @@
 
 namespace trainmark {
 
-/// The same name, unit and scope. No other metrics are ever compared.
-[[nodiscard]] bool are_alike(const Metric& one, const Metric& other);
-
 /// The suite's chosen metric, or else the trial's first. Null where it has no value.
 [[nodiscard]] const Metric* compared_metric(const Result& result, const TrialResult& trial);
 
 /// The trials that compete for `best`: those of one cell that ran on the same hardware.
 [[nodiscard]] std::vector<Trials> cells_of(const Result& result);
 
-/// Those that can win, the best first. A search that has ended is represented by its choice.
+/// Those that can win, the best first. A search that has ended is represented by its choice. None
+/// can where the variations change the work in a step, and the metric does not say by how much.
 [[nodiscard]] Trials in_order_of_merit(const Result& result, const Trials& rivals,
                                        bool heed_searches = true);
 

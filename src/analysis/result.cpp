@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analysis/document/redaction.h"
+#include "analysis/loss_curves.h"
 #include "analysis/ranking.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -207,7 +208,7 @@ bool has_same_parameters(const Trial& one, const Trial& other) {
 std::vector<std::vector<TrialResult>> group_by_origin(Run& run) {
   std::vector<std::vector<TrialResult>> groups(run.suite.trials.size());
   for (Attempt& attempt : run.attempts) {
-    if (attempt.action == Action::predict || attempt.trial.origin >= groups.size()) continue;
+    if (!is_result(attempt.action) || attempt.trial.origin >= groups.size()) continue;
     std::vector<TrialResult>& group = groups[attempt.trial.origin];
     auto row = std::find_if(group.begin(), group.end(), [&](const TrialResult& known) {
       return has_same_parameters(known.trial, attempt.trial);
@@ -254,8 +255,11 @@ const Finding* finding_of(const Result& result, const TrialResult& trial) {
 
 Result summarise(Run run) {
   Result result;
+  result.matches = std::ranges::count(run.attempts, Action::match, &Attempt::action);
+  const bool hides_untried = run.suite.traits().seeks_culprits && !run.attempts.empty();
   for (std::vector<TrialResult>& group : group_by_origin(run)) {
     for (TrialResult& row : group) {
+      if (hides_untried && row.attempts.empty()) continue;
       reduce(row, run.suite);
       row.trial.name = shown_name(row.trial);
       result.trials.push_back(std::move(row));
@@ -267,6 +271,7 @@ Result summarise(Run run) {
   std::stable_sort(result.findings.begin(), result.findings.end(),
                    [](const Finding& a, const Finding& b) { return a.origin < b.origin; });
   rank(result);
+  compare_learning(result);
   redact(result);
   return result;
 }

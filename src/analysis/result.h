@@ -31,6 +31,7 @@ struct Result {
   Suite suite;
   std::vector<TrialResult> trials;  ///< In plan order.
   std::vector<Finding> findings;    ///< In order of origin.
+  size_t matches = 0;  ///< Attempts in which rivals took turns, and which belong to no trial.
 };
 
 /// Reduces attempts to trials and marks the best. Trials without an attempt are `planned`.

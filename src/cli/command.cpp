@@ -36,8 +36,8 @@ Registration::Registration(Command (*describe)()) { registered().push_back(descr
 
 std::vector<Command> all_commands() {
   const std::vector<std::string> order{
-      "model",  "fit",     "profile", "sweep",  "run",    "scan",  "import", "list",  "show",
-      "report", "history", "compare", "remove", "resume", "rerun", "cancel", "doctor"};
+      "model",  "fit",     "profile", "sweep",  "run",    "scan",   "import", "list",   "show",
+      "report", "history", "compare", "bisect", "remove", "resume", "rerun",  "cancel", "doctor"};
   std::vector<Command> commands;
   for (const auto describe : registered()) commands.push_back(describe());
   const auto place = [&](const Command& command) {

@@ -21,6 +21,7 @@ Flags benchmark_flags() {
       {"benchmark", Takes::many, "NAME...", "only these, in this order, and what they need", group},
       {"include-convergence", Takes::nothing, "", "also those with _conv in their name", group},
       {"allow-wandb", Takes::nothing, "", "leave wandb flags in the commands", group},
+      until_loss_flag(group),
       trace_flag(group),
       {"compile-only", Takes::nothing, "", "pass this on to the commands, and read no metric",
        group},
@@ -45,7 +46,7 @@ int run_benchmarks(const Arguments& arguments, const std::vector<Path>& files) {
   const std::vector<BenchmarkEntry> entries = select_entries(
       read_entries(files), arguments.list("benchmark"), arguments.has("include-convergence"));
   const CommandEdits edits{arguments.has("allow-wandb"), arguments.has("compile-only"),
-                           set_in_slurm_jobs(arguments), read_observation(arguments).trace};
+                           set_in_slurm_jobs(arguments), read_observation(arguments)};
   Execution execution = prepare_execution(arguments, read_settings(arguments));
 
   // All is checked before anything is installed, or Python is asked about a model.

@@ -1,5 +1,7 @@
 #include "cli/trial_flags.h"
+
 #include "base/text.h"
+#include "cli/commit_flags.h"
 #include "cli/output.h"
 #include "cli/show_result.h"
 #include "cli/slurm_flags.h"
@@ -117,8 +119,11 @@ Execution prepare_execution(const Arguments& arguments, Settings settings) {
 }
 
 int conclude(const Arguments& arguments, const Execution& execution, const Result& result) {
+  if (result.suite.commits() != nullptr && execution.has_results()) {
+    return execution.exit_status_of(show_commits(arguments, result) ? 0 : 1);
+  }
   show_result(arguments, result);
-  return execution.exit_status_of(result);
+  return execution.exit_status_of(exit_status(result));
 }
 
 }  // namespace trainmark

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "base/units.h"
 #include "core/advice.h"
 #include "core/forecast.h"
+#include "core/loss_curve.h"
 #include "core/metric.h"
 #include "core/outcome.h"
 #include "core/trial.h"
@@ -18,7 +20,13 @@ enum class Action {
   measure,  ///< Run the trial.
   predict,  ///< Trace its memory. Such an attempt informs the planner, and is no trial's result.
   record,   ///< Store the planner's own verdict, such as `skipped`, without running anything.
+  match,    ///< Have the rivals take turns of a few steps. It too is no trial's result.
 };
+
+/// Whether such an attempt counts among those of its trial.
+[[nodiscard]] constexpr bool is_result(Action action) {
+  return action == Action::measure || action == Action::record;
+}
 
 /// One execution of a trial. Repeats and retries are attempts of their own.
 struct Attempt {
@@ -32,12 +40,17 @@ struct Attempt {
   Metrics metrics;               ///< The first is the one compared.
   std::vector<double> steps;     ///< Seconds of every step, warm-up included.
   size_t warmup_steps = 0;
-  bool cut_short = false;  ///< Stopped early, as a clear loser.
+  bool cut_short = false;  ///< A search's quick look, which ended before it had settled.
+  LossCurve losses;
   Notices warnings;
   std::vector<Advice> advice;  ///< For a script.
   Properties settings;         ///< What the worker resolved: learning rate, epsilon, threads…
   std::string hardware;        ///< The name of the device that it ran on.
   std::optional<Forecast> forecast;
+  /// Who takes turns, in rising order: batch sizes of one search, or commits by their places in
+  /// the suite. A match has the turns of all. Any other attempt is one turn of one of them.
+  std::vector<int64_t> rivals;
+  std::vector<std::map<int64_t, double>> rounds;  ///< Of a match: each rival's speed.
   /// The folder with its logs. Set by the store, and not stored.
   std::string folder;
 
@@ -47,15 +60,33 @@ struct Attempt {
   }
 };
 
-/// What a planner concluded about one search.
+/// One rival's speed against another's, measured in turns. Changes are in per cent of the speed.
+struct Contrast {
+  int64_t rival = 0;
+  int64_t against = 0;
+  double change_percent = 0;
+  std::optional<double> low;  ///< With `high`, the 95% interval.
+  std::optional<double> high;
+  size_t rounds = 0;
+  double speed = 0;  ///< The median of its turns, as `batch_score` gives them.
+  double speed_against = 0;
+};
+
+/// What a planner concluded about one search, or about one commit.
 struct Finding {
   size_t origin = 0;  ///< The search's place in Suite::trials.
   /// The batch chosen, which among ties is the one with less memory.
   std::optional<int64_t> batch;
   std::vector<int64_t> ties;  ///< Other sizes that could not be told from it.
-  /// Why it stopped: "plateau", "memory", "max-batch", "budget", "latency" or "failure".
+  /// Why it stopped: "plateau", "memory", "max-batch", "budget", "latency" or "failure". For a
+  /// commit: "slower", "faster", "same", "unclear" or "failure".
   std::string stop;
   std::string note;  ///< The same for people, in one line.
+  /// Whether the choice is known to be within the tolerance of the best size tried, or the commit's
+  /// verdict is known. Empty where nothing was timed, and in older runs.
+  std::optional<bool> certain;
+  std::string remedy;  ///< The flag that would make it certain.
+  std::vector<Contrast> contrasts;
 };
 
 }  // namespace trainmark

@@ -103,7 +103,8 @@ ENUM_NAMES(Over, "steps", "attempts")
 ENUM_NAMES(Source, "pattern", "result-key", "expression", "preset")
 ENUM_NAMES(Reduction, "mean", "median", "first", "final", "min", "max", "percentile")
 ENUM_NAMES(WorkloadKind, "command", "model", "script")
-ENUM_NAMES(Action, "measure", "predict", "record")
+// The released program knows no match, but passes over a prediction. `rivals` tells them apart.
+ENUM_NAMES(Action, "measure", "predict", "record", "predict")
 
 TRAINMARK_FIELDS(Metric,
   FIELD(name) FIELD(unit) FIELD(scope) FIELD(better) FIELD(value) FIELD(low) FIELD(high) FIELD(n)
@@ -116,9 +117,12 @@ TRAINMARK_JSON_FIELDS(MetricPlan,
 TRAINMARK_FIELDS(Trial,
   FIELD(name) FIELD(parameters) FIELD(command) FIELD(workload) FIELD(origin) FIELD(cell)
   FIELD(replicas) FIELD(verdict) FIELD(reason) FIELD(kind) FIELD(implied))
-TRAINMARK_JSON_FIELDS(Observation, FIELD(trace) FIELD(allows_trackers) FIELD(read_ahead))
+TRAINMARK_JSON_FIELDS(Observation,
+  FIELD(trace) FIELD(allows_trackers) FIELD(read_ahead) FIELD(until_loss))
+TRAINMARK_JSON_FIELDS(Commits,
+  FIELD(repository) FIELD(folder) FIELD(build) FIELD(install) FIELD(threshold) FIELD(strict))
 TRAINMARK_JSON_FIELDS(CommandWorkload,
-  FIELD(directory) FIELD(metrics) FIELD(has_output_dir) FIELD(observation))
+  FIELD(directory) FIELD(metrics) FIELD(has_output_dir) FIELD(observation) FIELD(commits))
 TRAINMARK_FIELDS(Workload,
   FIELD(variables) FIELD(timeout) FIELD(repeat) FIELD(steps) FIELD(warmup) FIELD(needs)
   FIELD(columns) FIELD(file))
@@ -158,19 +162,44 @@ TRAINMARK_JSON_FIELDS(Settings,
   FIELD(stop_on_error) FIELD(memory_limit) FIELD(price) FIELD(refuse_shared_devices)
   FIELD(tolerance) FIELD(trial_budget) FIELD(steps) FIELD(warmup) FIELD(fresh) FIELD(max_batch)
   FIELD(global_batch) FIELD(budget) FIELD(max_latency) FIELD(gpu) FIELD(launcher))
-TRAINMARK_JSON_FIELDS(Presentation, FIELD(metric) FIELD(reported) FIELD(baseline))
+TRAINMARK_JSON_FIELDS(Presentation,
+  FIELD(metric) FIELD(reported) FIELD(baseline) FIELD(loss_tolerance))
 TRAINMARK_JSON_FIELDS(Suite,
   FIELD(kind) FIELD(workloads) FIELD(trials) FIELD(settings) FIELD(presentation))
-TRAINMARK_JSON_FIELDS(Job, FIELD(id) FIELD(trials) FIELD(devices))
-TRAINMARK_JSON_FIELDS(Attempt,
+TRAINMARK_JSON_FIELDS(Job, FIELD(id) FIELD(trials) FIELD(devices) FIELD(repeat))
+TRAINMARK_FIELDS(Attempt,
   FIELD(trial) FIELD(action) FIELD(outcome) FIELD(reason) FIELD(started) FIELD(seconds)
   FIELD(exit_code) FIELD(metrics) FIELD(steps) FIELD(warmup_steps) FIELD(cut_short) FIELD(warnings)
   FIELD(settings) FIELD(hardware) FIELD(forecast) FIELD(advice))
-TRAINMARK_JSON_FIELDS(Finding, FIELD(origin) FIELD(batch) FIELD(ties) FIELD(stop) FIELD(note))
+TRAINMARK_JSON_FIELDS(Contrast,
+  FIELD(rival) FIELD(against) FIELD(change_percent) FIELD(low) FIELD(high) FIELD(rounds)
+  FIELD(speed) FIELD(speed_against))
+TRAINMARK_JSON_FIELDS(Finding,
+  FIELD(origin) FIELD(batch) FIELD(ties) FIELD(stop) FIELD(note) FIELD(certain) FIELD(remedy)
+  FIELD(contrasts))
 TRAINMARK_JSON_FIELDS(RunInfo,
   FIELD(id) FIELD(name) FIELD(argv) FIELD(directory) FIELD(created) FIELD(environment)
   FIELD(fingerprint))
 // clang-format on
+
+void to_json(Json& json, const LossPoint& value) { json = {value.step, value.samples, value.loss}; }
+
+void from_json(const Json& json, LossPoint& value) { value = {json.at(0), json.at(1), json.at(2)}; }
+
+void to_json(Json& json, const Attempt& value) {
+  write_fields(json, value);
+  if (!value.losses.empty()) json["losses"] = value.losses;
+  if (!value.rivals.empty()) json["rivals"] = value.rivals;
+  if (!value.rounds.empty()) json["rounds"] = value.rounds;
+}
+
+void from_json(const Json& json, Attempt& value) {
+  read_fields(json, value);
+  read_field(json, "losses", value.losses);
+  read_field(json, "rivals", value.rivals);
+  read_field(json, "rounds", value.rounds);
+  if (value.action == Action::predict && !value.rivals.empty()) value.action = Action::match;
+}
 
 void to_json(Json& json, const Metric& value) {
   write_fields(json, value);

@@ -31,6 +31,8 @@ void to_json(Json& json, const Job& value);
 void from_json(const Json& json, Job& value);
 void to_json(Json& json, const Advice& value);
 void from_json(const Json& json, Advice& value);
+void to_json(Json& json, const LossPoint& value);
+void from_json(const Json& json, LossPoint& value);
 void to_json(Json& json, const Attempt& value);
 void from_json(const Json& json, Attempt& value);
 void to_json(Json& json, const Finding& value);

@@ -73,4 +73,13 @@ std::string expand_variables(std::string_view command, const VariableLookup& loo
   return expanded.append(command);
 }
 
+std::vector<std::string> words_to_run(std::string_view command, const VariableLookup& lookup,
+                                      const std::string& python) {
+  std::vector<std::string> words = split_words(expand_variables(command, lookup));
+  if (!words.empty() && (words[0].ends_with(".py") || words[0] == "-m")) {
+    words.insert(words.begin(), python);
+  }
+  return words;
+}
+
 }  // namespace trainmark

@@ -17,4 +17,10 @@ using VariableLookup = std::function<std::optional<std::string>(const std::strin
 /// Replaces $X and ${X}, inside any quotes too. Names that are not set stay as written.
 [[nodiscard]] std::string expand_variables(std::string_view command, const VariableLookup& lookup);
 
+/// The words of a user's command, with its variables expanded. One that starts with a .py file or
+/// with -m runs under `python`.
+[[nodiscard]] std::vector<std::string> words_to_run(std::string_view command,
+                                                    const VariableLookup& lookup,
+                                                    const std::string& python);
+
 }  // namespace trainmark

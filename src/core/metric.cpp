@@ -11,6 +11,10 @@ std::string_view name_of(Scope scope) {
 }
 std::string_view name_of(Over over) { return over == Over::steps ? "steps" : "attempts"; }
 
+bool are_alike(const Metric& one, const Metric& other) {
+  return one.name == other.name && one.unit == other.unit && one.scope == other.scope;
+}
+
 const Metric* find_metric(const Metrics& metrics, std::string_view name) {
   const auto found = std::find_if(metrics.begin(), metrics.end(),
                                   [&](const Metric& metric) { return metric.name == name; });

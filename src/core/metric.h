@@ -34,6 +34,9 @@ using Metrics = std::vector<Metric>;
 [[nodiscard]] std::string_view name_of(Scope scope);
 [[nodiscard]] std::string_view name_of(Over over);
 
+/// The same name, unit and scope. No other metrics are ever compared.
+[[nodiscard]] bool are_alike(const Metric& one, const Metric& other);
+
 [[nodiscard]] const Metric* find_metric(const Metrics& metrics, std::string_view name);
 [[nodiscard]] std::optional<double> value_of(const Metrics& metrics, std::string_view name);
 

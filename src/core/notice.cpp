@@ -52,6 +52,8 @@ constexpr Row kRows[] = {
     {attempts_left_out, "attempts-left-out"},
     {not_comparable, "not-comparable", Repeats::exactly, "not compared with the others:"},
     {ranked_per_sample, "ranked-per-sample", Repeats::exactly, "batches differ, so the best does"},
+    {work_differs, "work-differs"},
+    {learns_differently, "learns-differently"},
     {predicted_without_compile, "predicted-without-compile"},
     {missing_weights, "missing-weights", Repeats::in_other_figures, "; these start random"},
     {ranks_share_cores, "ranks-share-cores"},
@@ -103,6 +105,8 @@ constexpr Row kRows[] = {
     {time_limit, "time-limit"},
     {stall_limit, "stall-limit"},
     {cannot_start, "cannot-start"},
+    {build_failed, "build-failed"},
+    {too_few_turns, "too-few-turns"},
     {logged_error, "logged-error"},
     {exit_status, "exit-status"},
     {worker_error, "worker-error"},
@@ -143,6 +147,10 @@ NoticeCode recognise(std::string_view text, NoticeCode otherwise) {
 bool repeats_in_other_figures(NoticeCode code) {
   return notice_rows::find([&](const auto& row) { return row.code == code; }).repeats ==
          notice_rows::Repeats::in_other_figures;
+}
+
+bool tells_of_neighbours(const Notice& warning) {
+  return warning.code == NoticeCode::cpu_busy || warning.code == NoticeCode::gpu_shared;
 }
 
 void add_once(Notices& notices, Notice notice) {

@@ -47,6 +47,8 @@ enum class NoticeCode {
   attempts_left_out,
   not_comparable,
   ranked_per_sample,
+  work_differs,
+  learns_differently,
 
   // Warnings of the worker.
   predicted_without_compile,
@@ -110,6 +112,8 @@ enum class NoticeCode {
   time_limit,
   stall_limit,
   cannot_start,
+  build_failed,
+  too_few_turns,
   logged_error,
   exit_status,
   worker_error,
@@ -149,6 +153,9 @@ using Notices = std::vector<Notice>;
 
 /// Whether two warnings with this code say the same thing, though their figures differ.
 [[nodiscard]] bool repeats_in_other_figures(NoticeCode code);
+
+/// Whether the warning says that other processes took a share of the device.
+[[nodiscard]] bool tells_of_neighbours(const Notice& warning);
 
 /// Appends the notice unless the list has it already.
 void add_once(Notices& notices, Notice notice);

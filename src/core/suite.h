@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <variant>
@@ -27,6 +28,21 @@ struct Observation {
   std::string trace;  ///< Absolute; empty for no trace.
   bool allows_trackers = false;
   Seconds read_ahead{};  ///< For `fit`: how long it looks through the data for the largest batch.
+  std::optional<double> until_loss;  ///< It goes on until its smoothed loss is this low.
+};
+
+/// The git repository whose commits a command is run in. A trial's parameter `commit` names one.
+struct Commits {
+  std::string repository;  ///< Its git folder, absolute.
+  std::string folder;      ///< Where the command runs, from the top of a checkout.
+  std::string build;       ///< Runs once in each checkout.
+  std::string install;     ///< Runs whenever it is another commit's turn.
+  std::optional<double> threshold;
+  bool strict = false;
+
+  /// The least change of speed that counts. The default lies midway between none and 5%, and so
+  /// tells those two apart.
+  [[nodiscard]] double least_change() const { return threshold.value_or(0.025); }
 };
 
 /// A program that is run without a shell. Its command line is the trial's.
@@ -37,6 +53,7 @@ struct CommandWorkload {
   bool has_output_dir = false;
   /// If set, its steps are measured in place of `metrics`, and it is ended once they are known.
   std::optional<Observation> observation;
+  std::optional<Commits> commits;  ///< If set, it runs in a checkout of ours, not in `directory`.
 };
 
 /// What trials run.
@@ -105,6 +122,8 @@ struct Presentation {
   std::vector<std::string> reported;  ///< Further metrics for the table.
   /// The parameter `variation` of the trial that Diff % is against; empty for the lowest.
   std::optional<std::string> baseline;
+  /// How far a loss may lie from the baseline's, as a fraction; empty for the default.
+  std::optional<double> loss_tolerance;
 };
 
 /// What the user asked for, with every default resolved.
@@ -116,6 +135,18 @@ struct Suite {
   Presentation presentation;
 
   [[nodiscard]] const SuiteTraits& traits() const { return traits_of(kind); }
+
+  /// Null unless its trials are commits.
+  [[nodiscard]] const Commits* commits() const {
+    const CommandWorkload* command = workloads.empty() ? nullptr : workloads.front().command();
+    return traits().measures_commits && command != nullptr && command->commits ? &*command->commits
+                                                                               : nullptr;
+  }
+
+  /// How many attempts the user wants of a trial.
+  [[nodiscard]] size_t repeats_of(const Trial& trial) const {
+    return std::max<int64_t>(1, workloads[trial.workload].repeat.value_or(settings.repeat));
+  }
 
   /// Whether the trial is a batch search of this suite, or a size that one ran.
   [[nodiscard]] bool is_searched(const Trial& trial) const {
@@ -138,6 +169,8 @@ struct Job {
   size_t id = 0;
   std::vector<size_t> trials;  ///< Places in Suite::trials, in order.
   int64_t devices = 1;
+  /// If set, it makes only this one of its trial's repeats, from 0. Other jobs make the others.
+  std::optional<size_t> repeat;
 };
 
 }  // namespace trainmark

@@ -6,7 +6,7 @@
 namespace trainmark {
 
 /// The front end that made a suite.
-enum class SuiteKind { model, fit, sweep, run, scan, imported, profile };
+enum class SuiteKind { model, fit, sweep, refs, bisect, run, scan, imported, profile };
 
 /// How one kind of suite differs from the others. Code asks for a trait and never for the kind, so
 /// a new kind is one row in suite_traits.cpp.
@@ -25,6 +25,10 @@ struct SuiteTraits {
   bool probes_memory = false;
   /// Its trials are variations of one command, shown against a baseline.
   bool compares_variations = false;
+  /// Its trials are commits, the oldest first, which take turns within one job.
+  bool measures_commits = false;
+  /// It looks among them for those that made the command slower.
+  bool seeks_culprits = false;
   /// Its parameters do not say which program it runs.
   bool runs_any_command = false;
   /// Its trials are the entries of a file, known by their names and not by their parameters.

@@ -101,7 +101,11 @@ MetricKind kind_of(const Metric& metric) {
   if (metric.better == Better::higher) {
     return is_rate_of_steps(metric) ? MetricKind::step_rate : MetricKind::rate;
   }
-  return is_time_of_step(metric) ? MetricKind::step_time : MetricKind::level;
+  if (is_time_of_step(metric)) return MetricKind::step_time;
+  return mentions(metric, {"wall", "runtime", "elapsed"}) ||
+                 (mentions(metric, {"total"}) && mentions(metric, {"time", "seconds", "s"}))
+             ? MetricKind::total
+             : MetricKind::level;
 }
 
 }  // namespace trainmark

@@ -107,12 +107,15 @@ Result Execution::drive(Store& store, const RunFolder& folder, const RunPlan& pl
   return summarise(folder.read());
 }
 
-int Execution::exit_status_of(const Result& result) const {
-  if (interruption() != 0) return 128 + interruption();
-  if (request_.dry_run) return 0;
+bool Execution::has_results() const {
   const bool detached = request_.launch.typed.has("detach") && settings_.launcher.is_remote();
-  if (detached && !failed_) return 0;
-  return failed_ ? 1 : exit_status(result);
+  return !request_.dry_run && !detached;
+}
+
+int Execution::exit_status_of(int by_results) const {
+  if (interruption() != 0) return 128 + interruption();
+  if (failed_) return 1;
+  return has_results() ? by_results : 0;
 }
 
 }  // namespace trainmark

@@ -39,8 +39,11 @@ class Execution {
   /// Goes on with a stored run.
   [[nodiscard]] Result resume(const RunFolder& folder, bool retry_failed);
 
-  /// The command's exit status.
-  [[nodiscard]] int exit_status_of(const Result& result) const;
+  /// False after a dry run, or one that was left to a scheduler.
+  [[nodiscard]] bool has_results() const;
+
+  /// The command's exit status, given what its results alone would make it.
+  [[nodiscard]] int exit_status_of(int by_results) const;
 
  private:
   [[nodiscard]] RunInfo describe_run(const Suite& suite) const;

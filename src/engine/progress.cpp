@@ -44,6 +44,16 @@ void Progress::print(const Attempt& attempt) {
     if (attempt.outcome == Outcome::ok || attempt.outcome == Outcome::cancelled) return;
     return print(fmt::format("{}: no prediction: {}", name, attempt.reason.cause));
   }
+  if (attempt.action == Action::match) {
+    if (attempt.outcome == Outcome::cancelled) return;
+    const std::string rivals = plural(attempt.rivals.size() - 1, "rival");
+    return print(attempt.outcome == Outcome::ok
+                     ? fmt::format("{} and {}: {} of turns ({})", name, rivals,
+                                   plural(attempt.rounds.size(), "round"),
+                                   format_duration(attempt.seconds))
+                     : fmt::format("{} and {} take turns of whole attempts: {}", name, rivals,
+                                   attempt.reason.cause));
+  }
   ++finished_;
   measured_ += attempt.action == Action::measure ? 1 : 0;
   since_finished_ = Stopwatch();

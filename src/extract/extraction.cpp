@@ -207,6 +207,8 @@ void Extraction::finish(const Ending& ending, Attempt& attempt) {
       attempt.warnings.push_back(
           made_printable({reading.failure->reason.code, reading.failure->reason.cause}));
     }
+    // Only runs have rivals to hold a curve against.
+    if (ending.exit && reading.losses.size() > 1) attempt.losses = std::move(reading.losses);
     record(std::move(reading), state.compiled.plan, attempt);
   }
   attempt.warnings.insert(attempt.warnings.end(), verdict.warnings.begin(), verdict.warnings.end());

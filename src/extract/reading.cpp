@@ -22,6 +22,18 @@ Reading missing(const MetricRule& rule, std::string cause, std::string hint) {
   return reading;
 }
 
+LossCurve curve_of(const Series& losses, std::span<const double> steps) {
+  LossRecorder recorder;
+  size_t count = 0;
+  losses.visit([&](std::span<const double> block) {
+    for (const double loss : block) {
+      recorder.add({count < steps.size() ? steps[count] : static_cast<double>(count + 1), 0, loss});
+      ++count;
+    }
+  });
+  return recorder.curve();
+}
+
 bool is_loss(std::string_view name) { return contains(lowercase(name), "loss"); }
 
 Failure not_finite(const std::string& name, double sample) {
@@ -44,6 +56,7 @@ Reading read_series(const MetricRule& rule, Series series, bool keep_values) {
   const size_t found = series.size();
   Reading reading = empty_reading(rule);
   if (keep_values) reading.metric.values = series.load();
+  if (is_among(lowercase(rule.name), {"loss", "train_loss"})) reading.losses = curve_of(series);
   series.first = rule.warmup;
   if (series.size() <= rule.skip) {
     reading.failure = too_few(rule, found);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/loss_curve.h"
 #include "core/metric.h"
 #include "core/metric_rule.h"
 #include "core/outcome.h"
@@ -20,6 +21,7 @@ struct Reading {
   bool is_of_preset = false;
   std::vector<double> steps;  ///< Seconds of each, where the metric is a step's time.
   size_t warmup_steps = 0;
+  LossCurve losses;  ///< Where the metric is the training loss.
 };
 
 /// Has the rule's name, unit, scope and direction, and no value yet.
@@ -39,6 +41,9 @@ struct Reading {
 
 /// Fails a reading whose value is outside the rule's bounds.
 void check_bounds(const MetricRule& rule, Reading& reading);
+
+/// `steps` has the counter of each loss, or is empty.
+[[nodiscard]] LossCurve curve_of(const Series& losses, std::span<const double> steps = {});
 
 [[nodiscard]] bool is_loss(std::string_view name);
 

@@ -50,6 +50,13 @@ std::vector<std::string> code_run_by(const Suite& suite) {
     for (const auto& [name, value] : workload.variables) {
       lines.push_back(fmt::format("with {}={}", name, shell_quote(value)));
     }
+    if (const CommandWorkload* command = workload.command(); command && command->commits) {
+      const Commits& commits = *command->commits;
+      lines.push_back("the code of the commits in " + commits.repository);
+      for (const std::string& line : {commits.build, commits.install}) {
+        if (!line.empty()) lines.push_back(line);
+      }
+    }
     const ModelWorkload* model = workload.model();
     if (model && (model->trust_remote_code || contains(model->id, ".py:"))) {
       lines.push_back("the code of the model " + model->id);

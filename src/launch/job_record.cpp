@@ -72,7 +72,7 @@ void JobRecord::record(const JobEnd& ending, size_t earlier) {
   std::set<size_t> touched;
   for (const Attempt& attempt : folder_.finished_attempts()) {
     const bool counts = attempt.outcome != Outcome::cancelled || ending.outcome == attempt.outcome;
-    if (attempt.action != Action::predict && counts) touched.insert(attempt.trial.origin);
+    if (is_result(attempt.action) && counts) touched.insert(attempt.trial.origin);
   }
   for (const size_t origin : job_.trials) {
     const Trial& trial = suite_.trials[origin];

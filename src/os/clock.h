@@ -15,6 +15,11 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
+/// The monotonic clock itself, which other processes of this machine share.
+inline double monotonic_now() {
+  return Seconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
 /// Seconds since 1970. For labels, never for durations.
 inline double unix_now() {
   return Seconds(std::chrono::system_clock::now().time_since_epoch()).count();

@@ -94,6 +94,16 @@ std::vector<pid_t> descendants_of(pid_t root) {
   return found;
 }
 
+void pause_tree(pid_t root) {
+  kill(root, SIGSTOP);
+  for (const pid_t pid : descendants_of(root)) kill(pid, SIGSTOP);
+}
+
+void continue_tree(pid_t root) {
+  for (const pid_t pid : descendants_of(root)) kill(pid, SIGCONT);
+  kill(root, SIGCONT);
+}
+
 void kill_descendants(const std::vector<pid_t>& spared) {
   std::set<pid_t> frozen;
   // One that is not yet stopped may start another, so look again until nothing is new.

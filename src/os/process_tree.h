@@ -14,6 +14,10 @@ void adopt_orphans();
 /// Children, their children and so on; parents come first.
 [[nodiscard]] std::vector<pid_t> descendants_of(pid_t root);
 
+/// Stops a process and its descendants where they are, or lets them go on.
+void pause_tree(pid_t root);
+void continue_tree(pid_t root);
+
 /// Kills all our descendants but the `spared` at once, so that none runs a handler or sees another
 /// end. It leaves out `srun`, which must live to pass the end on. `end_descendants` is still due.
 void kill_descendants(const std::vector<pid_t>& spared);

@@ -60,9 +60,32 @@ int64_t devices_of(const Suite& suite, const Trial& trial) {
   return runs ? count_of(trial.parameters, "devices") : 1;
 }
 
+/// Gives each repeat of a trial that has a job to itself a job of its own.
+void spread_repeats(const Suite& suite, std::vector<Job>& jobs) {
+  std::vector<Job> spread = jobs;
+  for (const Job& job : jobs) {
+    const Trial& trial = suite.trials[job.trials.front()];
+    const size_t repeats = suite.repeats_of(trial);
+    const bool is_plain = trial.verdict == Outcome::planned && !searches_batch(trial);
+    if (job.trials.size() > 1 || !is_plain || repeats == 1 || suite.traits().predicts) continue;
+    if (spread.size() + repeats > kMostTrials) return;
+    spread[job.id].repeat = 0;
+    for (size_t repeat = 1; repeat < repeats; ++repeat) spread.emplace_back(job).repeat = repeat;
+  }
+  jobs = std::move(spread);
+}
+
 }  // namespace
 
+void put_in_order(std::vector<Job>& jobs) {
+  std::ranges::sort(jobs, {}, [](const Job& job) {
+    return std::pair(job.repeat.value_or(0), job.trials.front());
+  });
+  for (size_t id = 0; id < jobs.size(); ++id) jobs[id].id = id;
+}
+
 std::vector<Job> make_jobs(const Suite& suite, Grain grain) {
+  if (suite.traits().measures_commits) grain = Grain::whole;
   std::vector<size_t> trials(suite.trials.size());
   std::iota(trials.begin(), trials.end(), 0);
   Groups groups(trials);
@@ -83,6 +106,8 @@ std::vector<Job> make_jobs(const Suite& suite, Grain grain) {
     job.trials.push_back(trial);
     job.devices = std::max(job.devices, devices_of(suite, suite.trials[trial]));
   }
+  if (grain == Grain::fine) spread_repeats(suite, jobs);
+  put_in_order(jobs);
   return jobs;
 }
 

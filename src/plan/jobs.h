@@ -6,12 +6,17 @@
 
 namespace trainmark {
 
-/// How finely a suite is cut. Trials that are linked by `needs` always stay together.
+/// How finely a suite is cut. Commits, and trials that are linked by `needs`, stay together.
 enum class Grain {
   whole,  ///< One job, so that all repeats interleave and the worker imports once.
-  fine,   ///< A job for each cell that is searched, and for each other trial with its repeats.
+  /// A job for each cell that is searched, and for each repeat of any other trial. All first
+  /// repeats come before any second, so that they interleave too.
+  fine,
 };
 
 [[nodiscard]] std::vector<Job> make_jobs(const Suite& suite, Grain grain);
+
+/// Sorts the jobs in the order in which they are to start, and numbers them.
+void put_in_order(std::vector<Job>& jobs);
 
 }  // namespace trainmark

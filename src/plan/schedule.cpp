@@ -81,7 +81,8 @@ Schedule::Schedule(const Suite& suite, const Job& job)
     const Trial& trial = suite.trials[origin];
     const size_t stage = stages.at(trial.workload);
     if (!searches_batch(trial)) {
-      add_entry(stage, std::make_unique<Repeats>(trial, repeats_of(suite, trial)), {origin});
+      const size_t repeats = job.repeat ? 1 : suite.repeats_of(trial);
+      add_entry(stage, std::make_unique<Repeats>(trial, repeats), {origin});
     } else if (const auto& origins = contests.at(contest_of(trial)); origins.front() == origin) {
       add_entry(stage, std::make_unique<Contest>(suite, origins, budget_), origins);
     }
@@ -151,7 +152,7 @@ void Schedule::observe(const Attempt& attempt) {
   if (found == progress_.end() || attempt.outcome == Outcome::cancelled) return;
 
   Progress& progress = found->second;
-  if (attempt.action != Action::predict) {
+  if (is_result(attempt.action)) {
     size_t& not_ok = not_ok_[suite_.trials[origin].workload];
     not_ok += ended_ok(origin) ? 1 : 0;
     progress.touched = true;

@@ -1,6 +1,7 @@
 #include "plan/task.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace trainmark {
 
@@ -16,9 +17,37 @@ Proposal proposal_to_record(Trial trial, Outcome outcome, Notice reason) {
                              .reason = std::move(reason)}};
 }
 
-size_t repeats_of(const Suite& suite, const Trial& trial) {
-  return std::max<int64_t>(1,
-                           suite.workloads[trial.workload].repeat.value_or(suite.settings.repeat));
+Proposal proposal_of_turn(Action action, Trial trial, Rivals field) {
+  Proposal proposal = proposal_to(action, std::move(trial));
+  proposal.attempt.rivals = std::move(field);
+  return proposal;
+}
+
+bool fit_side_by_side(const std::vector<const Metrics*>& rivals) {
+  double all = 0;
+  double room = HUGE_VAL;
+  for (const Metrics* metrics : rivals) {
+    const double own = value_of(*metrics, "peak_device_memory_bytes").value_or(0);
+    all += own;
+    room = std::min(room, own + value_of(*metrics, "memory_headroom_bytes").value_or(HUGE_VAL));
+  }
+  return all <= 0.8 * room;
+}
+
+Contrast contrast_of(const Turns& turns, Rival rival, Rival against) {
+  const PairedRatio ratio = turns.ratio(rival, against);
+  const auto percent = [](double log) { return 100 * std::expm1(log); };
+  Contrast contrast{.rival = rival,
+                    .against = against,
+                    .change_percent = percent(ratio.log),
+                    .rounds = ratio.rounds,
+                    .speed = turns.usual_speed(rival, against),
+                    .speed_against = turns.usual_speed(against, rival)};
+  if (const double reach = ratio.reach(0.025); std::isfinite(percent(ratio.log + reach))) {
+    contrast.low = percent(ratio.log - reach);
+    contrast.high = percent(ratio.log + reach);
+  }
+  return contrast;
 }
 
 }  // namespace trainmark

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "plan/planner.h"
+#include "stats/turns.h"
 
 namespace trainmark {
 
@@ -31,7 +32,13 @@ class Task {
 /// Settles a trial without running it.
 [[nodiscard]] Proposal proposal_to_record(Trial trial, Outcome outcome, Notice reason);
 
-/// How many attempts the user wants of a trial.
-[[nodiscard]] size_t repeats_of(const Suite& suite, const Trial& trial);
+/// A match of the field, or one rival's turn in a round of it.
+[[nodiscard]] Proposal proposal_of_turn(Action action, Trial trial, Rivals field);
+
+/// Whether processes that gave these metrics, each alone, would fit in memory at once.
+[[nodiscard]] bool fit_side_by_side(const std::vector<const Metrics*>& rivals);
+
+/// The two must have shared a round.
+[[nodiscard]] Contrast contrast_of(const Turns& turns, Rival rival, Rival against);
 
 }  // namespace trainmark

@@ -9,7 +9,7 @@
 namespace trainmark {
 namespace {
 
-/// It adds scripts, and the newer axes.
+/// It adds scripts, commits, the newer axes, and jobs that make one of a trial's repeats.
 constexpr int64_t kFormatOfAdditions = 2;
 
 Path marker_of(const Path& root) { return root / "trainmark-format"; }
@@ -58,8 +58,10 @@ void upgrade_store(const Path& root, const std::vector<Migration>& steps) {
 }
 
 void admit(const Path& root, const Suite& suite) {
-  const auto is_addition = [](const Trial& trial) {
-    return trial.is_script() || needs_newer_axes(trial);
+  const bool has_many_jobs = suite.settings.jobs > 1 || suite.settings.launcher.is_remote();
+  const auto is_addition = [&](const Trial& trial) {
+    return trial.is_script() || needs_newer_axes(trial) || suite.traits().measures_commits ||
+           (has_many_jobs && suite.repeats_of(trial) > 1);
   };
   if (std::ranges::none_of(suite.trials, is_addition)) return;
   const auto format = parse_integer(read_text_file(marker_of(root)));

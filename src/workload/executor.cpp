@@ -66,9 +66,11 @@ void add_telemetry(const Telemetry& telemetry, const Settings& settings, const D
 
 }  // namespace
 
-Runner& Executor::runner_for(const Suite& suite, const Workload& workload) {
+Runner& Executor::runner_for(const Suite& suite, const Attempt& attempt) {
+  const Workload& workload = suite.workloads.at(attempt.trial.workload);
   if (const CommandWorkload* command = workload.command()) {
     if (suite.traits().predicts) return emulated_script_;
+    if (attempt.action == Action::match) return script_match_;
     return command->observation ? static_cast<Runner&>(script_) : command_;
   }
   if (workload.model() != nullptr) return torch_;
@@ -82,11 +84,47 @@ const Extractor& Executor::extractor_of(const Suite& suite, size_t workload) {
   return extractors_.try_emplace(workload, command ? command->metrics : MetricPlan()).first->second;
 }
 
+bool Executor::prepare_commit(const Suite& suite, Options options, Attempt& attempt) {
+  const CommandWorkload* command = suite.workloads.at(attempt.trial.workload).command();
+  if (command == nullptr) return true;
+  size_t programs = 0;
+  const auto run = [&](Program program) -> std::optional<Failure> {
+    const Path logs = Path(attempt.folder) / "build" / std::to_string(++programs);
+    make_folder(logs);
+    progress_.status(shell_join(program.words));
+    const Extractor failures_only{MetricPlan()};
+    const std::vector<pid_t> spared = worker_parent().pids();
+    static_cast<void>(sampler_.begin({.kind = DeviceUse::Kind::cpu}, spared));
+    Watch watch(logs, failures_only, sampler_,
+                {.timeout = suite.settings.timeout, .echo = options.echo});
+    program.out = watch.out();
+    program.err = watch.err();
+    Attempt ran;
+    try {
+      Process process(program);
+      while (!process.poll() && watch.wait()) {
+      }
+      const std::optional<Exit> exit = process.poll();
+      watch.end_processes(spared);
+      watch.finish({exit}, ran);
+      // A build may print errors that it recovers from.
+      if (exit && exit->code == 0) ran.outcome = Outcome::ok;
+    } catch (const Error& refusal) {
+      ran.fail({Outcome::failed, {NoticeCode::cannot_start, refusal.what()}});
+    }
+    static_cast<void>(sampler_.finish());
+    return ran.outcome == Outcome::ok ? std::nullopt
+                                      : std::optional(Failure{ran.outcome, ran.reason});
+  };
+  return checkouts_.prepare(*command, suite.settings.python, run, attempt);
+}
+
 void Executor::execute(const Suite& suite, const Proposal& proposal, Options options,
                        Attempt& attempt) {
   const Settings& settings = suite.settings;
   const Workload& workload = suite.workloads.at(attempt.trial.workload);
-  Runner& runner = runner_for(suite, workload);
+  if (!prepare_commit(suite, options, attempt)) return;
+  Runner& runner = runner_for(suite, attempt);
   DeviceUse use = runner.devices(attempt);
   use.variables = workload.variables;
   const std::vector<pid_t> spared = worker_parent().pids();
@@ -98,8 +136,9 @@ void Executor::execute(const Suite& suite, const Proposal& proposal, Options opt
   Watch watch(attempt.folder, extractor_of(suite, attempt.trial.workload), sampler_,
               {sooner(settings.timeout, workload.timeout), settings.stall_timeout, options.echo,
                placement_.has_scheduler()});
-  const AttemptContext context{suite,    proposal,  placement_, watch,
-                               sampler_, progress_, spared,     options.restarts};
+  const AttemptContext context{suite,  proposal,         placement_,
+                               watch,  sampler_,         progress_,
+                               spared, options.restarts, Path(attempt.folder).parent_path()};
   if (const auto telemetry = runner.run(context, attempt))
     add_telemetry(*telemetry, settings, use, attempt);
 }

@@ -2,8 +2,10 @@
 
 #include <map>
 
+#include "workload/checkouts.h"
 #include "workload/command/command_runner.h"
 #include "workload/script/emulated_runner.h"
+#include "workload/script/script_match.h"
 #include "workload/script/script_runner.h"
 #include "workload/torch/torch_runner.h"
 
@@ -28,16 +30,20 @@ class Executor {
   [[nodiscard]] WorkerParent& worker_parent() { return torch_.parent(); }
 
  private:
-  Runner& runner_for(const Suite& suite, const Workload& workload);
+  Runner& runner_for(const Suite& suite, const Attempt& attempt);
+  /// False if the attempt has failed, as its commit cannot be checked out or built.
+  bool prepare_commit(const Suite& suite, Options options, Attempt& attempt);
   const Extractor& extractor_of(const Suite& suite, size_t workload);
 
   const Placement& placement_;
   ProgressSink progress_;
   CommandRunner command_;
   ScriptRunner script_;
+  ScriptMatchRunner script_match_;
   EmulatedScriptRunner emulated_script_;
   TorchRunner torch_;
   Sampler sampler_;
+  Checkouts checkouts_;
   std::map<size_t, Extractor> extractors_;
 };
 

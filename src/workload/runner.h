@@ -25,6 +25,7 @@ struct AttemptContext {
   const ProgressSink& progress;
   std::vector<pid_t> spared;  ///< The agent's own processes, which outlive the attempt.
   int restarts = 0;           ///< How often this attempt has had to start again.
+  Path job;                   ///< The folder of its job.
 
   [[nodiscard]] const Workload& workload() const {
     return suite.workloads.at(proposal.attempt.trial.workload);

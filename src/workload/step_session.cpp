@@ -12,6 +12,11 @@ constexpr size_t kMostSkippedInARow = 50;
 constexpr Seconds kForGpuSensors{1.1};
 constexpr Seconds kStatusPeriod{0.5};
 
+/// Of the interval, as a fraction of the step; 1 if there is none.
+double half_width(const Estimate& step) {
+  return step.low && step.high ? (*step.high - *step.low) / 2 / step.value : 1;
+}
+
 Precision precision_for(const AttemptContext& context, double samples_per_step,
                         const StepOptions& options) {
   const Settings& settings = context.suite.settings;
@@ -82,7 +87,9 @@ void StepSession::conclude(const StepFacts& facts, const Telemetry& telemetry) {
   if (attempt_.outcome != Outcome::ok) return;
   if (!verdict_) return attempt_.fail(ended_too_soon());
   attempt_.warmup_steps = verdict_->state.warmup;
-  attempt_.cut_short = verdict_->stop == Stop::beaten;
+  const bool is_rough = context_.proposal.tolerance && verdict_->stop != Stop::counted &&
+                        half_width(verdict_->state.usual) > context_.suite.settings.tolerance;
+  attempt_.cut_short = verdict_->stop == Stop::beaten || is_rough;
   attempt_.metrics = step_metrics(facts, attempt_.steps, verdict_->state, telemetry,
                                   context_.suite.settings.memory_limit);
   // A search's quick look, which has a tolerance of its own, is meant to be rough.
@@ -93,7 +100,7 @@ void StepSession::warn_of_noise(const Verdict& verdict) {
   const double tolerance = context_.suite.settings.tolerance;
   const SteadyState& state = verdict.state;
   const Estimate& step = state.usual;
-  const double half = step.low && step.high ? (*step.high - *step.low) / 2 / step.value : 1;
+  const double half = half_width(step);
   Notices& warnings = attempt_.warnings;
   if (verdict.stop == Stop::out_of_steps) {
     warnings.push_back({NoticeCode::script_ended,

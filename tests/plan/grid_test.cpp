@@ -105,6 +105,17 @@ TEST(Jobs, FineJobsKeepNeedsAndSearchedCellsTogether) {
   EXPECT_EQ(make_jobs(suite, Grain::whole).size(), 1U);
 }
 
+TEST(Jobs, FineJobsInterleaveRepeatsToo) {
+  Suite suite = suite_of("abc", {.repeat = 2});
+  suite.trials[1].verdict = Outcome::unsupported;
+  std::string order;
+  for (const Job& job : make_jobs(suite, Grain::fine)) {
+    order += suite.trials[job.trials.front()].name;
+    order += std::to_string(make_schedule(suite, job)->remaining());
+  }
+  EXPECT_EQ(order, "a1b0c1a1c1");
+}
+
 TEST(EarlyStop, StopsOnErrorExactlyWhereTheExitStatusWouldBeOne) {
   for (const SuiteKind kind : {SuiteKind::model, SuiteKind::run}) {
     Suite suite{.kind = kind,

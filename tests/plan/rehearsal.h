@@ -5,6 +5,8 @@
 #include <functional>
 #include <stdexcept>
 
+#include "plan/commits/bisection.h"
+#include "plan/commits/duel.h"
 #include "plan/jobs.h"
 #include "plan/schedule.h"
 
@@ -17,10 +19,16 @@ struct Rehearsal {
   std::vector<Finding> findings;
 };
 
+inline std::unique_ptr<Planner> planner_of(const Suite& suite) {
+  if (suite.commits() == nullptr)
+    return make_schedule(suite, make_jobs(suite, Grain::whole).front());
+  return suite.traits().seeks_culprits ? make_bisection(suite) : make_duel(suite);
+}
+
 /// `earlier` attempts are replayed first, as on resuming.
 inline Rehearsal rehearse(const Suite& suite, const Machine& machine,
                           std::vector<Attempt> earlier = {}) {
-  const auto planner = make_schedule(suite, make_jobs(suite, Grain::whole).front());
+  const auto planner = planner_of(suite);
   for (const Attempt& attempt : earlier) planner->observe(attempt);
   Rehearsal rehearsal{.attempts = std::move(earlier)};
   while (const auto proposal = planner->propose()) {

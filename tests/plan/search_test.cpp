@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <cstdlib>
 #include <iostream>
 #include <random>
 #include <set>
@@ -9,6 +10,7 @@
 #include "core/score.h"
 #include "core/users_metric.h"
 #include "plan/rehearsal.h"
+#include "stats/turns.h"
 
 namespace trainmark {
 namespace {
@@ -45,13 +47,18 @@ Machine machine(const Shape& shape, int64_t wall = kNoWall, int64_t foreseen = 0
       if (foreseen == 0) attempt.outcome = Outcome::unsupported;
       attempt.forecast = Forecast{.phases = {{.bytes_per_sample = 1e9}}};
       attempt.forecast->capacity = attempt.forecast->needed(foreseen);
+    } else if (attempt.action == Action::match) {
+      attempt.rounds.resize(4);
+      for (RoundOfTurns& round : attempt.rounds) {
+        for (const Rival size : attempt.rivals) round[size] = shape(static_cast<double>(size));
+      }
     } else if (batch_of(attempt) > wall) {
       attempt.outcome = Outcome::out_of_memory;
     } else {
       const double rate = shape(batch);
       attempt.metrics = {standard_metric("samples_per_second", rate),
                          standard_metric("step_seconds", batch / rate)};
-      attempt.cut_short = proposal.rival > 1.15 * rate;
+      attempt.cut_short = proposal.tolerance && attempt.trial.is_model();
     }
   };
 }
@@ -109,11 +116,55 @@ struct Case {
   Shape shape;
 };
 
-TEST(Search, OnACpuItStopsWhereTheFixedCostOfAStepIsSpent) {
-  // Noise makes 64 look a fifth better than the curve below it promised.
-  const Shape lucky = [](double batch) { return saturating(1.5)(batch) * (batch >= 64 ? 1.2 : 1); };
-  EXPECT_EQ(*measured(rehearse(model_search("cpu"), machine(lucky))).rbegin(), 64);
-  EXPECT_GT(*measured(rehearse(model_search("cuda"), machine(lucky))).rbegin(), 64);
+TEST(Search, LooksBehindAPlateau) {
+  const Shape stepped = [](double batch) { return batch < 24 ? std::min(batch, 4.0) : 5; };
+  EXPECT_GE(rehearse(command_search(), machine(stepped)).findings.at(0).batch, 24);
+  const Rehearsal on_cpu = rehearse(model_search("cpu"), machine(stepped));
+  EXPECT_GE(on_cpu.findings.at(0).batch, 24);
+  EXPECT_LE(*measured(on_cpu).rbegin(), 128);
+}
+
+TEST(Search, TheTurnsAndNotTheFirstAttemptsChoose) {
+  // The machine gets faster with every attempt, which flatters the sizes that come late.
+  double level = 1;
+  const Shape drifting = [&](double batch) { return (level *= 1.02) * (batch == 4 ? 1.05 : 1); };
+  for (const Suite& suite : {command_search(), model_search("cpu")}) {
+    const Finding finding = rehearse(suite, machine(drifting)).findings.at(0);
+    EXPECT_EQ(finding.batch, 4);
+  }
+}
+
+TEST(Search, SaysWhenItIsNotCertainAndTheRemedySettlesIt) {
+  std::mt19937 random(1);
+  const Shape noisy = [&](double) { return std::lognormal_distribution(0.0, 0.06)(random); };
+  int uncertain = 0;
+  int settled = 0;
+  for (int search = 0; search < 10; ++search) {
+    const Finding finding =
+        rehearse(command_search({.max_batch = 4}), machine(noisy)).findings.at(0);
+    if (finding.certain == true) continue;
+    ++uncertain;
+    EXPECT_FALSE(finding.ties.empty());
+    ASSERT_THAT(finding.remedy, StartsWith("--repeat "));
+    const int64_t repeat = std::min<int64_t>(std::stoll(finding.remedy.substr(9)), 30);
+    const Suite longer = command_search({.repeat = repeat, .max_batch = 4});
+    settled += rehearse(longer, machine(noisy)).findings.at(0).certain == true ? 1 : 0;
+  }
+  EXPECT_GE(uncertain, 3);
+  EXPECT_GT(2 * settled, uncertain);
+}
+
+TEST(Search, WhereAMatchFailsAttemptsTakeTurns) {
+  const Machine base = machine([](double batch) { return std::min(batch, 2.0); });
+  const Rehearsal rehearsal = rehearse(model_search("cuda", {.max_batch = 4}),
+                                       [&](Attempt& attempt, const Proposal& asked) {
+                                         if (attempt.action != Action::match)
+                                           return base(attempt, asked);
+                                         attempt.outcome = Outcome::out_of_memory;
+                                       });
+  EXPECT_THAT(story_of(rehearsal.attempts), testing::EndsWith("4:out-of-memory 2 4 4 2"));
+  EXPECT_EQ(rehearsal.findings.at(0).batch, 2);
+  EXPECT_EQ(rehearsal.findings.at(0).certain, true);
 }
 
 TEST(Search, OnACpuOneSlowProcessDoesNotMakeACliff) {
@@ -131,14 +182,28 @@ TEST(Search, ChoosesWithinThreePerCentOnSimulatedCurves) {
   double good = 0;
   double sizes = 0;
   double attempts = 0;
+  double certain = 0;
+  double wrongly_certain = 0;
   std::vector<int> missed(5);
-  for (unsigned seed = 0; seed < kCases; ++seed) {
+  const char* first_seed = std::getenv("FIRST_SEED");
+  const unsigned first = first_seed != nullptr ? std::stoul(first_seed) : 0;
+  for (unsigned seed = first; seed < first + kCases; ++seed) {
     Case drawn(seed);
     const Rehearsal rehearsal = rehearse(suite, drawn.noisy());
     const std::multiset<int64_t> all = measured(rehearsal);
     const std::set<int64_t> distinct(all.begin(), all.end());
     ASSERT_LE(distinct.size(), 12U) << seed;
-    const bool close = drawn.regret(rehearsal.findings.at(0).batch.value_or(0)) <= 0.03;
+    const Finding& finding = rehearsal.findings.at(0);
+    const double regret = drawn.regret(finding.batch.value_or(0));
+    const bool close = regret <= 0.03;
+    const auto is_far_better = [&](int64_t size) {
+      return size <= drawn.wall &&
+             drawn.shape(static_cast<double>(size)) >
+                 1.03 * drawn.shape(static_cast<double>(finding.batch.value_or(0)));
+    };
+    certain += finding.certain == true ? 1 : 0;
+    wrongly_certain +=
+        finding.certain == true && std::ranges::any_of(distinct, is_far_better) ? 1 : 0;
     good += close ? 1 : 0;
     missed[seed % 5] += close ? 0 : 1;
     sizes += static_cast<double>(distinct.size());
@@ -146,8 +211,11 @@ TEST(Search, ChoosesWithinThreePerCentOnSimulatedCurves) {
   }
   std::cout << "within 3%: " << 100 * good / kCases << "%, with " << sizes / kCases << " sizes and "
             << attempts / kCases << " attempts; misses by family " << testing::PrintToString(missed)
+            << "; certain: " << 100 * certain / kCases << "%, wrongly in " << wrongly_certain
             << "\n";
   EXPECT_GE(good / kCases, 0.95);
+  EXPECT_GE(certain / kCases, 0.7);
+  EXPECT_LE(wrongly_certain / certain, 0.05);
 }
 
 TEST(Search, ResumedAtAnyAttemptItGoesOnAsItWouldHave) {
@@ -185,7 +253,8 @@ TEST(Search, OnAPlateauTheSmallestOfTheTiesWins) {
   EXPECT_EQ(finding.batch, 16);
   EXPECT_EQ(finding.stop, "plateau");
   EXPECT_THAT(finding.ties, Contains(64));
-  EXPECT_EQ(*measured(rehearsal).rbegin(), 64);
+  EXPECT_EQ(finding.certain, true);
+  EXPECT_EQ(*measured(rehearsal).rbegin(), 256);
   EXPECT_GE(measured(rehearsal).count(16), 2U);
 }
 
@@ -231,14 +300,11 @@ TEST(Search, ASizeThatFailsWhenMeasuredAgainDoesNotWin) {
   EXPECT_EQ(rehearse(model_search("cpu", {.max_batch = 16}), flaky).findings.at(0).batch, 15);
 }
 
-TEST(Search, LosersAreCutShortAndOnlyFinalistsAreRepeated) {
+TEST(Search, OnlyTheWinnerAndItsTiesAreRepeated) {
   const Shape peaked = [](double batch) { return std::min(batch, 16 / batch); };
   const Rehearsal rehearsal = rehearse(model_search("cuda", {.repeat = 4}), machine(peaked));
-  EXPECT_EQ(measured(rehearsal).count(4), 4U);
+  EXPECT_EQ(measured(rehearsal).count(4), 5U);  // A quick look, and four whole attempts.
   EXPECT_EQ(measured(rehearsal).count(16), 1U);
-  for (const Attempt& attempt : rehearsal.attempts) {
-    if (batch_of(attempt) >= 4) EXPECT_EQ(attempt.cut_short, batch_of(attempt) > 4);
-  }
 }
 
 TEST(Search, CloseWinnersOfOneCellTakeTurns) {

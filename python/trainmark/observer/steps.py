@@ -64,6 +64,8 @@ class Reporter:
         self._journal.add(
             "step",
             number=step.number,
+            began=step.marks[0].host,
+            ended=step.marks[-1].host,
             parts=division.totals(seconds) if seconds else None,
             compiling=step.compiling,
             forward_is_gap=division.forward_is_gap,

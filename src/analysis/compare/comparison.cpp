@@ -10,6 +10,7 @@
 #include "analysis/ranking.h"
 #include "base/text.h"
 #include "core/metric_table.h"
+#include "core/users_metric.h"
 #include "training/axes.h"
 
 namespace trainmark {
@@ -64,7 +65,33 @@ struct Candidate {
   Difference difference;
   std::optional<std::pair<Spread, Spread>> spreads;
   bool passed_over = false;
+  std::string excuse;  ///< What else could explain the change.
 };
+
+/// Says so if the slower side had to share its device. Neighbours move all attempts of a run alike,
+/// so no test over attempts can see that.
+std::string busy_machine_in(const Match& match, const Difference& difference) {
+  const bool regressed = difference.verdict == Judgement::regressed;
+  const bool is_speed =
+      kind_of(difference.metric) != MetricKind::level || difference.metric.unit == "s";
+  if (!is_speed || (!regressed && difference.verdict != Judgement::improved)) return "";
+  const Notices& warnings = (regressed ? match.next : match.base)->warnings;
+  const auto busy = std::ranges::find_if(warnings, tells_of_neighbours);
+  if (busy == warnings.end()) return "";
+  return fmt::format("a busy machine could explain it: in the {} run, {}",
+                     regressed ? "new" : "base", busy->cause);
+}
+
+/// Those of the trials that are compared. Of warnings that differ only in figures, the first.
+void add_warnings_of(const char* side, const TrialResult* trial, std::vector<std::string>& all) {
+  if (trial == nullptr) return;
+  std::set<NoticeCode> said;
+  for (const Notice& warning : trial->warnings) {
+    if (!said.insert(warning.code).second && repeats_in_other_figures(warning.code)) continue;
+    const std::string& name = trial->trial.name;
+    add_once(all, fmt::format("{}{}{}: {}", side, name.empty() ? "" : ", ", name, warning.line()));
+  }
+}
 
 class Comparer {
  public:
@@ -96,8 +123,12 @@ class Comparer {
     const std::vector<bool> significant = significant_among(p_values, kAlpha);
     std::vector<Difference> differences;
     size_t tested = 0;
-    for (auto& [difference, spreads, passed_over] : candidates_) {
-      if (spreads && !significant[tested++] && difference.verdict != Judgement::unchanged) {
+    for (auto& [difference, spreads, passed_over, excuse] : candidates_) {
+      const bool is_noise = spreads && !significant[tested++];
+      if (!excuse.empty()) {
+        difference.verdict = Judgement::inconclusive;
+        difference.note = excuse;
+      } else if (is_noise && spreads && difference.verdict != Judgement::unchanged) {
         difference.verdict = Judgement::inconclusive;
         const size_t needed = repeats_to_show(spreads->first, spreads->second,
                                               kAlpha / static_cast<double>(p_values.size()));
@@ -167,6 +198,7 @@ class Comparer {
     difference.base_attempts = before->spread.n;
     if (alike) {
       measure_change(candidate, *before, *after);
+      candidate.excuse = busy_machine_in(match, difference);
     } else {
       difference.verdict = Judgement::inconclusive;
       difference.note = after ? fmt::format("it is now in \"{}\", {}", after->metric.unit,
@@ -235,6 +267,10 @@ Comparison compare(const Result& base, const Result& next, ComparisonRules rules
   std::vector<Difference> unsound;
   for (const Match& match : matches) {
     comparer.add(match);
+    if (!match.passed_over) {
+      add_warnings_of("base", match.base, comparison.warnings);
+      add_warnings_of("new", match.next, comparison.warnings);
+    }
     any_shared = any_shared || (match.base != nullptr && match.next != nullptr);
     if (!match.winners && failures_of(match.next) > failures_of(match.base)) {
       const std::string note = fmt::format("{} of {} new attempts failed", failures_of(match.next),
@@ -259,14 +295,13 @@ bool fails(const Comparison& comparison, Judgement verdict) {
          (comparison.rules.strict && verdict == Judgement::inconclusive);
 }
 
+bool compared_nothing(const Comparison& comparison) {
+  return std::ranges::none_of(comparison.differences,
+                              [](const Difference& entry) { return entry.base && entry.next; });
+}
+
 bool fails(const Comparison& comparison) {
-  const auto is_one_sided = [](const Difference& entry) {
-    return entry.verdict == Judgement::added || entry.verdict == Judgement::removed;
-  };
-  if (comparison.rules.strict &&
-      std::all_of(comparison.differences.begin(), comparison.differences.end(), is_one_sided)) {
-    return true;  // Nothing was compared.
-  }
+  if (comparison.rules.strict && compared_nothing(comparison)) return true;
   return std::any_of(comparison.differences.begin(), comparison.differences.end(),
                      [&](const Difference& entry) { return fails(comparison, entry.verdict); });
 }

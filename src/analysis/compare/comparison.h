@@ -25,6 +25,10 @@ struct Difference {
   Judgement verdict = Judgement::unchanged;
   std::optional<size_t> repeats_needed;
   std::string note;  ///< Why it broke, or could not be judged.
+  /// Where the sides took turns: their rounds, and the 95% interval of the change.
+  size_t rounds = 0;
+  std::optional<double> low_percent;
+  std::optional<double> high_percent;
 };
 
 struct ComparisonRules {
@@ -41,10 +45,15 @@ struct Comparison {
   std::vector<Difference> differences;
   std::vector<SettingDifference> environment;
   std::vector<std::string> warnings;
+  /// Where the sides took turns, the threshold of the first metric.
+  std::optional<double> speed_threshold;
 };
 
 /// See docs/compare.md. Throws InputError for a metric in the rules that no trial has.
 [[nodiscard]] Comparison compare(const Result& base, const Result& next, ComparisonRules rules);
+
+/// Whether no metric has a value on both sides.
+[[nodiscard]] bool compared_nothing(const Comparison& comparison);
 
 /// Whether this verdict fails the gate.
 [[nodiscard]] bool fails(const Comparison& comparison, Judgement verdict);

@@ -70,6 +70,7 @@ bool HistoryBuilder::fits(const TrialResult& trial) const {
 }
 
 bool HistoryBuilder::add(const Result& result) {
+  if (result.suite.traits().measures_commits) return false;  // Its trials are not of its date.
   // A search is followed by its choice, and one that found none by its first trial.
   std::map<size_t, const TrialResult*> searches;
   std::vector<const TrialResult*> trials;

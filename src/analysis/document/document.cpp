@@ -44,6 +44,7 @@ Json attempt_json(const Attempt& attempt) {
   json["steps"] = attempt.steps;
   json["settings"] = attempt.settings;
   json["folder"] = text_or_null(attempt.folder);
+  if (!attempt.losses.empty()) json["losses"] = attempt.losses;
   if (attempt.cut_short) json["cut_short"] = true;
   if (attempt.action == Action::record) json["ran"] = false;
   if (attempt.forecast) json["forecast"] = *attempt.forecast;
@@ -168,6 +169,7 @@ Attempt read_attempt(const Json& json, const TrialResult& row) {
   attempt.warmup_steps = read_count_field(json, "warmup_steps");
   read_field(json, "settings", attempt.settings);
   read_field(json, "folder", attempt.folder);
+  read_field(json, "losses", attempt.losses);
   read_field(json, "cut_short", attempt.cut_short);
   read_field(json, "forecast", attempt.forecast);
   if (!field_or(json, "ran", true)) attempt.action = Action::record;

@@ -50,6 +50,10 @@ void visit_suite(Suite& suite, const Visit& visit) {
   for (Workload& workload : suite.workloads) {
     visit(workload.name, {});
     visit_properties(workload.variables, visit);
+    if (auto* command = std::get_if<CommandWorkload>(&workload.what); command && command->commits) {
+      visit(command->commits->build, {});
+      visit(command->commits->install, {});
+    }
     auto* model = std::get_if<ModelWorkload>(&workload.what);
     if (model == nullptr) continue;
     visit(model->id, {});

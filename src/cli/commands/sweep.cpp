@@ -30,24 +30,11 @@ Flags sweep_flags() {
           {"results-file", Takes::one, "FILE",
            "the JSON, JSON lines or CSV file that the command writes into {output_dir}", "Metrics"},
       } +
-      metric_flags() +
-      Flags{{"profile", Takes::nothing, "", "measure the command's steps as `profile` does",
-             "Profiling"}} +
-      profile_flags() + trial_flags();
+      metric_flags() + learning_flags() + optional_profile_flags() + trial_flags();
   for (Flag& flag : flags) {
     if (flag.name == "repeat") flag.aliases.emplace_back("--repeat-times");
   }
   return flags;
-}
-
-std::optional<Observation> observation_if_asked(const Arguments& arguments) {
-  if (arguments.has("profile")) return read_observation(arguments);
-  for (const Flag& flag : profile_flags()) {
-    if (!arguments.has(flag.name)) continue;
-    throw InputError(fmt::format("--{} is for a sweep with --profile", flag.name),
-                     "add --profile; a flag of the command belongs inside --base-cmd");
-  }
-  return std::nullopt;
 }
 
 Sweep read_sweep(const Arguments& arguments) {
@@ -66,7 +53,8 @@ Sweep read_sweep(const Arguments& arguments) {
           .batch = arguments.list("batch"),
           .metrics = read_metric_plan(arguments),
           .directory = std::filesystem::current_path(),
-          .observation = observation_if_asked(arguments)};
+          .observation = observation_if_asked(arguments, "--base-cmd"),
+          .loss_tolerance = read_loss_tolerance(arguments)};
 }
 
 int sweep_command(const Arguments& typed) {

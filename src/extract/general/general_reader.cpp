@@ -193,6 +193,7 @@ GeneralReader::Choice GeneralReader::choose(bool trusts_bars) const {
 
 std::optional<Losses> GeneralReader::losses(const StepTable* preferred) const {
   const StepTable::Column* column = preferred != nullptr ? preferred->loss() : nullptr;
+  const StepTable* owner = preferred;
   if (preferred == nullptr || !has_loss(*preferred)) {
     // One line alone may be a summary, whose loss is the mean of the run.
     std::pair<bool, size_t> most{false, 0};
@@ -204,6 +205,7 @@ std::optional<Losses> GeneralReader::losses(const StepTable* preferred) const {
         if (loss->count < 2 || claim <= most) continue;
         most = claim;
         column = loss;
+        owner = &table;
       }
     }
   }
@@ -212,7 +214,9 @@ std::optional<Losses> GeneralReader::losses(const StepTable* preferred) const {
                 .not_finite = column->not_finite,
                 .source = source_of(fmt::format("\"{}\"", column->kind->label), column->line)};
   for (size_t row = 0; row < column->cells.size(); ++row) {
-    if (column->has(row)) losses.printed.add(column->cells[row].value);
+    if (!column->has(row)) continue;
+    losses.printed.add(column->cells[row].value);
+    if (owner->has_counter && owner->passes == 1) losses.steps.push_back(owner->rows[row].step);
   }
   return losses;
 }

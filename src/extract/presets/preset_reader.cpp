@@ -220,6 +220,12 @@ Reading PresetReader::find_loss(const MetricPlan& plan, const Found& found) {
   if (!losses) losses = losses_by_patterns(nullptr);
   if (!losses) losses = general_.losses(found.table);
   if (!losses) return missing(preset_rule(plan, "loss"), "the output has no training loss");
+  if (losses->steps.empty()) {
+    // A pattern takes no counter, but the general reader may have seen the same lines.
+    std::optional<Losses> counted = general_.losses(nullptr);
+    if (counted && counted->steps.size() == losses->printed.size())
+      losses->steps = std::move(counted->steps);
+  }
   return read_loss(plan, *losses);
 }
 

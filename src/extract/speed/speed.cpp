@@ -101,6 +101,7 @@ Reading read_speed(const MetricPlan& plan, const Speed& speed) {
 Reading read_loss(const MetricPlan& plan, const Losses& losses) {
   Reading reading = empty_reading(preset_rule(plan, "loss"));
   if (plan.keep_values) reading.metric.values = Series{{&losses.printed}}.load();
+  reading.losses = curve_of({{&losses.printed}}, losses.steps);
   if (!std::isfinite(losses.last)) {
     reading.failure = not_finite("the last loss", losses.last);
     return reading;

@@ -23,6 +23,7 @@ struct Speed {
 /// The training losses that a reader found.
 struct Losses {
   Samples printed;
+  std::vector<double> steps;  ///< The counter of each, where it is known and only rises.
   double last = 0;
   size_t not_finite = 0;
   std::string source;

@@ -103,7 +103,7 @@ void read_profiled_workload(const BenchmarkEntry& entry, const CommandEdits& edi
   workload.what = CommandWorkload{entry.directory().string(),
                                   {},
                                   contains(fields["cmd"].text(), kOutputDir),
-                                  Observation{edits.trace, edits.allow_wandb}};
+                                  edits.observation};
   if (!fields["steps"].is_null()) workload.steps = fields["steps"].count("steps");
   if (!fields["warmup"].is_null()) workload.warmup = fields["warmup"].count("warmup", 0);
 }

@@ -13,7 +13,7 @@ struct CommandEdits {
   bool compile_only = false;
   /// The starts of the names of variables that are set only where the commands run.
   std::vector<std::string> set_later;
-  std::string trace;  ///< For entries with `profile`.
+  Observation observation;  ///< For entries with `profile`.
 };
 
 /// Appends the workload and the variants of an entry with a `cmd`. Those of a `notebook` are

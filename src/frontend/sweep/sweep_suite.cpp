@@ -67,6 +67,7 @@ void check_profiled(const Sweep& sweep) {
   for (const MetricDefinition& metric : metric_table()) {
     if (metric.always_in_profile) ours.emplace_back(metric.name);
   }
+  if (sweep.observation && sweep.observation->until_loss) ours.emplace_back("seconds_to_target");
   std::vector<std::string> keys = sweep.report_metric_keys;
   if (!sweep.target_metric_key.empty()) keys.push_back(sweep.target_metric_key);
   for (const std::string& key : keys) {
@@ -184,6 +185,7 @@ Suite make_sweep_suite(const Sweep& sweep, std::vector<std::string>& warnings) {
                                                  variable, sweep.set_later)) {
     warnings.push_back(fmt::format("${} is not set, so the command gets it as written", name));
   }
+  suite.presentation.loss_tolerance = sweep.loss_tolerance;
   if (sweep.observation) suite.presentation.metric = sweep.target_metric_key;
   if (!plan.rules.empty()) suite.presentation.metric = plan.rules.front().name;
   for (size_t rule = 1; rule < plan.rules.size(); ++rule) {

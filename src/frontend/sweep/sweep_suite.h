@@ -23,6 +23,7 @@ struct Sweep {
   /// The starts of the names of variables that are set only there.
   std::vector<std::string> set_later;
   std::optional<Observation> observation;  ///< With --profile.
+  std::optional<double> loss_tolerance;
 };
 
 /// One workload, and a trial for each variation and batch. Throws InputError.

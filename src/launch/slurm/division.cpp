@@ -151,8 +151,7 @@ std::vector<Job> cut(const Suite& suite) {
       jobs.push_back(std::move(job));
     }
   }
-  std::ranges::sort(jobs, {}, [](const Job& job) { return job.trials.front(); });
-  for (size_t id = 0; id < jobs.size(); ++id) jobs[id].id = id;
+  put_in_order(jobs);
   return jobs;
 }
 
@@ -163,12 +162,16 @@ std::vector<Job> divide(Suite& suite, const Options& options, const Site& site) 
     throw InputError("fit runs nothing on a device, so it needs no --slurm",
                      "name the cluster's GPU with --gpu");
   }
+  if (suite.traits().measures_commits && options.partitions.size() > 1) {
+    throw InputError("commits take turns within one job", "name one partition in --partitions");
+  }
   check_partitions(options, site);
   add_axes(suite, options);
   settle_the_impossible(suite, options, site);
   std::vector<Job> jobs = cut(suite);
   int64_t count = 0;
   for (const Job& job : jobs) {
+    if (job.repeat > 0U) break;  // These come last, and share the fate of their first repeats.
     if (!options.max_num_jobs || !has_work(suite, job) || ++count <= *options.max_num_jobs)
       continue;
     for (const size_t place : job.trials) {
@@ -203,7 +206,8 @@ Request request_of(const Suite& suite, const Job& job, const Options& options, c
   int64_t cpus_each = kCpusPerDevice;
   request.minutes = kDefaultMinutes;
   if (const auto timeout = suite.settings.timeout) {
-    const auto attempts = static_cast<double>(job.trials.size() * suite.settings.repeat);
+    const auto attempts =
+        static_cast<double>(job.repeat ? 1 : job.trials.size() * suite.settings.repeat);
     request.minutes = std::max(
         request.minutes, static_cast<int64_t>(timeout->count() * attempts / 60) + kStartMinutes);
   }

@@ -17,15 +17,7 @@ constexpr Seconds kFinalTime{0.6};
 constexpr Seconds kLongestFinalSteps{30};
 constexpr double kFinalSteps = 8;
 
-/// A size that should gain this much, and did not, gets a second attempt.
-constexpr double kSureGain = 0.05;
-
-constexpr size_t kMostRivals = 3;
-constexpr size_t kMostAttemptsOfASize = 6;
 constexpr size_t kUsualSizes = 6;
-
-/// A search of few sizes has few rivals and is meant to be quick.
-size_t most_rematches(size_t sizes) { return sizes <= 5 ? 2 : 3 * (sizes - 4); }
 
 }  // namespace
 
@@ -33,11 +25,12 @@ BatchSearch::BatchSearch(const Suite& suite, size_t origin, Budget& budget)
     : settings_(suite.settings),
       search_(suite.trials[origin]),
       is_model_(suite.workloads[search_.workload].model() != nullptr),
-      repeats_(repeats_of(suite, search_)),
+      repeats_(suite.repeats_of(search_)),
       budget_(budget),
       sizes_(search_, settings_),
-      curve_(settings_.tolerance, settings_.max_latency),
-      limits_{sizes_.largest(), sizes_.largest(), runs_on_cpu(search_)} {}
+      curve_(settings_, runs_on_cpu(search_)),
+      finals_(suite, search_, sizes_, curve_),
+      limits_{sizes_.largest(), sizes_.largest()} {}
 
 void BatchSearch::observe(const Attempt& attempt) {
   if (!begun_ && search_.verdict == Outcome::planned) {
@@ -53,11 +46,11 @@ void BatchSearch::observe(const Attempt& attempt) {
     if (attempt.outcome != Outcome::ok || !forecast || forecast->capacity.count == 0) return;
     forecast_ = forecast;
     limits_ = batch_limits(*forecast, sizes_);
-    limits_.on_cpu = runs_on_cpu(search_);
   } else if (searches_batch(attempt.trial)) {
     closed_ = true;
   } else {
     curve_.add(attempt);
+    finals_.observe(attempt);
     if (attempt.steps.empty()) return;
     start_up_ =
         attempt.seconds - Seconds(std::accumulate(attempt.steps.begin(), attempt.steps.end(), 0.0));
@@ -74,7 +67,7 @@ std::optional<int64_t> BatchSearch::wanted_size() const {
 }
 
 std::optional<Proposal> BatchSearch::scout() const {
-  if (closed_) return std::nullopt;
+  if (closed_ || finals_.is_in_round()) return std::nullopt;
   if (!sizes_.problem().empty()) {
     return proposal_to_record(search_, Outcome::unsupported,
                               {NoticeCode::global_batch, sizes_.problem(),
@@ -114,7 +107,7 @@ Proposal BatchSearch::measure_first(int64_t batch) const {
   // Where starting takes long, measuring for as long costs little more.
   const Seconds time = std::max(kScoutingTime, start_up_);
   proposal.budget = std::min(time, settings_.trial_budget.value_or(time));
-  if (const BatchPoint* best = curve_.leader()) proposal.rival = best->score();
+  if (const BatchPoint* best = curve_.leader()) proposal.rival = best->score;
   return proposal;
 }
 
@@ -131,7 +124,8 @@ Proposal BatchSearch::record_too_large(int64_t batch) const {
 std::optional<Proposal> BatchSearch::measure_again(const BatchPoint& point) const {
   Proposal proposal = proposal_to(Action::measure, sizes_.trial_at(point.batch));
   const bool asks_precision = settings_.trial_budget || settings_.tolerance < Settings{}.tolerance;
-  const Seconds steps = std::min(kLongestFinalSteps, kFinalSteps * Seconds(point.step.value_or(0)));
+  const Seconds step(value_of(point.metrics, "step_seconds").value_or(0));
+  const Seconds steps = std::min(kLongestFinalSteps, kFinalSteps * step);
   const Seconds time = std::max({kFinalTime, steps, 2 * start_up_});
   if (is_model_ && !asks_precision) proposal.budget = time;
 
@@ -140,72 +134,38 @@ std::optional<Proposal> BatchSearch::measure_again(const BatchPoint& point) cons
   return cost <= budget_.left() ? std::optional(proposal) : std::nullopt;
 }
 
-bool BatchSearch::is_confirmed(const BatchPoint& point) const {
-  return point.whole >= repeats_ && (point.precise || !is_model_ || settings_.steps);
-}
-
-/// The strongest first.
-std::vector<const BatchPoint*> BatchSearch::close_rivals() const {
-  const BatchPoint* best = curve_.leader();
-  std::vector<const BatchPoint*> rivals = curve_.running();
-  std::erase_if(rivals, [&](const BatchPoint* point) {
-    return point == best || !curve_.is_close(*best, *point);
-  });
-  std::stable_sort(rivals.begin(), rivals.end(), [](const BatchPoint* a, const BatchPoint* b) {
-    return a->score() > b->score();
-  });
-  rivals.resize(std::min(rivals.size(), kMostRivals));
-  return rivals;
-}
-
-/// On a CPU a few steps of a new process can all be slow, while its heap grows or a neighbour
-/// works.
-const BatchPoint* BatchSearch::underrated() const {
-  if (!limits_.on_cpu || settings_.steps) return nullptr;
-  const BatchPoint* best = curve_.leader();
-  for (const BatchPoint* point : curve_.running()) {
-    if (point->batch > best->batch && curve_.amortised_gain(*best, point->batch) > kSureGain) {
-      return point->attempts == 1 ? point : nullptr;
-    }
+std::optional<Proposal> BatchSearch::take_turn() const {
+  std::optional<Proposal> turn = closed_ ? std::nullopt : finals_.next();
+  if (!turn) return std::nullopt;
+  const BatchPoint& point = curve_.points().at(count_of(turn->attempt.trial.parameters, "batch"));
+  const std::optional<Proposal> whole = measure_again(point);
+  if (!whole) return std::nullopt;
+  if (turn->attempt.action == Action::match) {
+    if (settings_.budget) turn->budget = budget_.left() / 2;
+  } else {
+    turn->budget = whole->budget;
   }
-  return nullptr;
+  return turn;
 }
 
-std::vector<const BatchPoint*> BatchSearch::finalists(bool contested) const {
-  const BatchPoint* winner = curve_.winner();
-  if (closed_ || winner == nullptr) return {};
-  std::vector<const BatchPoint*> wanted;
-  std::vector<const BatchPoint*> field =
-      contested ? close_rivals() : std::vector<const BatchPoint*>{};
-  if (!field.empty()) field.insert(field.begin(), curve_.leader());
-
-  size_t rematches = 0;
-  for (const BatchPoint* point : curve_.running()) rematches += point->scores.size() - 1;
-  const auto is_vague = [&](const BatchPoint* point) {
-    return curve_.error_between(*field.front(), *point) > curve_.resolution();
-  };
-  // On a machine so noisy that all rematches together could not tell the tolerance, they are a tie.
-  const bool can_tell =
-      curve_.noise() * std::sqrt(2.0 / kMostAttemptsOfASize) <= settings_.tolerance ||
-      settings_.tolerance < Settings{}.tolerance;
-  const bool undecided = can_tell && rematches < most_rematches(curve_.sizes_tried()) &&
-                         std::any_of(field.begin(), field.end(), is_vague);
-  for (const BatchPoint* point : field) {
-    const bool rematch = undecided && point->scores.size() < kMostAttemptsOfASize;
-    if (rematch || point->whole < repeats_) wanted.push_back(point);
+std::vector<const BatchPoint*> BatchSearch::unconfirmed() const {
+  const std::optional<Standings>& standings = curve_.standings();
+  if (closed_ || !standings) return {};
+  std::vector<const BatchPoint*> points{curve_.winner()};
+  if (repeats_ > 1) {
+    for (const Rival tie : standings->ties) points.push_back(&curve_.points().at(tie));
   }
-  if (const BatchPoint* next = contested ? underrated() : nullptr) wanted.push_back(next);
-  if (!is_confirmed(*winner)) wanted.push_back(winner);
-  return wanted;
+  std::erase_if(points, [&](const BatchPoint* point) { return point->whole >= repeats_; });
+  return points;
 }
 
 size_t BatchSearch::remaining() const {
   if (closed_ || search_.verdict != Outcome::planned) return 0;
   if (!scout()) {
-    size_t attempts = 0;
-    for (const BatchPoint* point : finalists(true)) {
-      attempts += point->whole < repeats_ ? repeats_ - point->whole : 1;
-    }
+    const std::optional<Proposal> turn = take_turn();
+    size_t attempts =
+        turn && turn->attempt.action != Action::match ? turn->attempt.rivals.size() : 0;
+    for (const BatchPoint* point : unconfirmed()) attempts += repeats_ - point->whole;
     return attempts;
   }
   const size_t sizes = std::min<size_t>(
@@ -216,13 +176,8 @@ size_t BatchSearch::remaining() const {
 std::optional<Finding> BatchSearch::finding() const {
   if (curve_.points().empty()) return std::nullopt;
   Finding finding{.origin = search_.origin};
-  const BatchPoint* winner = curve_.winner();
-  if (winner != nullptr && winner->whole > 0) {
-    finding.batch = winner->batch;
-    for (const BatchPoint* tie : curve_.ties()) {
-      if (tie != winner) finding.ties.push_back(tie->batch);
-    }
-  }
+  finals_.conclude(finding);
+  if (finals_.next() && !take_turn()) finding.remedy = "a larger --budget";
   explain(finding);
   return finding;
 }

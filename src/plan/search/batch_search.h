@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plan/search/budget.h"
+#include "plan/search/finals.h"
 #include "plan/search/scout.h"
 #include "plan/task.h"
 
@@ -12,16 +13,18 @@ class BatchSearch {
  public:
   /// The suite and the budget must outlive it.
   BatchSearch(const Suite& suite, size_t origin, Budget& budget);
+  BatchSearch(const BatchSearch&) = delete;
+  BatchSearch& operator=(const BatchSearch&) = delete;
 
   void observe(const Attempt& attempt);
 
   /// The next step towards knowing the curve.
   [[nodiscard]] std::optional<Proposal> scout() const;
 
-  /// The points that need another attempt: the winner until it is confirmed, and with
-  /// `contested` the leader and its close rivals.
-  [[nodiscard]] std::vector<const BatchPoint*> finalists(bool contested) const;
-
+  /// The next match or turn of the finals.
+  [[nodiscard]] std::optional<Proposal> take_turn() const;
+  /// The winner until it has its whole attempts, and with --repeat its ties too.
+  [[nodiscard]] std::vector<const BatchPoint*> unconfirmed() const;
   /// Nothing where the budget does not allow it.
   [[nodiscard]] std::optional<Proposal> measure_again(const BatchPoint& point) const;
 
@@ -37,9 +40,6 @@ class BatchSearch {
   [[nodiscard]] bool affords(int64_t batch) const;
   [[nodiscard]] Proposal measure_first(int64_t batch) const;
   [[nodiscard]] Proposal record_too_large(int64_t batch) const;
-  [[nodiscard]] bool is_confirmed(const BatchPoint& point) const;
-  [[nodiscard]] std::vector<const BatchPoint*> close_rivals() const;
-  [[nodiscard]] const BatchPoint* underrated() const;
   void explain(Finding& finding) const;
 
   const Settings& settings_;
@@ -49,6 +49,7 @@ class BatchSearch {
   Budget& budget_;
   BatchSizes sizes_;
   BatchCurve curve_;
+  Finals finals_;
 
   bool begun_ = false;
   bool closed_ = false;

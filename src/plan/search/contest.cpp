@@ -13,7 +13,6 @@ constexpr size_t kAttemptsAcrossSearches = 3;
 
 Contest::Contest(const Suite& suite, const std::vector<size_t>& origins, Budget& budget)
     : winners_(origins.size()) {
-  searches_.reserve(origins.size());
   for (const size_t origin : origins) {
     remaining_.push_back(searches_.emplace_back(suite, origin, budget).remaining());
   }
@@ -23,10 +22,14 @@ std::optional<Task::Turn> Contest::next() const {
   for (const BatchSearch& search : searches_) {
     if (auto proposal = search.scout()) return Turn{0, std::move(*proposal)};
   }
-  // The finalist with the fewest attempts goes next, which interleaves them.
+  for (const BatchSearch& search : searches_) {
+    if (is_out_of_reach(search)) continue;
+    if (auto proposal = search.take_turn()) return Turn{0, std::move(*proposal)};
+  }
+  // The winner with the fewest attempts goes next, which interleaves them.
   std::optional<Turn> turn;
   for (const BatchSearch& search : searches_) {
-    for (const BatchPoint* point : finalists_of(search)) {
+    for (const BatchPoint* point : unconfirmed_of(search)) {
       const size_t round = point->scores.size();
       if (turn && turn->round <= round) continue;
       if (auto proposal = search.measure_again(*point)) turn = Turn{round, std::move(*proposal)};
@@ -39,21 +42,25 @@ const BatchPoint* Contest::best_winner_but(const BatchSearch& left_out) const {
   const BatchPoint* best = nullptr;
   for (size_t i = 0; i < searches_.size(); ++i) {
     if (&searches_[i] == &left_out || winners_[i] == nullptr) continue;
-    if (best == nullptr || winners_[i]->score() > best->score()) best = winners_[i];
+    if (best == nullptr || winners_[i]->score > best->score) best = winners_[i];
   }
   return best;
 }
 
-std::vector<const BatchPoint*> Contest::finalists_of(const BatchSearch& search) const {
+bool Contest::is_out_of_reach(const BatchSearch& search) const {
   const BatchPoint* own = search.curve().winner();
   const BatchPoint* other = best_winner_but(search);
-  if (own == nullptr || other == nullptr) return search.finalists(true);
+  return own != nullptr && other != nullptr && lead(other->score, own->score) > kOutOfReach;
+}
 
-  std::vector<const BatchPoint*> finalists =
-      search.finalists(lead(other->score(), own->score()) < kOutOfReach);
+std::vector<const BatchPoint*> Contest::unconfirmed_of(const BatchSearch& search) const {
+  std::vector<const BatchPoint*> points = search.unconfirmed();
+  const BatchPoint* own = search.curve().winner();
+  const BatchPoint* other = best_winner_but(search);
+  if (own == nullptr || other == nullptr) return points;
   const bool close = search.curve().is_close(*other, *own) && search.curve().is_close(*own, *other);
-  if (close && own->scores.size() < kAttemptsAcrossSearches) finalists.push_back(own);
-  return finalists;
+  if (close && own->scores.size() < kAttemptsAcrossSearches) points.push_back(own);
+  return points;
 }
 
 void Contest::observe(const Attempt& attempt) {
@@ -72,7 +79,10 @@ size_t Contest::remaining() const {
 std::vector<Finding> Contest::findings() const {
   std::vector<Finding> found;
   for (const BatchSearch& search : searches_) {
-    if (auto finding = search.finding()) found.push_back(std::move(*finding));
+    std::optional<Finding> finding = search.finding();
+    if (!finding) continue;
+    if (is_out_of_reach(search)) finding->remedy.clear();
+    found.push_back(std::move(*finding));
   }
   return found;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "plan/search/batch_search.h"
@@ -7,7 +8,7 @@
 namespace trainmark {
 
 /// The batch searches of one cell, such as one for each layout. They scout one after another, and
-/// their finalists then take turns.
+/// then hold their finals.
 class Contest : public Task {
  public:
   /// The suite and the budget must outlive it.
@@ -21,9 +22,10 @@ class Contest : public Task {
  private:
   /// The highest-scoring winner of the other searches; null if none.
   [[nodiscard]] const BatchPoint* best_winner_but(const BatchSearch& left_out) const;
-  [[nodiscard]] std::vector<const BatchPoint*> finalists_of(const BatchSearch& search) const;
+  [[nodiscard]] bool is_out_of_reach(const BatchSearch& search) const;
+  [[nodiscard]] std::vector<const BatchPoint*> unconfirmed_of(const BatchSearch& search) const;
 
-  std::vector<BatchSearch> searches_;
+  std::deque<BatchSearch> searches_;
   // Of each search, worked out when it changes.
   std::vector<const BatchPoint*> winners_;
   std::vector<size_t> remaining_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "base/text.h"
 #include "core/score.h"
@@ -12,8 +13,9 @@ namespace {
 
 /// What is assumed of the spread between attempts until repeats show it, and how firmly.
 constexpr double kUsualNoise = 0.025;
+constexpr double kUsualNoiseOnCpu = 0.08;
 constexpr double kUsualNoiseDegrees = 2;
-constexpr double kCloseErrors = 1.5;
+constexpr double kCloseErrors = 2.5;
 
 std::optional<double> latency_of(const Metrics& metrics) {
   for (const char* name : {"latency_p99_seconds", "latency_p50_seconds", "step_seconds"}) {
@@ -22,14 +24,7 @@ std::optional<double> latency_of(const Metrics& metrics) {
   return std::nullopt;
 }
 
-bool is_within(const Metric* metric, double tolerance) {
-  return metric != nullptr && metric->value && metric->low && metric->high &&
-         *metric->high - *metric->low <= 2 * tolerance * *metric->value;
-}
-
 }  // namespace
-
-double BatchPoint::score() const { return mean(scores); }
 
 double lead(double score, double other) {
   const double larger = std::max(std::abs(score), std::abs(other));
@@ -37,10 +32,16 @@ double lead(double score, double other) {
 }
 
 void BatchCurve::add(const Attempt& attempt) {
+  if (attempt.action != Action::match) add_single(attempt);
+  for (const RoundOfTurns& round : attempt.rounds) turns_.add(round);
+  set_scores();
+  set_standings();
+}
+
+void BatchCurve::add_single(const Attempt& attempt) {
   const int64_t batch = count_of(attempt.trial.parameters, "batch");
   BatchPoint& point = points_[batch];
   point.batch = batch;
-  ++point.attempts;
   if (!point.tried) point.cost = attempt.seconds;
   point.tried |= attempt.action == Action::measure;
   if (attempt.outcome == Outcome::ok) {
@@ -52,30 +53,27 @@ void BatchCurve::add(const Attempt& attempt) {
   point.reason = attempt.reason;
 }
 
-void BatchCurve::add_measured(BatchPoint& point, const Attempt& attempt) const {
+void BatchCurve::add_measured(BatchPoint& point, const Attempt& attempt) {
   const std::optional<double> score = batch_score(attempt.metrics, attempt.trial);
   if (!score) {
     point.wall = Wall::failure;
     point.reason = {NoticeCode::metric_missing, "it gave no value to compare"};
     return;
   }
-  const bool repeated = !point.scores.empty();
+  if (!attempt.rivals.empty()) turns_.add(attempt.rivals, point.batch, *score);
   // As in reports, an attempt that was cut short counts only until there is a whole one.
   if (point.whole == 0 && !attempt.cut_short) point.scores.clear();
   point.scores.push_back(*score);
   point.whole += attempt.cut_short ? 0 : 1;
-  point.precise |=
-      !attempt.cut_short &&
-      (repeated || is_within(find_metric(attempt.metrics, "step_seconds"), tolerance_));
-  point.memory = value_of(attempt.metrics, "peak_memory_bytes");
-  point.step = value_of(attempt.metrics, "step_seconds");
-
+  point.disturbed = std::ranges::any_of(attempt.warnings, tells_of_neighbours);
+  point.metrics = attempt.metrics;
+  const std::optional<Seconds>& limit = settings_.max_latency;
   const std::optional<double> latency = latency_of(attempt.metrics);
-  if (max_latency_ && latency && *latency > max_latency_->count()) {
+  if (limit && latency && *latency > limit->count()) {
     point.wall = Wall::latency;
     point.reason = {NoticeCode::out_of_bounds,
                     fmt::format("{}, above --max-latency {}", format_duration(Seconds(*latency)),
-                                format_duration(*max_latency_))};
+                                format_duration(*limit))};
   }
 }
 
@@ -95,61 +93,56 @@ size_t BatchCurve::sizes_tried() const {
 const BatchPoint* BatchCurve::leader() const {
   const BatchPoint* best = nullptr;
   for (const BatchPoint* point : running()) {
-    if (best == nullptr || point->score() > best->score()) best = point;
+    if (best == nullptr || point->score > best->score) best = point;
   }
   return best;
 }
 
-std::vector<const BatchPoint*> BatchCurve::ties() const {
+/// Sizes that have taken turns keep their common level, and stand to each other as the turns say.
+void BatchCurve::set_scores() {
+  Rivals field;
+  for (auto& [batch, point] : points_) {
+    point.score = point.scores.empty() ? 0 : mean(point.scores);
+    if (point.runs() && point.score > 0) field.push_back(batch);
+  }
+  const std::map<Rival, double> levels = turns_.levels(field);
+  double common = 0;
+  for (const auto& [batch, level] : levels) {
+    common += (std::log(points_[batch].score) - level) / static_cast<double>(levels.size());
+  }
+  for (const auto& [batch, level] : levels) points_[batch].score = std::exp(common + level);
+}
+
+void BatchCurve::set_standings() {
   const BatchPoint* best = leader();
-  std::vector<const BatchPoint*> found = running();
-  std::erase_if(found, [&](const BatchPoint* point) {
-    const double margin = std::clamp(error_between(*best, *point) / 2, resolution(), tolerance_);
-    return lead(best->score(), point->score()) > margin;
-  });
-  return found;
+  if (best == nullptr) return standings_.reset();
+  Rivals field;
+  for (const BatchPoint* point : running()) {
+    if (point->disturbed || turns_.rounds_of(point->batch) > 0 || is_close(*best, *point)) {
+      field.push_back(point->batch);
+    }
+  }
+  standings_ = turns_.standings(field, best->batch, tolerance());
 }
 
 const BatchPoint* BatchCurve::winner() const {
-  const BatchPoint* chosen = nullptr;
-  for (const BatchPoint* point : ties()) {
-    if (chosen == nullptr ||
-        (point->memory && chosen->memory && *point->memory < *chosen->memory)) {
-      chosen = point;
-    }
-  }
-  return chosen;
-}
-
-std::optional<double> BatchCurve::amortised_gain(const BatchPoint& point, int64_t batch) const {
-  const BatchPoint& least = *running().front();
-  if (&least == &point || least.score() <= 0 || leader()->score() <= 0) return std::nullopt;
-  const auto size = [](int64_t count) { return static_cast<double>(count); };
-  const double fixed = size(least.batch) * (1 / least.score() - 1 / leader()->score());
-  return fixed * point.score() * (1 / size(point.batch) - 1 / size(batch));
+  return standings_ ? &points_.at(standings_->choice) : nullptr;
 }
 
 double BatchCurve::noise() const {
-  double squares = kUsualNoiseDegrees * kUsualNoise * kUsualNoise;
+  double squares = kUsualNoiseDegrees * std::pow(on_cpu_ ? kUsualNoiseOnCpu : kUsualNoise, 2);
   double degrees = kUsualNoiseDegrees;
   for (const BatchPoint* point : running()) {
-    const double score = point->score();
-    if (score == 0) continue;
+    if (point->score == 0) continue;
     const auto own = static_cast<double>(point->scores.size() - 1);
-    squares += own * variance(point->scores) / (score * score);
+    squares += own * variance(point->scores) / (point->score * point->score);
     degrees += own;
   }
   return std::sqrt(squares / degrees);
 }
 
-double BatchCurve::error_between(const BatchPoint& one, const BatchPoint& other) const {
-  return noise() * std::sqrt(1 / static_cast<double>(one.scores.size()) +
-                             1 / static_cast<double>(other.scores.size()));
-}
-
 bool BatchCurve::is_close(const BatchPoint& best, const BatchPoint& rival) const {
-  return lead(best.score(), rival.score()) <
-         resolution() + kCloseErrors * error_between(best, rival);
+  return lead(best.score, rival.score) < kCloseErrors * std::numbers::sqrt2 * noise();
 }
 
 }  // namespace trainmark

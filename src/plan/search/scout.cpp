@@ -8,6 +8,8 @@ namespace {
 
 /// Doubling would spend ten of the twelve sizes on reaching 512.
 constexpr int64_t kStride = 4;
+/// On a CPU large sizes are slow to try, so it only doubles once a stride gains less than this.
+constexpr double kSteepOnCpu = 0.2;
 constexpr size_t kMostSizes = 12;
 constexpr int64_t kMostSizesReach = 1024;
 
@@ -15,9 +17,11 @@ constexpr int64_t kMostSizesReach = 1024;
 constexpr double kPeakDoubt = 1.05;
 constexpr double kReserveDoubt = 1.15;
 
+constexpr double kLeastProspect = 1e-9;
+
 struct Prospect {
   int64_t batch = 0;
-  double gain = 0;  ///< Over the leader, at best, and less what noise could explain.
+  double gain = 0;  ///< Over the leader, at best, and less what is not worth a try.
 };
 
 size_t most_sizes(const BatchCurve& curve) {
@@ -35,26 +39,16 @@ const BatchPoint* anchor_of(const BatchCurve& curve, const BatchPoint& point) {
     if (other->batch >= point.batch) break;
     if (anchor == nullptr || other->batch * 2 <= point.batch) anchor = other;
   }
-  return anchor != nullptr && anchor->score() > 0 && point.score() > 0 ? anchor : nullptr;
+  return anchor != nullptr && anchor->score > 0 && point.score > 0 ? anchor : nullptr;
 }
 
 /// The score at `batch` if a step goes on costing a fixed time plus a time for each sample.
 double extrapolate(const BatchPoint& anchor, const BatchPoint& point, int64_t batch) {
   const auto inverse = [](int64_t size) { return 1 / static_cast<double>(size); };
   const double fixed =
-      (1 / anchor.score() - 1 / point.score()) / (inverse(anchor.batch) - inverse(point.batch));
-  const double per_sample = 1 / point.score() - fixed * (inverse(point.batch) - inverse(batch));
-  return 1 / std::max(per_sample, inverse(batch) / (inverse(point.batch) * point.score()));
-}
-
-/// The same for a curve that flattens more slowly: a power law of half the slope so far.
-double extrapolate_boldly(const BatchPoint& anchor, const BatchPoint& point, int64_t batch) {
-  const auto span = [](int64_t from, int64_t to) {
-    return std::log(static_cast<double>(to) / static_cast<double>(from));
-  };
-  const double slope = std::log(point.score() / anchor.score()) / span(anchor.batch, point.batch);
-  return std::max(extrapolate(anchor, point, batch),
-                  point.score() * std::exp(slope / 2 * span(point.batch, batch)));
+      (1 / anchor.score - 1 / point.score) / (inverse(anchor.batch) - inverse(point.batch));
+  const double per_sample = 1 / point.score - fixed * (inverse(point.batch) - inverse(batch));
+  return 1 / std::max(per_sample, inverse(batch) / (inverse(point.batch) * point.score));
 }
 
 class Scout {
@@ -89,34 +83,23 @@ class Scout {
     return std::max<int64_t>(1, sizes_.at_most(batch / kStride));
   }
 
-  [[nodiscard]] bool promises(const BatchPoint& point, int64_t batch) const {
-    return gain_at(point, batch) > 0;
-  }
-
-  /// On a CPU a step takes longer with every sample, so large sizes cost the most to try and have
-  /// the least to give.
-  [[nodiscard]] bool is_spent(const BatchPoint& point, int64_t batch) const {
-    return limits_.on_cpu && curve_.amortised_gain(point, batch).value_or(1) < curve_.tolerance();
-  }
-
-  /// What `batch` might gain over the leader, seen from a point below it.
-  [[nodiscard]] double gain_at(const BatchPoint& point, int64_t batch) const {
-    if (is_spent(point, batch)) return 0;
+  /// What the stride to this point gained; all, for the first.
+  [[nodiscard]] double gain_of(const BatchPoint& point) const {
     const BatchPoint* anchor = anchor_of(curve_, point);
-    if (anchor == nullptr) return curve_.is_close(*best_, point) ? 1 : 0;
-    return lead(extrapolate_boldly(*anchor, point, batch), best_->score()) - curve_.resolution();
+    return anchor != nullptr ? lead(point.score, anchor->score) : 1;
+  }
+
+  [[nodiscard]] bool is_worth_climbing(const BatchPoint& last) const {
+    if (gain_of(last) > curve_.tolerance()) return true;
+    return curve_.is_close(*best_, last) && gain_of(*anchor_of(curve_, last)) > curve_.tolerance();
   }
 
   [[nodiscard]] std::optional<int64_t> climb(const BatchPoint& last, int64_t ceiling) const {
     const auto least = sizes_.above(last.batch);
-    if (!last.runs() || !least || *least > ceiling) return std::nullopt;
-    int64_t batch = std::max(*least, sizes_.at_most(std::min(last.batch * kStride, ceiling)));
-    if (!promises(last, batch)) return std::nullopt;
-    if (last.batch < limits_.expected && limits_.expected < batch &&
-        promises(last, limits_.expected)) {
-      batch = limits_.expected;
-    }
-    return batch;
+    if (!last.runs() || !least || *least > ceiling || !is_worth_climbing(last)) return std::nullopt;
+    const int64_t stride = curve_.on_cpu() && gain_of(last) < kSteepOnCpu ? 2 : kStride;
+    if (last.batch < limits_.expected) ceiling = std::min(ceiling, limits_.expected);
+    return std::max(*least, sizes_.at_most(std::min(last.batch * stride, ceiling)));
   }
 
   /// A search that started high may have started past the best.
@@ -132,7 +115,7 @@ class Scout {
     const BatchPoint* low = nullptr;
     for (const auto& [batch, high] : curve_.points()) {
       if (low != nullptr && low->runs()) {
-        const Prospect prospect = high.runs() ? between_points(*low, high) : below_wall(*low, high);
+        const Prospect prospect = prospect_between(*low, high);
         if (prospect.batch > 0 && prospect.gain > best.gain) best = prospect;
       }
       low = &high;
@@ -140,37 +123,24 @@ class Scout {
     return best.batch > 0 ? std::optional(best.batch) : std::nullopt;
   }
 
-  [[nodiscard]] Prospect below_wall(const BatchPoint& low, const BatchPoint& wall) const {
-    int64_t batch = sizes_.between(low.batch, wall.batch).value_or(0);
-    if (batch == 0 || !wall.tried) return {};
-    if (wall.wall == Wall::memory && wall.batch == limits_.expected &&
-        wall.batch < sizes_.largest()) {
-      // A forecast that misses, misses narrowly.
-      batch = std::max(batch, sizes_.at_most(wall.batch * 7 / 8));
+  [[nodiscard]] Prospect prospect_between(const BatchPoint& low, const BatchPoint& high) const {
+    int64_t batch = sizes_.between(low.batch, high.batch).value_or(0);
+    // If both ran, a size between such near ones can gain little more than noise.
+    if (batch == 0 || !high.tried || (high.runs() && 4 * high.batch <= 5 * low.batch)) return {};
+    if (high.wall == Wall::memory && high.batch == limits_.expected &&
+        high.batch < sizes_.largest()) {
+      batch = std::max(batch, sizes_.at_most(high.batch * 7 / 8));  // A forecast misses narrowly.
     }
-    return {batch, gain_at(low, sizes_.at_most(wall.batch - 1))};
-  }
-
-  /// A peak or a cliff hides here if `high` falls short of what the curve below it promised.
-  [[nodiscard]] Prospect between_points(const BatchPoint& low, const BatchPoint& high) const {
-    const int64_t batch = sizes_.between(low.batch, high.batch).value_or(0);
-    // Both ran, so a size between such near ones can gain little more than noise.
-    if (batch == 0 || 4 * high.batch <= 5 * low.batch || is_spent(low, high.batch)) return {};
+    const int64_t top = sizes_.at_most(high.batch - 1);
     const BatchPoint* anchor = anchor_of(curve_, low);
-    if (anchor == nullptr) {
-      const bool beside_best = curve_.is_close(*best_, low) || curve_.is_close(*best_, high);
-      return {batch, beside_best && high.batch > 2 * low.batch ? curve_.noise() : 0};
-    }
-    // Two near sizes that score the same lie on a plateau, whatever the slope below promised.
-    if (2 * high.batch <= 3 * low.batch &&
-        std::abs(lead(low.score(), high.score())) < curve_.resolution())
-      return {};
-    const double hope = extrapolate(*anchor, low, sizes_.at_most(high.batch - 1));
-    const double gain = lead(hope, best_->score()) - curve_.resolution();
-    if (lead(hope, high.score()) > 3 * curve_.noise()) return {batch, gain};
-    // A gentle peak leaves no such trace, so the leader's wide gaps are halved all the same.
-    const bool beside_leader = &low == best_ || &high == best_;
-    return {batch, beside_leader && high.batch > 2 * low.batch ? gain : 0};
+    // Without a slope, speed may still grow with the batch, but only up to a wall is that likely.
+    const double hope = anchor != nullptr ? extrapolate(*anchor, low, top)
+                        : high.runs()     ? low.score
+                                          : low.score * static_cast<double>(top);
+    const double least = high.runs() ? curve_.noise() : curve_.tolerance() / 3;
+    const double gain = lead(hope, best_->score) - least;
+    const bool is_wide = (&low == best_ || &high == best_) && high.batch > 2 * low.batch;
+    return {batch, is_wide ? std::max(gain, kLeastProspect) : gain};
   }
 
   const BatchCurve& curve_;

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "analysis/loss_curves.h"
 #include "analysis/ranking.h"
 #include "base/text.h"
 #include "core/metric_table.h"
@@ -138,6 +139,18 @@ class Plotter {
     if (!chart.stacks.empty()) plots_.push_back({"parts", draw(chart)});
   }
 
+  void losses() {
+    for (const Trials& cell : cells_of(result_)) {
+      const LossCurves curves = loss_curves_of(result_, cell);
+      std::vector<Trials> lines;
+      for (const LossCurves::Entry& entry : curves.entries) lines.push_back({entry.trial});
+      add_charts(plots_, "loss", lines, [&](std::span<const Trials> some) {
+        return loss_chart(
+            curves, std::span(curves.entries).subspan(some.data() - lines.data(), some.size()));
+      });
+    }
+  }
+
   void scaling() {
     const auto fewest = [](const Trials& line) { return count_at(*line.front(), "devices"); };
     const std::vector<Trials> all = scaling_series(result_);
@@ -207,6 +220,32 @@ class Plotter {
     return chart;
   }
 
+  [[nodiscard]] LineChart loss_chart(const LossCurves& curves,
+                                     std::span<const LossCurves::Entry> entries) const {
+    LineChart chart{"Training loss, of the first attempt",
+                    curves.counts_samples ? "samples"
+                    : curves.scales_steps ? "steps times their work"
+                                          : "step",
+                    "loss"};
+    for (const LossCurves::Entry& entry : entries) {
+      // A few means show the course, and leave room for the markers that tell the curves apart.
+      constexpr size_t kMostLossPoints = 32;
+      const LossCurve& curve = entry.attempts.front();
+      const size_t stretch = (curve.size() + kMostLossPoints - 1) / kMostLossPoints;
+      Curve& series = chart.series.emplace_back(Curve{labels_.of(*entry.trial)});
+      for (size_t at = 0; at < curve.size(); at += stretch) {
+        const auto some = std::span(curve).subspan(at, std::min(stretch, curve.size() - at));
+        double loss = 0;
+        for (const LossPoint& point : some) loss += point.loss / static_cast<double>(some.size());
+        series.points.push_back(
+            {.x = some.back().samples,
+             .y = loss,
+             .tip = fmt::format("{}: {:.4g} by step {:.0f}", series.name, loss, some.back().step)});
+      }
+    }
+    return chart;
+  }
+
   [[nodiscard]] LineChart scaling_chart(std::span<const Trials> lines, double start) const {
     LineChart chart{"Scaling", "devices", fmt::format("speed-up against {}", start)};
     std::set<double> counts;
@@ -267,6 +306,7 @@ std::vector<Plot> overview_plots(const Result& result) {
     return trial.outcome == Outcome::ok ? found : nullptr;
   });
   plotter.bars();
+  plotter.losses();
   plotter.scaling();
   return plotter.finish();
 }

@@ -4,6 +4,8 @@
 
 #include "analysis/ranking.h"
 #include "base/text.h"
+#include "report/views/bare_view.h"
+#include "report/views/blame_view.h"
 #include "report/views/view.h"
 
 namespace trainmark {
@@ -61,11 +63,38 @@ bool wins_per_sample(const Result& result, const Trials& ranked) {
 
 void explain_search(const Finding& finding, std::vector<std::string>& details) {
   if (!finding.note.empty()) details.push_back(as_sentence(finding.note));
+  std::vector<std::string> parts;
+  for (const Contrast& contrast : finding.contrasts) {
+    parts.push_back(
+        fmt::format("batch {} {}", contrast.rival, format_change(contrast.change_percent)));
+  }
+  if (!parts.empty()) details.push_back("Measured in turns against it: " + join(parts, ", ") + ".");
   if (finding.ties.empty()) return;
-  std::vector<std::string> sizes;
-  for (const int64_t size : finding.ties) sizes.push_back(std::to_string(size));
-  details.push_back(
-      fmt::format("A tie with batch {}; the one with less memory wins.", join(sizes, " and ")));
+  parts.clear();
+  for (const int64_t size : finding.ties) parts.push_back(std::to_string(size));
+  const std::string sizes = join(parts, " and ");
+  if (!finding.certain) {
+    details.push_back(fmt::format("A tie with batch {}; the one with less memory wins.", sizes));
+  } else if (*finding.certain) {
+    details.push_back(fmt::format(
+        "A tie with batch {}, but the choice is within --tolerance of the best.", sizes));
+  } else {
+    details.push_back(
+        fmt::format("Not certain: it cannot be told from batch {}.{}", sizes,
+                    finding.remedy.empty() ? "" : " To settle it, use " + finding.remedy + "."));
+  }
+}
+
+/// Says so where the winner or the next best rests on one attempt, and so may have won by chance.
+void add_caveat_of_one_attempt(const Result& result, const Trials& ranked, Statement& statement) {
+  if (ranked.size() < 2 || !result.suite.traits().is_runnable) return;
+  const size_t own = counted_attempts(*ranked[0]).size();
+  const size_t next = counted_attempts(*ranked[1]).size();
+  if (own > 1 && next > 1) return;
+  statement.details.push_back(
+      fmt::format("This rests on one attempt {}, so the noise between attempts is unknown. "
+                  "--repeat 5 measures it.",
+                  own == next ? "each" : "of one of the two best"));
 }
 
 std::string ranking_of_layouts(const Result& result, const Trials& ranked) {
@@ -92,6 +121,11 @@ std::optional<Statement> answer_for_cell(const Result& result, const Labels& lab
   const Trials ranked = in_order_of_merit(result, cell);
   if (ranked.empty()) {
     const Finding* finding = finding_of(result, *cell.front());
+    if (std::ranges::any_of(cell, [](const TrialResult* trial) {
+          return std::ranges::count(trial->warnings, NoticeCode::work_differs, &Notice::code) > 0;
+        })) {
+      return Statement{"None is called best, as the variations do different work in a step."};
+    }
     const bool too_large = std::all_of(cell.begin(), cell.end(), [](const TrialResult* trial) {
       return is_out_of_memory(trial->outcome);
     });
@@ -125,11 +159,19 @@ std::optional<Statement> answer_for_cell(const Result& result, const Labels& lab
     statement.details.push_back(fmt::format("Across batch sizes, {} is compared per sample.",
                                             column_for(*compared_metric(result, best)).heading));
   }
-  if (ranked.size() > 1 && cannot_be_told_apart(result, best, *ranked[1])) {
+  if (std::ranges::count(best.warnings, NoticeCode::learns_differently, &Notice::code) > 0) {
+    statement.details.emplace_back("But its loss leaves that of the base; see the warning.");
+  }
+  const bool by_work =
+      std::ranges::count(best.warnings, NoticeCode::work_differs, &Notice::code) > 0;
+  if (by_work)
+    statement.details.emplace_back("It does the most work a second; steps differ in their work.");
+  if (ranked.size() > 1 && !by_work && cannot_be_told_apart(result, best, *ranked[1])) {
     statement.details.push_back(
         fmt::format("A tie with {}: the difference is within the noise. --repeat can settle it.",
                     name(*ranked[1])));
   }
+  add_caveat_of_one_attempt(result, ranked, statement);
   const std::string layouts = ranking_of_layouts(result, ranked);
   if (!layouts.empty()) statement.details.push_back(layouts);
   return statement;
@@ -181,6 +223,10 @@ Statement tally(const Result& result) {
 
 std::vector<Statement> answer_of(const Result& result, const Labels& labels) {
   std::vector<Statement> answer{tally(result)};
+  if (result.suite.traits().measures_commits) {
+    for (Statement& statement : answer_of_commits(result)) answer.push_back(std::move(statement));
+    return answer;
+  }
   const auto add_some = [&](const std::vector<Trials>& groups, const auto& describe, size_t most) {
     size_t added = 0;
     for (const Trials& group : groups) {
@@ -196,6 +242,7 @@ std::vector<Statement> answer_of(const Result& result, const Labels& labels) {
     if (!ranked.empty()) {
       answer.push_back({fmt::format("Fastest of all: {}, at {}.", labels.of(*ranked.front()),
                                     figures_of(result, *ranked.front()))});
+      add_caveat_of_one_attempt(result, ranked, answer.back());
     }
   } else {
     add_some(cells, answer_for_cell, kMostCells);

@@ -34,7 +34,7 @@ std::string shown(const Difference& difference, std::optional<double> value) {
 /// "tokens/s (global) 9,120 → 8,000 (-12%)", or else what became of the trial.
 std::string describe(const Difference& difference) {
   if (!difference.base || !difference.next) return difference.note;
-  const std::string change = format_change(difference.change_percent);
+  const std::string change = describe_change(difference);
   return fmt::format("{} {} → {}{}{}", metric_label(difference), shown(difference, difference.base),
                      shown(difference, difference.next), change.empty() ? "" : " (" + change + ")",
                      difference.note.empty() ? "" : ", " + difference.note);
@@ -67,6 +67,9 @@ std::vector<Statement> comparison_answer(const Comparison& comparison) {
                                                                 : "No regression";
   std::vector<Statement> answer{
       {fmt::format("{}: {}.", lead, parts.empty() ? "there are no trials" : join(parts, ", "))}};
+  if (compared_nothing(comparison)) {
+    answer.push_back({"No number was compared, as no metric has a value on both sides."});
+  }
   for (const Difference* difference : by_gravity(comparison)) {
     if (!fails(comparison, difference->verdict) || answer.size() > kMostNamed) break;
     answer.push_back({fmt::format("{} {}{}: {}", difference_label(*difference),
@@ -81,9 +84,17 @@ std::vector<Statement> comparison_answer(const Comparison& comparison) {
   return answer;
 }
 
+std::string thresholds_of(const Comparison& comparison) {
+  const double usual = comparison.rules.threshold;
+  const double speed = comparison.speed_threshold.value_or(usual);
+  return fmt::format(
+      "{}threshold {:g}%{}", comparison.speed_threshold ? "measured in turns, " : "", 100 * speed,
+      speed == usual ? "" : fmt::format(" for speed and {:g}% for the rest", 100 * usual));
+}
+
 View comparison_view(const Comparison& comparison, const SideNames& names, const Style& style) {
   View view{.title = fmt::format("{} against {}", names.next, names.base),
-            .constants = fmt::format("threshold {:g}%{}", 100 * comparison.rules.threshold,
+            .constants = fmt::format("{}{}", thresholds_of(comparison),
                                      comparison.rules.strict ? ", strict" : ""),
             .answer = comparison_answer(comparison)};
   Table table{{{"trial"},
@@ -103,10 +114,13 @@ View comparison_view(const Comparison& comparison, const SideNames& names, const
     const bool both = entry->base && entry->next;
     table.rows.push_back(
         {{difference_label(*entry), metric_label(*entry), shown(*entry, entry->base),
-          shown(*entry, entry->next), format_change(entry->change_percent),
+          shown(*entry, entry->next), describe_change(*entry),
           both ? fmt::format("{}, {}", entry->base_attempts, entry->next_attempts) : "", verdict}});
   }
   view.sections.push_back({.table = std::move(table)});
+  if (std::ranges::any_of(comparison.differences, &Difference::rounds)) {
+    view.sections.back().legend = {std::string(kLegendOfTurns)};
+  }
 
   Table environment{{{"setting"}, {"base"}, {"new"}}};
   for (const auto& [name, base, next] : comparison.environment) {
@@ -152,9 +166,10 @@ std::string comparison_json(const Comparison& comparison) {
                                    {"p_value", entry.p_value},
                                    {"repeats_needed", entry.repeats_needed},
                                    {"note", text_or_null(entry.note)}});
+    if (entry.rounds > 0) json["comparisons"].back().update(turns_json(entry));
   }
   json["passed"] = !fails(comparison);
-  json["threshold_percent"] = 100 * comparison.rules.threshold;
+  json["threshold_percent"] = 100 * comparison.speed_threshold.value_or(comparison.rules.threshold);
   Json& environment = json["environment"] = Json::array();
   for (const auto& [name, base, next] : comparison.environment) {
     environment.push_back(
@@ -202,6 +217,14 @@ std::string comparison_junit(const Comparison& comparison) {
     } else {
       test.output = {test.message};
     }
+    if (cases.size() == 1)
+      test.output.insert(test.output.end(), comparison.warnings.begin(), comparison.warnings.end());
+  }
+  if (comparison.rules.strict && compared_nothing(comparison)) {
+    TestCase& test = cases.emplace_back();
+    test.name = test.message = "no number was compared";
+    test.group = "trainmark.compare";
+    test.status = TestCase::Status::failed;
   }
   Properties properties;
   for (const auto& [name, base, next] : comparison.environment) {
@@ -211,6 +234,19 @@ std::string comparison_junit(const Comparison& comparison) {
 }
 
 }  // namespace
+
+std::string describe_change(const Difference& difference) {
+  const std::string change = format_change(difference.change_percent);
+  if (!difference.low_percent || !difference.high_percent) return change;
+  return fmt::format("{} [{}, {}]", change, format_change(difference.low_percent),
+                     format_change(difference.high_percent));
+}
+
+Json turns_json(const Difference& difference) {
+  return {{"low_percent", difference.low_percent},
+          {"high_percent", difference.high_percent},
+          {"rounds", difference.rounds}};
+}
 
 std::string render_comparison(const Comparison& comparison, const SideNames& names,
                               const Style& style) {

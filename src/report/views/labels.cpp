@@ -25,6 +25,7 @@ Column column_for(const Metric& metric) {
   if (ours != nullptr && !ours->heading.empty() && !metric.unit.empty()) {
     column.heading = ours->heading;
   }
+  if (metric.name == "throughput" && metric.unit == "it/s") column.heading = "step rate";
   std::vector<std::string> notes;
   if (!metric.unit.empty() && !unit_is_in_value(metric) && !column.heading.ends_with(metric.unit)) {
     notes.push_back(metric.unit);
@@ -62,6 +63,10 @@ std::string format_interval(const Metric& metric) {
   if (!metric.value || !metric.low || !metric.high || *metric.value == 0) return "";
   const double arm = std::max(*metric.high - *metric.value, *metric.value - *metric.low);
   const double percent = 100 * arm / std::abs(*metric.value);
+  const double shorter = *metric.high - *metric.low - arm;
+  if (percent >= 50 || (percent >= 10 && shorter < 0.8 * arm)) {
+    return format_value(metric, *metric.low) + " to " + format_value(metric, *metric.high);
+  }
   return fmt::format("±{:.{}f}%", percent, percent < 9.95 ? 1 : 0);
 }
 

@@ -20,7 +20,8 @@ namespace trainmark {
 /// The value with all that is needed to read it: "12,480 tokens/s (global)", "loss 2.31".
 [[nodiscard]] std::string describe_value(const Metric& metric);
 
-/// The longer arm of the interval, "±1.2%"; empty where there is none.
+/// The longer arm of the interval, "±1.2%". A lopsided or very wide one is a range, "4,100 to
+/// 9,300". Empty where there is none.
 [[nodiscard]] std::string format_interval(const Metric& metric);
 
 /// "113", "-4.2", "0".

@@ -62,8 +62,10 @@ Statement speed_of(const TrialResult& trial, const std::string& name) {
       rates.push_back(format_number(*rate->value) + ' ' + rate->unit);
   }
   std::string text = fmt::format("A step of {} takes {}{}{}{}", name, time_in_words(seconds),
-                                 interval.empty() ? "" : " " + interval, rates.empty() ? "" : ": ",
-                                 join(rates, " and "));
+                                 interval.empty()            ? ""
+                                 : interval.starts_with("±") ? " " + interval
+                                                             : " (" + interval + ")",
+                                 rates.empty() ? "" : ": ", join(rates, " and "));
   if (const auto real = value_of(metrics, "real_tokens_per_second");
       real && real < value_of(metrics, "tokens_per_second")) {
     text += fmt::format(" ({} without padding)", format_number(*real));

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "core/command_line.h"
+#include "workload/checkouts.h"
 
 namespace trainmark {
 namespace {
@@ -14,21 +15,19 @@ Program program_of(const AttemptContext& context, const Trial& trial, const std:
   // Else Python holds output back, and it is lost when the attempt is killed.
   if (!variable("PYTHONUNBUFFERED")) variables.set("PYTHONUNBUFFERED", "1");
   variables.merge(workload.variables);
+  variables.merge(variables_of_commit(*workload.command(), context.job, trial));
   variables.merge(ours);
   const auto lookup = [&](const std::string& name) {
     return variables.has(name) ? variables.find(name) : variable(name);
   };
 
-  Program program{.words = split_words(expand_variables(trial.command.value_or(""), lookup)),
+  Program program{.words = words_to_run(trial.command.value_or(""), lookup, suite.settings.python),
                   .variables = {variables.begin(), variables.end()},
-                  .directory = workload.command()->directory,
+                  .directory = directory_of(*workload.command(), context.job, trial),
                   .data_limit = suite.settings.memory_limit};
   if (suite.traits().predicts) program.data_limit.reset();  // The limit is the emulated GPU's.
   if (!output_dir.empty()) {
     for (std::string& word : program.words) word = replace_all(word, "{output_dir}", output_dir);
-  }
-  if (!program.words.empty() && (program.words[0].ends_with(".py") || program.words[0] == "-m")) {
-    program.words.insert(program.words.begin(), suite.settings.python);
   }
   return program;
 }

@@ -9,7 +9,7 @@ TRAINMARK_JSON_FIELDS(StepParts,
   FIELD(data) FIELD(forward) FIELD(backward) FIELD(communication) FIELD(optimizer) FIELD(other)
   FIELD(evaluation) FIELD(saving))
 TRAINMARK_JSON_FIELDS(RankStep,
-  FIELD(number) FIELD(parts) FIELD(compiling) FIELD(forward_is_gap)
+  FIELD(number) FIELD(began) FIELD(ended) FIELD(parts) FIELD(compiling) FIELD(forward_is_gap)
   FIELD(samples) FIELD(fetches) FIELD(fetched) FIELD(tokens) FIELD(real_tokens) FIELD(flops)
   FIELD(loss) FIELD(is_finite) FIELD(updated) FIELD(peak) FIELD(held) FIELD(reserved))
 TRAINMARK_JSON_FIELDS(ScriptFacts,

@@ -54,9 +54,9 @@ ObserverFolder::ObserverFolder(const Path& attempt)
   }
 }
 
-Properties ObserverFolder::variables(const Workload& workload) const {
-  const std::string theirs =
-      workload.variables.get("PYTHONPATH", variable("PYTHONPATH").value_or(""));
+Properties ObserverFolder::variables(const Workload& workload, const Properties& of_commit) const {
+  const std::string theirs = of_commit.get(
+      "PYTHONPATH", workload.variables.get("PYTHONPATH", variable("PYTHONPATH").value_or("")));
   Properties variables{
       {"TRAINMARK_OBSERVER", folder_},
       {"PYTHONPATH", (observer_ / "boot").string() + (theirs.empty() ? "" : ":" + theirs)}};

@@ -20,7 +20,8 @@ class ObserverFolder {
   [[nodiscard]] const Path& path() const { return folder_; }
 
   /// What makes every Python of the command load the observer.
-  [[nodiscard]] Properties variables(const Workload& workload) const;
+  [[nodiscard]] Properties variables(const Workload& workload,
+                                     const Properties& of_commit = {}) const;
 
   /// Gives each event that is new, with the name of the process that wrote it.
   void read(const std::function<void(const std::string& process, const Json& event)>& take);

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "os/process_tree.h"
+#include "workload/checkouts.h"
 #include "workload/command/command_start.h"
 #include "workload/script/observer_folder.h"
 #include "workload/script/script_session.h"
@@ -42,7 +43,11 @@ class Observing {
         trace_(context.workload().command()->observation.value_or(Observation()).trace),
         session_(std::make_unique<ScriptSession>(context, attempt)) {}
 
-  [[nodiscard]] Properties variables() const { return folder_.variables(context_.workload()); }
+  [[nodiscard]] Properties variables() const {
+    const Workload& workload = context_.workload();
+    return folder_.variables(
+        workload, variables_of_commit(*workload.command(), context_.job, attempt_.trial));
+  }
 
   /// Takes in what is new. True once the script has halted.
   bool follow() {

@@ -15,8 +15,6 @@ namespace {
 constexpr size_t kMostNotFinite = 2;
 /// A shared file system may show another node's files this late.
 constexpr Seconds kPatienceWithRanks{90};
-/// Orders reach every rank within this time.
-constexpr Seconds kOrderDelay{0.4};
 constexpr Seconds kLongestWarmup{30};
 
 StepFacts step_facts(const ScriptProfile& profile, const ScriptFacts& script) {
@@ -51,7 +49,9 @@ Properties settings_of(const ScriptProfile& profile, const ScriptFacts& facts) {
 }  // namespace
 
 ScriptSession::ScriptSession(const AttemptContext& context, Attempt& attempt)
-    : context_(context), attempt_(attempt) {
+    : context_(context),
+      attempt_(attempt),
+      record_(context.workload().command()->observation.value_or(Observation()).until_loss) {
   attempt_.steps.clear();
 }
 
@@ -72,7 +72,40 @@ bool ScriptSession::has_enough() {
                                           not_finite_in_a_row_ <= kMostNotFinite, updated});
     if (rounds_.size() < attempt_.steps.size()) rounds_.push_back(std::move(*round));
   }
-  return has_enough_;
+  while (has_enough_ && awaits_target() && record_.next()) {
+  }
+  return has_enough_ && !awaits_target();
+}
+
+bool ScriptSession::awaits_target() const {
+  const Learning& learning = record_.learning();
+  return learning.target() && !learning.seconds_to_target() &&
+         learning.not_finite_in_a_row() <= kMostNotFinite && !(steps_ && steps_->has_diverged());
+}
+
+bool ScriptSession::conclude_target() {
+  const Learning& learning = record_.learning();
+  const std::optional<double>& target = learning.target();
+  if (!target) return true;
+  if (const std::optional<double>& seconds = learning.seconds_to_target()) {
+    attempt_.metrics.insert(attempt_.metrics.begin(),
+                            standard_metric("seconds_to_target", seconds));
+    return true;
+  }
+  if (!awaits_target()) {
+    attempt_.fail({Outcome::diverged,
+                   {NoticeCode::not_finite,
+                    fmt::format("the loss is NaN or infinite before it reaches {:g}", *target)}});
+    return false;
+  }
+  const std::optional<double>& lowest = learning.lowest();
+  attempt_.fail({Outcome::no_metric,
+                 {NoticeCode::target_missed,
+                  fmt::format("the script ended after {}, and its loss never reached {:g}{}",
+                              plural(record_.newest() + 1, "step"), *target,
+                              lowest ? fmt::format("; its lowest was {:.4g}", *lowest) : ""),
+                  "let it train longer, or raise --until-loss"}});
+  return false;
 }
 
 void ScriptSession::begin_measuring(const Round& first) {
@@ -88,15 +121,14 @@ void ScriptSession::begin_measuring(const Round& first) {
 }
 
 int64_t ScriptSession::safe_halt() const {
-  if (record_.ranks_seen() == 1 || rounds_.empty()) return 0;
-  // A step is reported when the next is over, and on a GPU the host may be one further ahead.
-  return record_.newest() + 3 +
-         static_cast<int64_t>(kOrderDelay.count() / seconds_of(rounds_.back()));
+  if (rounds_.empty()) return 0;
+  return step_to_halt_at(record_, seconds_of(rounds_.back()));
 }
 
 void ScriptSession::conclude(Telemetry telemetry) {
   record_.do_without_missing_ranks();
   if (!has_enough() && steps_) steps_->make_do();
+  attempt_.losses = record_.learning().curve();
   const std::optional<Verdict> verdict = steps_ ? steps_->verdict() : std::nullopt;
   if (steps_ && steps_->has_diverged()) return steps_->conclude({}, telemetry);
   if (attempt_.outcome != Outcome::ok) return;
@@ -120,6 +152,7 @@ void ScriptSession::conclude(Telemetry telemetry) {
   steps_->conclude(counts, telemetry);
   attempt_.settings.merge(settings_of(profile, facts));
   add_metrics(profile);
+  if (!conclude_target()) return;
   warn_of_limits(profile);
   attempt_.advice =
       advise({profile, facts, record_.interludes(), rounds_.back().front().number + 1,

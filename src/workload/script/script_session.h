@@ -14,7 +14,8 @@ class ScriptSession {
 
   [[nodiscard]] TrainingRecord& record() { return record_; }
 
-  /// Takes the steps that have become whole. True once there are enough.
+  /// Takes the steps that have become whole. True once there are enough, and the loss is at its
+  /// target if it has one.
   bool has_enough();
 
   /// The step at which all ranks can still halt together.
@@ -25,6 +26,9 @@ class ScriptSession {
   void conclude(Telemetry telemetry);
 
  private:
+  [[nodiscard]] bool awaits_target() const;
+  /// False if the attempt has failed, as the loss never got there.
+  bool conclude_target();
   void begin_measuring(const Round& first);
   void warn_of_limits(const ScriptProfile& profile);
   void add_metrics(const ScriptProfile& profile);

@@ -37,6 +37,7 @@ std::optional<Round> TrainingRecord::next() {
       round.push_back(rank.steps.front());
       rank.steps.pop_front();
     }
+    learning_.add(round, facts());
     if (can_be_measured(round)) return round;
   }
   return std::nullopt;
@@ -67,6 +68,13 @@ bool TrainingRecord::can_be_measured(Round& round) {
   // The other ranks wait for that one, and cannot tell why.
   for (RankStep& step : round) step.parts = busiest;
   return true;
+}
+
+int64_t step_to_halt_at(const TrainingRecord& record, double step) {
+  constexpr double kOrderDelay = 0.4;  // Orders reach every rank within this time.
+  if (record.ranks_seen() == 1) return 0;
+  // A step is reported when the next is over, and on a GPU the host may be one further ahead.
+  return record.newest() + 3 + static_cast<int64_t>(kOrderDelay / step);
 }
 
 }  // namespace trainmark

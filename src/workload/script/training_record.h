@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "workload/script/learning.h"
 #include "workload/script/observed_step.h"
 
 namespace trainmark {
@@ -25,6 +26,9 @@ struct Interludes {
 /// cannot be seen. Only where they come in every step is their time subtracted.
 class TrainingRecord {
  public:
+  explicit TrainingRecord(std::optional<double> until_loss = std::nullopt)
+      : learning_(until_loss) {}
+
   /// False if another process has that rank, so that this one belongs to another training.
   bool add(const std::string& process, const ScriptFacts& facts);
   void add(const std::string& process, const RankStep& step);
@@ -43,6 +47,7 @@ class TrainingRecord {
   /// The number of the last step that any rank has reported.
   [[nodiscard]] int64_t newest() const { return newest_; }
   [[nodiscard]] const Interludes& interludes() const { return interludes_; }
+  [[nodiscard]] const Learning& learning() const { return learning_; }
   /// Of the fullest rank, in any step.
   [[nodiscard]] std::optional<double> peak() const { return peak_; }
   [[nodiscard]] std::optional<double> reserved() const { return reserved_; }
@@ -61,8 +66,12 @@ class TrainingRecord {
   int64_t newest_ = 0;
   size_t interrupted_in_a_row_ = 0;
   Interludes interludes_;
+  Learning learning_;
   std::optional<double> peak_;
   std::optional<double> reserved_;
 };
+
+/// The step at which all ranks can still halt together, if a step takes so many seconds.
+[[nodiscard]] int64_t step_to_halt_at(const TrainingRecord& record, double step);
 
 }  // namespace trainmark

@@ -1,6 +1,7 @@
 #include "workload/torch/torch_runner.h"
 
 #include "training/point.h"
+#include "workload/torch/batch_match.h"
 #include "workload/torch/emulating.h"
 #include "workload/torch/measuring.h"
 #include "workload/torch/tracing.h"
@@ -35,6 +36,9 @@ std::optional<Telemetry> TorchRunner::run(const AttemptContext& context, Attempt
     } else {
       predict(worker, context.suite, emulation, attempt);
     }
+    static_cast<void>(context.sampler.finish());
+  } else if (attempt.action == Action::match) {
+    match_batches(worker, context, attempt);
     static_cast<void>(context.sampler.finish());
   } else {
     telemetry = measure_model(worker, context, attempt);

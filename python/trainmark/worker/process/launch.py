@@ -5,11 +5,15 @@ from ..protocol.channel import Channel, Message
 from ..protocol.request import TrialRequest
 from ..training.measure import measure
 from ..training.strategy import Strategy
+from .turns import relay_turns
 
 
 def run(channel: Channel, message: Message) -> None:
     request = TrialRequest.parse(message)
     layout = request.trial.layout
+    if request.rivals and request.device == "cpu" and not layout.is_distributed:
+        relay_turns(channel, message, run)
+        return
     if not layout.is_distributed:
         measure(channel, request, Strategy(open_device(request.device, request.trial.precision)))
         return

@@ -136,6 +136,7 @@ class TrialRequest:
     trial: Trial
     device: str = "cpu"
     memory_limit: int | None = None
+    rivals: tuple[Trial, ...] = ()  # The trial at each batch size that takes turns.
 
     @classmethod
     def parse(cls, message: Message) -> "TrialRequest":
@@ -144,6 +145,7 @@ class TrialRequest:
             Trial.parse(message["trial"]),
             message["device"],
             message.get("memory_limit"),
+            tuple(Trial.parse(message["trial"] | rival) for rival in message.get("rivals", ())),
         )
 
 

@@ -27,11 +27,15 @@ def measure(channel: Channel | None, request: TrialRequest, strategy: Strategy) 
         forget_peak(strategy.device)
         answer = strategy.ask(channel, "built", _built(workload, strategy))
         while answer["op"] == "step":
+            if request.rivals:
+                step.trial = request.rivals[answer["rival"]]
             flushes = cache_flushes(strategy.device)
             with strategy.together():
                 timed = _timed(step, strategy)
             flushing_steps += cache_flushes(strategy.device) > flushes
             answer = strategy.ask(channel, "step", timed)
+    if answer["op"] == "leave":
+        return
     peaks = strategy.gather(find_peak(strategy, lambda: step.run(step.make_inputs())))
     fields: Message = {
         "peak_bytes": [each.tensor_bytes for each in peaks],

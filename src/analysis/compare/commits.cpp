@@ -1,0 +1,113 @@
+#include "analysis/compare/commits.h"
+
+#include <algorithm>
+
+#include "analysis/ranking.h"
+#include "base/text.h"
+
+namespace trainmark {
+namespace {
+
+const TrialResult* row_of(const Result& result, int64_t commit) {
+  const auto found = std::ranges::find(result.trials, static_cast<size_t>(commit),
+                                       [](const TrialResult& row) { return row.trial.origin; });
+  return found == result.trials.end() ? nullptr : &*found;
+}
+
+Judgement judgement_of(const Finding& finding) {
+  if (finding.stop == "slower") return Judgement::regressed;
+  if (finding.stop == "faster") return Judgement::improved;
+  return finding.stop == "same" ? Judgement::unchanged : Judgement::inconclusive;
+}
+
+/// The finding in the terms of the metric, in which a slowdown raises a time.
+Difference difference_of(const Result& result, const Finding& finding) {
+  Difference difference{.name = result.suite.trials.at(finding.origin).name,
+                        .verdict = judgement_of(finding),
+                        .note = finding.note};
+  if (finding.contrasts.empty()) return difference;
+  const Contrast& contrast = finding.contrasts.front();
+  const TrialResult* base = row_of(result, contrast.against);
+  const Metric* metric = base != nullptr ? compared_metric(result, *base) : nullptr;
+  if (metric == nullptr) return difference;
+  const bool is_rate = metric->better == Better::higher;
+  const auto change = [&](std::optional<double> speed) -> std::optional<double> {
+    if (!speed || *speed <= -100) return std::nullopt;
+    return is_rate || *speed == 0 ? *speed : 1e4 / (100 + *speed) - 100;
+  };
+  difference.metric = *metric;
+  difference.base = is_rate ? contrast.speed_against : 1 / contrast.speed_against;
+  difference.next = is_rate ? contrast.speed : 1 / contrast.speed;
+  difference.change_percent = change(contrast.change_percent);
+  difference.low_percent = change(is_rate ? contrast.low : contrast.high);
+  difference.high_percent = change(is_rate ? contrast.high : contrast.low);
+  difference.base_attempts = difference.next_attempts = difference.rounds = contrast.rounds;
+  return difference;
+}
+
+/// One commit as a run of its own, which matches that of the other.
+Result side_of(const Result& result, size_t commit) {
+  Result side{result.run, result.suite, {result.trials.at(commit)}};
+  Trial& trial = side.trials.front().trial;
+  side.run.environment.set("git_commit", trial.parameters.get("commit"));
+  trial.parameters = {};
+  trial.name = result.suite.workloads.front().name;
+  return side;
+}
+
+}  // namespace
+
+Comparison compare_commits(const Result& result) {
+  const Commits& commits = *result.suite.commits();
+  ComparisonRules rules{.strict = commits.strict};
+  if (commits.threshold) rules.threshold = *commits.threshold;
+  Comparison comparison = compare(side_of(result, 0), side_of(result, 1), rules);
+  comparison.speed_threshold = commits.least_change();
+  if (comparison.differences.empty()) return comparison;
+  Difference& first = comparison.differences.front();
+  if (!first.base || !first.next) return comparison;
+
+  const Finding finding = result.findings.empty() ? Finding{.origin = 1} : result.findings.front();
+  Difference paired = difference_of(result, finding);
+  if (paired.rounds > 0) {
+    paired.name = first.name;
+    first = std::move(paired);
+  } else {
+    first.verdict = Judgement::inconclusive;
+    first.repeats_needed.reset();
+  }
+  if (first.verdict == Judgement::inconclusive) {
+    first.note = !finding.remedy.empty() ? "the turns are too noisy; it needs " + finding.remedy
+                 : finding.stop.empty()  ? "the run has not ended"
+                                         : "a side kept failing, or gave no value above 0";
+  }
+  return comparison;
+}
+
+Blame blame_of(const Result& result) {
+  Blame blame{.attempts = 2 * result.matches};
+  for (const TrialResult& row : result.trials) {
+    blame.attempts += row.attempts.size();
+    if (row.outcome != Outcome::ok && row.outcome != Outcome::cancelled) {
+      blame.skipped.push_back(&row);
+    }
+  }
+  const std::vector<Trial>& commits = result.suite.trials;
+  for (const Finding& finding : result.findings) {
+    if (finding.stop != "slower") {
+      blame.rest = difference_of(result, finding);
+      blame.remedy = finding.remedy;
+      if (finding.stop == "failure") blame.rest->verdict = Judgement::broke;
+      continue;
+    }
+    Culprit& culprit = blame.culprits.emplace_back(
+        Culprit{&commits.at(finding.origin), &commits.at(finding.contrasts.at(0).against)});
+    for (const int64_t commit : finding.ties) culprit.untested.push_back(&commits.at(commit));
+    culprit.difference = difference_of(result, finding);
+  }
+  blame.has_answer =
+      !blame.culprits.empty() || (blame.rest && blame.rest->verdict == Judgement::unchanged);
+  return blame;
+}
+
+}  // namespace trainmark

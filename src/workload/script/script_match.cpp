@@ -1,0 +1,263 @@
+#include "workload/script/script_match.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "os/process_tree.h"
+#include "stats/summary.h"
+#include "stats/turns.h"
+#include "workload/checkouts.h"
+#include "workload/command/command_start.h"
+#include "workload/script/observer_folder.h"
+#include "workload/script/script_profile.h"
+#include "workload/script/training_record.h"
+
+namespace trainmark {
+namespace {
+
+constexpr Seconds kLookingPeriod{0.05};
+constexpr double kShortestTurn = 0.12;
+constexpr size_t kWarmupOfAMatch = 4;
+constexpr size_t kFewestRoundsOfAMatch = 4;
+constexpr size_t kRoundsBeforeSettling = 8;
+constexpr Seconds kUsualMatch{8};
+constexpr Seconds kPatienceInAMatch{20};
+
+/// A time in which a script was let run.
+struct Stint {
+  double began = 0;
+  double ended = HUGE_VAL;
+
+  [[nodiscard]] double overlap(const RankStep& step) const {
+    return std::max(std::min(ended, step.ended) - std::max(began, step.began), 0.0);
+  }
+};
+
+/// One commit's script in a match.
+class Player {
+ public:
+  Player(const AttemptContext& context, const Path& match, Rival commit)
+      : attempt_{.trial = context.suite.trials.at(commit),
+                 .folder = match / fmt::format("rival-{}", commit)},
+        folder_(attempt_.folder),
+        stints_{{monotonic_now()}} {
+    const Workload& workload = context.workload();
+    process_ = start_command(
+        context, attempt_,
+        folder_.variables(workload,
+                          variables_of_commit(*workload.command(), context.job, attempt_.trial)));
+  }
+
+  /// Takes in its new steps. False once it has ended, or cannot be followed.
+  bool follow() {
+    folder_.read([&](const std::string& process, const Json& event) {
+      const auto kind = field_or<std::string>(event, "event");
+      if (kind == "step") record_.add(process, event.get<RankStep>());
+      if (kind == "halted") halted_.insert(process);
+      if (kind == "failed" ||
+          (kind == "facts" && !record_.add(process, event.get<ScriptFacts>()))) {
+        is_lost_ = true;
+      }
+    });
+    while (std::optional<Round> round = record_.next()) {
+      if (std::ranges::all_of(*round, &RankStep::updated)) steps_.push_back(std::move(*round));
+    }
+    return process_ && !process_->poll() && !is_lost_;
+  }
+
+  void pause() {
+    if (stints_.back().ended < HUGE_VAL || !process_ || process_->poll()) return;
+    pause_tree(process_->pid());
+    stints_.back().ended = monotonic_now();
+  }
+
+  void go_on() {
+    if (stints_.back().ended == HUGE_VAL || process_->poll()) return;
+    stints_.push_back({monotonic_now()});
+    continue_tree(process_->pid());
+  }
+
+  /// Whether it is past its first steps, and the batches that its loader made ahead of them.
+  [[nodiscard]] bool is_warm() const {
+    return steps_.size() >= kWarmupOfAMatch && std::ssize(steps_) >= record_.facts().prefetched;
+  }
+
+  [[nodiscard]] double step_seconds() const {
+    std::vector<double> seconds;
+    for (const Round& step : std::span(steps_).last(kWarmupOfAMatch)) {
+      seconds.push_back(time_worked_on(step.front()));
+    }
+    return median(seconds);
+  }
+
+  /// Its speed in a turn, from 1, in the terms of the metric that `profile` compares; 0 if unknown.
+  /// A step that spans two turns is shared between them by the time that it had in each.
+  [[nodiscard]] double speed_in(size_t turn, double work_of_step) const {
+    double steps = 0;
+    double seconds = 0;
+    for (const Round& step : steps_) {
+      const double own = stints_.at(turn).overlap(step.front());
+      if (own == 0) continue;
+      steps += own / time_worked_on(step.front());
+      seconds += own;
+    }
+    return seconds > 0 ? work_of_step * steps / seconds : 0;
+  }
+
+  [[nodiscard]] double work_of_step() const {
+    const ScriptProfile profile = profile_of(steps_, record_.facts());
+    return profile.samples > 0 ? profile.samples.value_or(1) : profile.tokens.value_or(1);
+  }
+
+  void order_halt() {
+    folder_.order_halt(is_warm() ? step_to_halt_at(record_, step_seconds()) : 0, std::nullopt, {});
+  }
+
+  [[nodiscard]] bool has_halted() const { return std::ssize(halted_) >= record_.ranks_seen(); }
+
+ private:
+  [[nodiscard]] double time_worked_on(const RankStep& step) const {
+    double seconds = 0;
+    for (const Stint& stint : stints_) seconds += stint.overlap(step);
+    return seconds;
+  }
+
+  Attempt attempt_;
+  ObserverFolder folder_;
+  std::vector<Stint> stints_;  ///< Its start-up, and then its turns.
+  std::unique_ptr<Process> process_;
+  TrainingRecord record_;
+  std::vector<Round> steps_;
+  std::set<std::string> halted_;
+  bool is_lost_ = false;
+};
+
+class ScriptMatch {
+ public:
+  ScriptMatch(const AttemptContext& context, const Attempt& attempt)
+      : context_(context), field_(attempt.rivals) {
+    for (const Rival commit : field_) players_.try_emplace(commit, context, attempt.folder, commit);
+  }
+
+  /// Plays until the ratio is known to the tolerance, the time is up, or a script ends.
+  [[nodiscard]] std::vector<RoundOfTurns> play() {
+    const bool is_warm = warm_up();
+    if (is_warm) take_turns();
+    halt();
+    return is_warm ? scored(played_).rounds() : std::vector<RoundOfTurns>();
+  }
+
+ private:
+  /// Both start at once, and the first to be warm waits.
+  bool warm_up() {
+    for (bool all_warm = false; !all_warm;) {
+      all_warm = true;
+      for (auto& [commit, player] : players_) {
+        if (!player.follow()) return false;
+        if (player.is_warm()) player.pause();
+        all_warm = all_warm && player.is_warm();
+      }
+      if (!context_.watch.wait({}, kLookingPeriod)) return false;
+    }
+    return true;
+  }
+
+  void take_turns() {
+    double step = 0;
+    for (const auto& [commit, player] : players_) step = std::max(step, player.step_seconds());
+    const Seconds turn(std::clamp(4 * step, kShortestTurn, std::max(1.0, 2 * step)));
+    Turns order;
+    for (const Stopwatch clock; !is_over(clock.elapsed()); played_ = order.rounds().size()) {
+      const Rival commit = order.next(field_);
+      if (!give_turn(players_.at(commit), turn)) return;
+      order.add(field_, commit, 1);
+    }
+  }
+
+  bool give_turn(Player& player, Seconds length) {
+    player.go_on();
+    for (const Stopwatch clock; clock.elapsed() < length;) {
+      if (!context_.watch.wait({}, length - clock.elapsed())) return false;
+    }
+    player.pause();
+    context_.watch.note_progress();
+    return player.follow();
+  }
+
+  [[nodiscard]] bool is_over(Seconds elapsed) const {
+    if (played_ <= kFewestRoundsOfAMatch) return false;
+    const Settings& settings = context_.suite.settings;
+    if (elapsed > settings.trial_budget.value_or(kUsualMatch)) return true;
+    // The steps of the last round may not have been reported yet.
+    const PairedRatio ratio = scored(played_ - 1).ratio(field_.front(), field_.back());
+    return ratio.rounds >= kRoundsBeforeSettling && ratio.reach(0.025) <= settings.tolerance;
+  }
+
+  /// The first round still warms up, and is left out.
+  [[nodiscard]] Turns scored(size_t rounds) const {
+    std::vector<RoundOfTurns> speeds(rounds);
+    for (const auto& [commit, player] : players_) {
+      const double work = player.work_of_step();
+      for (size_t round = 1; round < rounds; ++round) {
+        if (const double speed = player.speed_in(round + 1, work); speed > 0) {
+          speeds[round][commit] = speed;
+        }
+      }
+    }
+    Turns turns;
+    for (RoundOfTurns& round : speeds) {
+      if (round.size() == field_.size()) turns.add(std::move(round));
+    }
+    return turns;
+  }
+
+  /// As after any profile, no checkpoint must be left half written. One halts after the other, as
+  /// its last step may still count.
+  void halt() {
+    for (auto& [commit, player] : players_) {
+      if (!player.follow()) continue;
+      const Seconds patience =
+          kPatienceInAMatch + Seconds(player.is_warm() ? 5 * player.step_seconds() : 0);
+      player.order_halt();
+      player.go_on();
+      for (const Stopwatch clock; player.follow() && !player.has_halted() &&
+                                  clock.elapsed() < patience &&
+                                  context_.watch.wait({}, kLookingPeriod);) {
+      }
+    }
+  }
+
+  const AttemptContext& context_;
+  Rivals field_;
+  std::map<Rival, Player> players_;
+  size_t played_ = 0;  ///< Whole rounds.
+};
+
+}  // namespace
+
+std::optional<Telemetry> ScriptMatchRunner::run(const AttemptContext& context, Attempt& attempt) {
+  std::optional<ScriptMatch> match;
+  Notice trouble{NoticeCode::too_few_turns,
+                 "the two did not both train for long enough at the same time"};
+  try {
+    attempt.rounds = match.emplace(context, attempt).play();
+  } catch (const std::exception& fault) {
+    trouble.cause = fault.what();
+  }
+  context.watch.stop_judging_output();
+  kill_descendants(context.spared);
+  context.watch.end_processes(context.spared);
+  context.watch.finish({Exit()}, attempt);
+  static_cast<void>(context.sampler.finish());
+  attempt.exit_code.reset();
+  if (attempt.outcome == Outcome::ok && attempt.rounds.size() + 1 < kFewestRoundsOfAMatch) {
+    attempt.fail({Outcome::failed, trouble});
+  }
+  return std::nullopt;
+}
+
+}  // namespace trainmark
