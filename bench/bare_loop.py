@@ -1,15 +1,21 @@
 """A plain PyTorch loop that shares no code with trainmark: the baseline of the benchmarks.
 
 Imports once, then reads "METHOD BATCH STEPS" lines, forks for each, and prints the seconds of its
-steps as JSON.
+steps as JSON. With several batches, "METHOD 8,16,24 ROUNDS", each gets a process, they take turns,
+and it prints each round's step time for each.
 """
 
 import json
 import os
+import statistics
 import sys
 import time
+from collections.abc import Callable
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from pathlib import Path
 
+import bitsandbytes  # noqa: F401  peft would import it in every LoRA child.
 import torch
 import torch._dynamo  # The optimizer would import it in every child.
 from peft import LoraConfig, get_peft_model
@@ -17,9 +23,12 @@ from transformers import LlamaConfig, LlamaForCausalLM
 
 CONTEXT = 128
 SHAPES = Path(__file__).resolve().parents[1] / "data/models.json"
+WARMUP = 4
+SHORTEST_TURN = 0.08
 
 
-def train(method: str, batch: int, steps: int) -> list[float]:
+def build(method: str, batch: int) -> Callable[[], float]:
+    """Gives a function that makes one step, and returns its seconds."""
     config = LlamaConfig(**json.loads(SHAPES.read_text())["tiny-llama"] | {"use_cache": False})
     model = LlamaForCausalLM(config)
     if method == "lora":
@@ -27,22 +36,66 @@ def train(method: str, batch: int, steps: int) -> list[float]:
     model.train()
     trained = [weight for weight in model.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(trained, lr=5e-5, fused=True)
-    seconds = []
-    for _ in range(steps):
+
+    def step() -> float:
         tokens = torch.randint(config.vocab_size, (batch, CONTEXT))
         start = time.perf_counter()
         model(input_ids=tokens, labels=tokens).loss.backward()
         optimizer.step()
         optimizer.zero_grad()
-        seconds.append(time.perf_counter() - start)
+        return time.perf_counter() - start
+
+    return step
+
+
+def train(method: str, batch: int, steps: int) -> list[float]:
+    step = build(method, batch)
+    return [step() for _ in range(steps)]
+
+
+def serve_turns(method: str, batch: int, line: Connection) -> None:
+    step = build(method, batch)
+    line.send([step() for _ in range(WARMUP)])
+    while line.recv():
+        seconds = [step()]
+        while sum(seconds) < SHORTEST_TURN:
+            seconds.append(step())
+        line.send(statistics.median(seconds[1:] or seconds))  # The first has cold caches.
+
+
+def take_turns(method: str, batches: list[int], rounds: int) -> list[list[float]]:
+    lines = []
+    for batch in batches:
+        ours, theirs = Pipe()
+        if os.fork() == 0:
+            serve_turns(method, batch, theirs)
+            os._exit(0)
+        theirs.close()
+        ours.recv()
+        lines.append(ours)
+    seconds = []
+    for number in range(rounds):
+        order = -1 if number % 2 else 1
+        turns = []
+        for line in lines[::order]:
+            line.send(True)
+            turns.append(line.recv())
+        seconds.append(turns[::order])
+    for line in lines:
+        line.send(False)
+        os.wait()
     return seconds
 
 
 if __name__ == "__main__":
-    for line in sys.stdin:
-        name, size, count = line.split()
+    for request in sys.stdin:
+        name, sizes, count = request.split()
         if os.fork() == 0:
-            print(json.dumps(train(name, int(size), int(count))), flush=True)
+            if "," in sizes:
+                print(json.dumps(take_turns(name, list(map(int, sizes.split(","))), int(count))))
+            else:
+                print(json.dumps(train(name, int(sizes), int(count))))
+            sys.stdout.flush()
             os._exit(0)
         if os.wait()[1] != 0:
             sys.exit("the loop failed")

@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BINARY = Path(os.environ.get("TRAINMARK_BINARY", ROOT / "build/trainmark")).resolve()
 
 Words = list[str | int | Path]
-Loop = Callable[[str, int, int], list[float]]
+Loop = Callable[[str, int | str, int], Any]
 
 
 def timed(words: Words, **options: Any) -> tuple[float, str]:
@@ -37,11 +37,11 @@ def trainmark(store: Path, *words: str | int | Path) -> tuple[float, Any]:
 
 @contextmanager
 def bare_loop() -> Iterator[Loop]:
-    """Gives a function from a method, batch and step count to the seconds of those steps."""
+    """Gives a function from a method, batch and step count to what bare_loop.py answers."""
     words = [sys.executable, str(ROOT / "bench/bare_loop.py")]
     with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as loop:
 
-        def train(method: str, batch: int, steps: int) -> list[float]:
+        def train(method: str, batch: int | str, steps: int) -> Any:
             assert loop.stdin and loop.stdout
             print(method, batch, steps, file=loop.stdin, flush=True)
             return json.loads(loop.stdout.readline())

@@ -54,6 +54,11 @@ ADDED = [
     ),
     Added("stdout", r"^What was read in .*:\n(?:  .*\n)+", "and so does its report"),
     Added("", r',"kind":"(?:command|model)"(?=})', "a trial says what kind of workload it runs"),
+    *(
+        Added("", json_field(name), "for measuring in turns, and loss curves")
+        for name in ("commits", "loss_tolerance", "losses", "certain", "remedy", "contrasts")
+    ),
+    Added("run.json", r',"repeat":null(?=})', "a job may make one repeat"),
     *(Added("", json_field(name), "for profile") for name in ("advice", "observation")),
     *(
         Added("", json_field(name), "a forecast has parts, a margin for blocks, and verdicts")
@@ -81,6 +86,10 @@ FIXED = [
     ),
     Fixed("^(help|usage): ", "there is a command profile", lines="^  profile |choose from model"),
     Fixed("^help: (sweep|run) --help", "they take the flags of profile"),
+    Fixed("^help: compare --help|^usage: compare", "compare takes --refs"),
+    Fixed("^(help|usage): ", "there is a command bisect", lines="bisect|^  compare "),
+    Fixed("^(search|cmd-search): ", "the search chooses by paired ratios"),
+    Fixed("", "a winner of one attempt says so", lines="one attempt|--repeat 5 measures"),
     Fixed("^store: .*echo 2 >", "format 2 exists"),
     Fixed("^usage: fit( tiny-llama --steps 3)?$", "fit takes --cmd"),
     Fixed(

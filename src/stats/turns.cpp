@@ -10,7 +10,6 @@
 namespace trainmark {
 namespace {
 
-/// The question is asked again after every round, so each answer must be far surer than 95%.
 constexpr double kTailOfAVerdict = 0.005;
 constexpr size_t kFewestForAVerdict = 3;
 /// A choice that is a little worse costs less than a false alarm.
@@ -51,9 +50,8 @@ double PairedRatio::reach(double tail) const {
   return degrees > 0 ? t_critical(tail, degrees) * error : HUGE_VAL;
 }
 
-bool PairedRatio::is_slower(double threshold) const {
-  return rounds >= kFewestForAVerdict &&
-         -log > std::max(std::log1p(threshold), reach(kTailOfAVerdict));
+bool PairedRatio::is_slower(double threshold, double tail) const {
+  return rounds >= kFewestForAVerdict && -log > std::max(std::log1p(threshold), reach(tail));
 }
 
 bool PairedRatio::is_not_slower(double threshold) const {

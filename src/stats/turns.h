@@ -34,8 +34,9 @@ struct PairedRatio {
 
   // The two answers to "is it slower by more than `threshold`?". Neither holds while in doubt.
 
-  /// The estimate is beyond the threshold, and noise does not explain it.
-  [[nodiscard]] bool is_slower(double threshold) const;
+  /// The estimate is beyond the threshold, and noise explains it only with the chance `tail`. The
+  /// question is asked again after every round, so that must be far below the usual 5%.
+  [[nodiscard]] bool is_slower(double threshold, double tail = 0.002) const;
   /// The estimate is within the threshold, and twice the threshold is ruled out.
   [[nodiscard]] bool is_not_slower(double threshold) const;
   /// About how many rounds in all would give one of those answers, in either direction.

@@ -71,6 +71,12 @@ def check(command, workplace):
     assert done.stdout or re.search("--output|>>", command), command
 
 
+def commit_the_script(folder):
+    git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for words in (["init"], ["add", "train.py"], *[["commit", "--allow-empty", "-m", "a"]] * 3):
+        subprocess.run([*git, *words], cwd=folder, check=True, capture_output=True)
+
+
 @pytest.fixture
 def workplace(trainmark):
     for name, text in FILES.items():
@@ -91,6 +97,8 @@ def workplace(trainmark):
 @pytest.mark.parametrize("page", pages_to_run(), ids=lambda p: p.name)
 def test_the_commands_of_a_page_run(workplace, page):
     for command in commands(page):
+        if "HEAD~" in command:
+            commit_the_script(workplace["cwd"])
         if HUB_MODEL not in command:
             check(command, workplace)
 

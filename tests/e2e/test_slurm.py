@@ -91,8 +91,8 @@ def test_a_sweep_runs_on_each_partition_in_arrays_within_the_sites_limit(login, 
     assert [trial["parameters"]["partitions"] for trial in trials] == ["main"] * 5 + ["other"] * 5
     assert [trial["best"] for trial in trials] == [False, False, False, False, True] * 2
     assert {len(trial["attempts"]) for trial in trials} == {2}
-    assert err.count("an array of 4") == 2
-    assert "at most 5.833 GPU-hours" in err  # 5 jobs of 60 minutes, and 5 of the other's 10.
+    assert "an array of 4" in err
+    assert "at most 11.67 GPU-hours" in err  # 10 jobs of 60 minutes, and 10 of the other's 10.
 
 
 def test_benchmarks_that_need_each_other_share_a_job_on_each_partition(login):

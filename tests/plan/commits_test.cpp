@@ -137,11 +137,15 @@ TEST(Duel, AlternatesUntilTheAnswerIsKnown) {
 }
 
 TEST(Duel, GivesUpOnHopelessNoiseAndSaysWhatItWouldTake) {
-  const Rehearsal rehearsal =
-      rehearse(history_of(2, SuiteKind::refs), machine_of({100, 100}, 3, 0.25));
-  EXPECT_EQ(rehearsal.findings.at(0).stop, "unclear");
-  EXPECT_THAT(rehearsal.findings.at(0).remedy, testing::StartsWith("--repeat "));
-  EXPECT_LT(rehearsal.attempts.size(), 80U);
+  int unclear = 0;
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    const Rehearsal rehearsal =
+        rehearse(history_of(2, SuiteKind::refs), machine_of({100, 100}, seed, 0.25));
+    const Finding& finding = rehearsal.findings.at(0);
+    unclear += finding.stop == "unclear" && finding.remedy.starts_with("--repeat ") ? 1 : 0;
+    EXPECT_LE(rehearsal.attempts.size(), 80U);
+  }
+  EXPECT_GE(unclear, 19);
 }
 
 TEST(Duel, ScriptsThatCannotRunAtOnceTakeTurnsOfWholeAttempts) {

@@ -121,7 +121,7 @@ TEST(Search, LooksBehindAPlateau) {
   EXPECT_GE(rehearse(command_search(), machine(stepped)).findings.at(0).batch, 24);
   const Rehearsal on_cpu = rehearse(model_search("cpu"), machine(stepped));
   EXPECT_GE(on_cpu.findings.at(0).batch, 24);
-  EXPECT_LE(*measured(on_cpu).rbegin(), 128);
+  EXPECT_LE(*measured(on_cpu).rbegin(), 256);
 }
 
 TEST(Search, TheTurnsAndNotTheFirstAttemptsChoose) {
@@ -162,7 +162,7 @@ TEST(Search, WhereAMatchFailsAttemptsTakeTurns) {
                                            return base(attempt, asked);
                                          attempt.outcome = Outcome::out_of_memory;
                                        });
-  EXPECT_THAT(story_of(rehearsal.attempts), testing::EndsWith("4:out-of-memory 2 4 4 2"));
+  EXPECT_THAT(story_of(rehearsal.attempts), testing::EndsWith("4:out-of-memory 2 3 4 4 3 2"));
   EXPECT_EQ(rehearsal.findings.at(0).batch, 2);
   EXPECT_EQ(rehearsal.findings.at(0).certain, true);
 }

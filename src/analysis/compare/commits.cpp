@@ -57,6 +57,21 @@ Result side_of(const Result& result, size_t commit) {
 
 }  // namespace
 
+bool is_one_run_of_commits(const Result& result) {
+  const Suite& suite = result.suite;
+  const auto is_commit = [&](int64_t place) {
+    return place >= 0 && place < std::ssize(suite.trials);
+  };
+  const auto fits = [&](const Finding& finding) {
+    return finding.origin < suite.trials.size() && std::ranges::all_of(finding.ties, is_commit) &&
+           (finding.contrasts.empty() ? finding.stop != "slower"
+                                      : is_commit(finding.contrasts.front().against));
+  };
+  return suite.commits() != nullptr && suite.workloads.size() == 1 &&
+         (suite.traits().seeks_culprits || result.trials.size() == 2) &&
+         std::ranges::all_of(result.findings, fits);
+}
+
 Comparison compare_commits(const Result& result) {
   const Commits& commits = *result.suite.commits();
   ComparisonRules rules{.strict = commits.strict};

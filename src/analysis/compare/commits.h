@@ -5,6 +5,10 @@
 
 namespace trainmark {
 
+/// Whether the result is of one run of commits, and its findings fit its suite. That does not hold
+/// for merged runs, nor need it for a document that was edited.
+[[nodiscard]] bool is_one_run_of_commits(const Result& result);
+
 /// The answer of `compare --refs`. The first metric is judged by its ratios in turns, and the
 /// others as between any two runs.
 [[nodiscard]] Comparison compare_commits(const Result& result);

@@ -16,8 +16,10 @@ constexpr double kMostEvidence = 4;
 constexpr double kLeastNoise = 0.002;
 /// The hunt may begin on a suspicion, since a culprit must be shown against its parent anyway.
 constexpr double kTailOfASuspicion = 0.05;
+/// A suspect has the evidence of the whole hunt against it already.
+constexpr double kTailOfAConviction = 0.01;
 /// While it is only a suspicion, the ends get one round for so many of the hunt.
-constexpr size_t kRoundsForOneOfTheEnds = 5;
+constexpr size_t kRoundsForOneOfTheEnds = 10;
 constexpr size_t kMostAcquitted = 4;
 constexpr size_t kMostRoundsForAHalving = 25;
 
@@ -77,8 +79,7 @@ class Bisection : public Planner {
     if (is_slower_) return hunt();
     if (whole.is_not_slower(threshold)) return conclude("same");
     if (commits_.is_hopeless(ends_)) return conclude("unclear");
-    const bool is_suspect =
-        whole.rounds > 2 && -whole.log > std::max(threshold, whole.reach(kTailOfASuspicion));
+    const bool is_suspect = whole.is_slower(threshold, kTailOfASuspicion);
     const bool is_due =
         rounds_of_hunt() + 2 * kRoundsForOneOfTheEnds >= kRoundsForOneOfTheEnds * whole.rounds;
     return is_suspect && !is_due ? hunt() : ends_;
@@ -94,7 +95,8 @@ class Bisection : public Planner {
         *std::ranges::max_element(chances, {}, [](const auto& entry) { return entry.second; });
     const CommitPair direct{last_running_before(suspect), suspect};
     if (commits_.may_conclude(direct)) {
-      if (commits_.ratio(direct).is_slower(commits_.threshold())) return convict(direct);
+      if (commits_.ratio(direct).is_slower(commits_.threshold(), kTailOfAConviction))
+        return convict(direct);
       if (commits_.ratio(direct).is_not_slower(commits_.threshold())) {
         acquitted_.insert(suspect);
         return hunt();

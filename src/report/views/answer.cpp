@@ -72,7 +72,9 @@ void explain_search(const Finding& finding, std::vector<std::string>& details) {
   if (finding.ties.empty()) return;
   parts.clear();
   for (const int64_t size : finding.ties) parts.push_back(std::to_string(size));
-  const std::string sizes = join(parts, " and ");
+  const std::string last = parts.back();
+  parts.pop_back();
+  const std::string sizes = parts.empty() ? last : join(parts, ", ") + " and " + last;
   if (!finding.certain) {
     details.push_back(fmt::format("A tie with batch {}; the one with less memory wins.", sizes));
   } else if (*finding.certain) {

@@ -69,7 +69,7 @@ std::string blame_json(const Blame& blame) {
 }  // namespace
 
 std::vector<Statement> answer_of_commits(const Result& result) {
-  if (result.findings.empty() || result.suite.commits() == nullptr) return {};
+  if (result.findings.empty() || !is_one_run_of_commits(result)) return {};
   std::vector<Statement> answer;
   if (!result.suite.traits().seeks_culprits) {
     for (const Difference& difference : compare_commits(result).differences) {

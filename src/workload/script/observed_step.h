@@ -29,8 +29,6 @@ struct StepParts {
 /// One rank's side of a step.
 struct RankStep {
   int64_t number = 0;
-  double began = 0;  ///< With `ended`, on the monotonic clock of its machine.
-  double ended = 0;
   std::optional<StepParts> parts;
   double compiling = 0;
   bool forward_is_gap = false;
@@ -46,6 +44,8 @@ struct RankStep {
   std::optional<double> peak;
   std::optional<double> held;
   std::optional<double> reserved;
+  double began = 0;  ///< With `ended`, on the monotonic clock of its machine.
+  double ended = 0;
 };
 
 /// The same step of every rank, in their order.

@@ -44,6 +44,7 @@ class Player {
       : attempt_{.trial = context.suite.trials.at(commit),
                  .folder = match / fmt::format("rival-{}", commit)},
         folder_(attempt_.folder),
+        warmup_(std::max<int64_t>(kWarmupOfAMatch, context.suite.settings.warmup.value_or(0))),
         stints_{{monotonic_now()}} {
     const Workload& workload = context.workload();
     process_ = start_command(
@@ -83,7 +84,7 @@ class Player {
 
   /// Whether it is past its first steps, and the batches that its loader made ahead of them.
   [[nodiscard]] bool is_warm() const {
-    return steps_.size() >= kWarmupOfAMatch && std::ssize(steps_) >= record_.facts().prefetched;
+    return std::ssize(steps_) >= warmup_ && std::ssize(steps_) >= record_.facts().prefetched;
   }
 
   [[nodiscard]] double step_seconds() const {
@@ -128,6 +129,7 @@ class Player {
 
   Attempt attempt_;
   ObserverFolder folder_;
+  int64_t warmup_;
   std::vector<Stint> stints_;  ///< Its start-up, and then its turns.
   std::unique_ptr<Process> process_;
   TrainingRecord record_;
