@@ -18,6 +18,36 @@ def test_the_example_gets_a_batch_search_and_a_prediction_that_holds(trainmark):
     assert value(predicted, "peak_memory_bytes") == pytest.approx(peak, rel=0.05)
 
 
+EVEN = """\
+import os, time, torch
+
+def make_batch(size):
+    with open("steps", "a") as log:
+        print(os.getpid(), size, file=log)
+    return torch.ones(size, 1)
+
+def loss(model, batch):
+    time.sleep(0.15 * len(batch))
+    return model(batch).mean()
+
+def build():
+    return torch.nn.Linear(1, 1), make_batch, loss
+"""
+
+
+@pytest.mark.parametrize(("layout", "processes"), [("none", 2), ("ddp", 1)])
+def test_sizes_that_are_as_fast_take_turns_of_steps(trainmark, layout, processes):
+    (trainmark.folder / "even.py").write_text(EVEN)
+    flags = ("--max-batch", 2, "--parallel", layout, "--steps", 1, "--warmup", 1)
+    document = trainmark.json("model", "even.py:build", *flags)
+    (contrast,) = document["findings"][0]["contrasts"]
+    assert (contrast["rounds"], abs(contrast["change_percent"]) < 40) == (3, True)
+    assert [len(each["attempts"]) for each in document["trials"]] == [1, 1]
+    match = [line.split() for line in (trainmark.folder / "steps").read_text().splitlines()[-8:]]
+    assert "".join(size for _, size in match) == "11222112"  # With a step of warm-up each.
+    assert len({process for process, _ in match}) == processes
+
+
 def test_a_fault_in_the_file_is_bad_input_with_its_line(trainmark):
     (trainmark.folder / "net.py").write_text("def build():\n    return nn.Linear(1, 1)\n")
     assert "net.py:2: NameError" in trainmark("model", "net.py:build", status=2).stderr
