@@ -151,7 +151,7 @@ def test_bisect_follows_a_merge_and_a_subject_stays_text(trainmark, repository):
     repository.commit("", "notes")
     repository.git("merge", "--quiet", "--no-ff", "side", "-m", "<script>alert(1)</script>")
     page = trainmark("bisect", "--good", good, *SPEED, "--format", "html").stdout
-    assert repository.git("rev-parse", "--short=10", "HEAD") + " &lt;script&gt;" in page
+    assert repository.git("rev-parse", "--short=10", "HEAD") + " (&lt;script&gt;" in page
     assert "<script>alert" not in page
 
 

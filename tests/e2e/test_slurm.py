@@ -12,6 +12,7 @@ from dataclasses import replace
 import pytest
 import slurm_cluster
 from driver import ROOT, Trainmark, is_running, plain_variables, release_binary, value, wait_until
+from test_commits import Repository
 
 METRIC = ("--metric", "speed=speed ([0-9.]+)")
 
@@ -93,6 +94,23 @@ def test_a_sweep_runs_on_each_partition_in_arrays_within_the_sites_limit(login, 
     assert {len(trial["attempts"]) for trial in trials} == {2}
     assert "an array of 4" in err
     assert "at most 11.67 GPU-hours" in err  # 10 jobs of 60 minutes, and 10 of the other's 10.
+
+
+def test_repeats_interleave_and_commits_take_turns_in_one_job(login):
+    finish(start(login, "1|2", "--repeat", "2", "--max-jobs", "1"))
+    assert [variation for variation, _ in began(login)] == ["1", "2", "1", "2"]
+    Repository(login.folder).of_speeds(100, 90)
+    words = (
+        "compare",
+        "--refs",
+        "HEAD~1,HEAD",
+        "--cmd",
+        "sh train.sh",
+        *METRIC,
+        "--slurm",
+        "--yes",
+    )
+    assert login.json(*words, status=1)["comparisons"][0]["verdict"] == "regressed"
 
 
 def test_benchmarks_that_need_each_other_share_a_job_on_each_partition(login):

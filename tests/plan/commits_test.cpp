@@ -20,6 +20,7 @@ using Speeds = std::vector<double>;
 Suite history_of(size_t commits, SuiteKind kind = SuiteKind::bisect, bool profiled = false) {
   Suite suite{.kind = kind};
   CommandWorkload command{.commits = Commits{}};
+  command.metrics.preset = "auto";
   if (profiled) command.observation.emplace();
   suite.workloads.push_back({.what = command});
   for (size_t commit = 0; commit < commits; ++commit) suite.add({.name = std::to_string(commit)});
@@ -134,6 +135,12 @@ TEST(Duel, AlternatesUntilTheAnswerIsKnown) {
   EXPECT_EQ(rehearse(suite, machine_of({100, 99}, 0, 0)).findings.at(0).stop, "same");
   EXPECT_EQ(rehearse(suite, machine_of({100, 105}, 0, 0)).findings.at(0).stop, "faster");
   EXPECT_EQ(story_of(rehearse(suite, machine_of({0, 100}, 0, 0)).attempts), "0:failed 1");
+}
+
+TEST(Duel, TheFirstWallTimeOfACheckoutIsNoTurn) {
+  Suite suite = history_of(2, SuiteKind::refs);
+  std::get<CommandWorkload>(suite.workloads[0].what).metrics = {};
+  EXPECT_EQ(story_of(rehearse(suite, machine_of({100, 95}, 0, 0)).attempts), "0 1 0 1 1 0 0 1");
 }
 
 TEST(Duel, GivesUpOnHopelessNoiseAndSaysWhatItWouldTake) {

@@ -62,7 +62,8 @@ Suite suite_of_commits(SuiteKind kind, const CommitStudy& study, const Repositor
   const Trial pattern = std::exchange(suite.trials, {}).front();
   for (const Repository::Commit& commit : commits) {
     Trial trial = pattern;
-    trial.name = trim(commit.id.substr(0, kShortId) + " " + shorten(printable(commit.subject), 50));
+    trial.name = commit.id.substr(0, kShortId);
+    if (!commit.subject.empty()) trial.name += " (" + shorten(printable(commit.subject), 50) + ")";
     trial.parameters.set("commit", commit.id);
     suite.add(std::move(trial));
   }
@@ -97,7 +98,7 @@ Suite make_refs_suite(const CommitStudy& study, std::vector<std::string>& warnin
   std::vector<Repository::Commit> commits;
   for (const std::string& ref : {study.older, study.newer}) {
     const std::string id = repository.resolve("--refs", ref);
-    commits.push_back({id, id.starts_with(ref) ? "" : "(" + ref + ")"});
+    commits.push_back({id, id.starts_with(ref) ? "" : ref});
   }
   return suite_of_commits(SuiteKind::refs, study, repository, commits, warnings);
 }

@@ -23,6 +23,12 @@ bool can_hold_matches(const Suite& suite) {
          !suite.settings.launcher.is_remote();
 }
 
+/// A wall time holds what a new checkout pays only once, such as Python's compiling.
+bool measures_wall_time(const Suite& suite) {
+  const CommandWorkload& command = *suite.workloads.front().command();
+  return !command.observation && command.metrics.rules.empty() && command.metrics.preset.empty();
+}
+
 }  // namespace
 
 CommitTurns::CommitTurns(const Suite& suite)
@@ -62,7 +68,7 @@ void CommitTurns::observe_match(const Attempt& attempt) {
 Proposal CommitTurns::next(CommitPair pair) const {
   const Rivals field{pair.older, pair.newer};
   for (const Rival commit : field) {
-    if (holds_matches_ && record_of(commit).ok == 0) {
+    if ((holds_matches_ || measures_wall_time(suite_)) && record_of(commit).ok == 0) {
       return proposal_to(Action::measure, suite_.trials.at(commit));
     }
   }

@@ -62,9 +62,10 @@ std::vector<Statement> comparison_answer(const Comparison& comparison) {
   for (const auto& [verdict, count] : counts) {
     parts.push_back(fmt::format("{} {}", count, name_of(verdict)));
   }
-  const char* lead = fails(comparison)                          ? "Failed"
-                     : counts.contains(Judgement::inconclusive) ? "No regression is proven"
-                                                                : "No regression";
+  const char* lead = fails(comparison) ? "Failed"
+                     : counts.contains(Judgement::inconclusive) || compared_nothing(comparison)
+                         ? "No regression is proven"
+                         : "No regression";
   std::vector<Statement> answer{
       {fmt::format("{}: {}.", lead, parts.empty() ? "there are no trials" : join(parts, ", "))}};
   if (compared_nothing(comparison)) {
