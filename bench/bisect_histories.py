@@ -12,7 +12,7 @@ from running import ROOT, timed, verdict
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--histories", type=int, default=2000, help="with a step, and without")
-    parser.add_argument("--first-seed", type=int, default=1_000_000)
+    parser.add_argument("--first-seed", type=int, default=2_000_000)
     options = parser.parse_args()
     timed(["make", "build/dev/build.ninja"], cwd=ROOT)
     timed(["cmake", "--build", "--preset", "dev", "--target", "plan_tests"], cwd=ROOT)

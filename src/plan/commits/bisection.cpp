@@ -12,10 +12,14 @@ namespace trainmark {
 namespace {
 
 /// No round counts for more than odds of e to this power, as it may have been disturbed.
-constexpr double kMostEvidence = 4;
+constexpr double kMostEvidence = 3;
 constexpr double kLeastNoise = 0.002;
 /// The hunt may begin on a suspicion, since a culprit must be shown against its parent anyway.
-constexpr double kTailOfASuspicion = 0.05;
+constexpr double kTailOfASuspicion = 0.1;
+/// Rounds against the parent are needed in the end anyway, so they begin below an even chance.
+constexpr double kChanceOfASuspect = 0.3;
+/// In thresholds. A first estimate of the change may be far too small.
+constexpr double kLeastStep = 1.6;
 /// A suspect has the evidence of the whole hunt against it already.
 constexpr double kTailOfAConviction = 0.01;
 /// While it is only a suspicion, the ends get one round for so many of the hunt.
@@ -109,7 +113,7 @@ class Bisection : public Planner {
       findings_.back().remedy = commits_.finding(direct, "unclear").remedy;
       return std::nullopt;
     }
-    return chance >= 0.5 ? direct : CommitPair{ends_.older, middle_of(chances)};
+    return chance >= kChanceOfASuspect ? direct : CommitPair{ends_.older, middle_of(chances)};
   }
 
   std::optional<CommitPair> convict(CommitPair pair) {
@@ -145,8 +149,9 @@ class Bisection : public Planner {
   [[nodiscard]] std::vector<double> evidence() const {
     const double noise = std::max(commits_.turns().noise(), kLeastNoise);
     // The whole change may be several steps, so it looks for the first that it can see.
-    const double step = std::min(std::max(-commits_.ratio(ends_).log, commits_.threshold()),
-                                 2 * std::max(commits_.threshold(), noise));
+    const double step =
+        std::min(std::max(-commits_.ratio(ends_).log, kLeastStep * commits_.threshold()),
+                 2 * std::max(commits_.threshold(), noise));
     std::vector<double> odds(suite_.trials.size());
     for (const RoundOfTurns& round : commits_.turns().rounds()) {
       const auto& [older, before] = *round.begin();

@@ -12,7 +12,7 @@ namespace trainmark {
 // 1. The good and the bad commit take turns. If the bad one is no slower, that is the answer.
 // 2. The commit that splits the chances in half has one round against the good one. A slow round
 //    raises the chances of all commits up to it, and a fast one lowers them.
-// 3. Once one commit has half of all chance, it takes turns with its parent. That either shows it
+// 3. Once one commit has a chance of 30%, it takes turns with its parent. That either shows it
 //    to be slower, or moves the chance elsewhere.
 // 4. A culprit becomes the good commit, and step 1 looks for a further one.
 //

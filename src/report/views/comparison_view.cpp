@@ -237,7 +237,7 @@ std::string comparison_junit(const Comparison& comparison) {
 }  // namespace
 
 std::string describe_change(const Difference& difference) {
-  const std::string change = format_change(difference.change_percent);
+  std::string change = format_change(difference.change_percent);
   if (!difference.low_percent || !difference.high_percent) return change;
   return fmt::format("{} [{}, {}]", change, format_change(difference.low_percent),
                      format_change(difference.high_percent));
