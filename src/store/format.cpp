@@ -9,7 +9,8 @@
 namespace trainmark {
 namespace {
 
-/// It adds scripts, the newer axes, several GPUs as targets, and device files.
+/// It adds scripts, commits, the newer axes, several GPUs as targets, device files, and jobs that
+/// make one of a trial's repeats.
 constexpr int64_t kFormatOfAdditions = 2;
 
 Path marker_of(const Path& root) { return root / "trainmark-format"; }
@@ -58,9 +59,11 @@ void upgrade_store(const Path& root, const std::vector<Migration>& steps) {
 }
 
 void admit(const Path& root, const Suite& suite) {
-  const auto is_addition = [](const Trial& trial) {
-    return trial.is_script() || needs_newer_axes(trial) ||
-           (trial.is_model() && trial.parameters.has("gpu"));
+  const bool has_many_jobs = suite.settings.jobs > 1 || suite.settings.launcher.is_remote();
+  const auto is_addition = [&](const Trial& trial) {
+    return trial.is_script() || needs_newer_axes(trial) || suite.traits().measures_commits ||
+           (trial.is_model() && trial.parameters.has("gpu")) ||
+           (has_many_jobs && suite.repeats_of(trial) > 1);
   };
   const bool has_new_target = suite.traits().calibrates || !suite.settings.device_files.empty();
   if (!has_new_target && std::ranges::none_of(suite.trials, is_addition)) return;

@@ -44,6 +44,8 @@ struct RankStep {
   std::optional<double> peak;
   std::optional<double> held;
   std::optional<double> reserved;
+  double began = 0;  ///< With `ended`, on the monotonic clock of its machine.
+  double ended = 0;
 };
 
 /// The same step of every rank, in their order.

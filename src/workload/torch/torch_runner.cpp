@@ -3,6 +3,7 @@
 #include "training/device_table.h"
 #include "training/point.h"
 #include "workload/torch/calibrating.h"
+#include "workload/torch/batch_match.h"
 #include "workload/torch/emulating.h"
 #include "workload/torch/measuring.h"
 #include "workload/torch/tracing.h"
@@ -43,6 +44,9 @@ std::optional<Telemetry> TorchRunner::run(const AttemptContext& context, Attempt
     static_cast<void>(context.sampler.finish());
   } else if (context.suite.traits().calibrates) {
     telemetry = calibrate_machine(worker, context, attempt);
+  } else if (attempt.action == Action::match) {
+    match_batches(worker, context, attempt);
+    static_cast<void>(context.sampler.finish());
   } else {
     telemetry = measure_model(worker, context, attempt);
   }

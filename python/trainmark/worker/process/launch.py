@@ -4,12 +4,16 @@ from ..machine.device import open_device
 from ..protocol.channel import Channel, Message
 from ..protocol.request import TrialRequest
 from ..training.strategy import Strategy
+from .turns import relay_turns
 from .work import WORK
 
 
 def run(channel: Channel, message: Message) -> None:
     request = TrialRequest.parse(message)
     layout = request.trial.layout
+    if request.rivals and request.device == "cpu" and not layout.is_distributed:
+        relay_turns(channel, message, run)
+        return
     if not layout.is_distributed:
         strategy = Strategy(open_device(request.device, request.trial.precision))
         WORK[message["op"]](channel, request, strategy)
