@@ -1,6 +1,6 @@
 """Measures how models train. Each function runs the command of its name; see docs/python.md."""
 
-from .api import compare, fit, load, model, profile, run, scan, sweep
+from .api import compare, fit, load, model, plan, profile, run, scan, sweep
 from .program import TrainmarkError, UsageError
 from .results import Comparison, Comparisons, Metric, Result, Trial
 
@@ -16,6 +16,7 @@ __all__ = [
     "fit",
     "load",
     "model",
+    "plan",
     "profile",
     "run",
     "scan",

@@ -65,6 +65,11 @@ def fit(*models: Word, **options: Option) -> Result:
     return _result("fit", models, options)
 
 
+def plan(model: Word, **options: Option) -> Result:
+    """Predicts time and cost: `plan("llama-3-8b", tokens=2e9, gpu="h100", price={"h100": 2})`."""
+    return _result("plan", [model], options)
+
+
 def profile(cmd: str, **options: Option) -> Result:
     """Measures an unchanged script from inside: `profile("train.py --config small.yaml")`."""
     return _result("profile", [], {"cmd": cmd, **options})

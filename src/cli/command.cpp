@@ -35,7 +35,10 @@ std::vector<std::string> Arguments::list(const std::string& flag) const {
 Registration::Registration(Command (*describe)()) { registered().push_back(describe); }
 
 std::vector<Command> all_commands() {
-  const std::vector<std::string> order{"model", "fit", "plan", "calibrate", "profile", "sweep", "run", "scan", "import", "list", "show", "report", "history", "compare", "bisect", "remove", "resume", "rerun", "cancel", "doctor"};
+  const std::vector<std::string> order{"model",  "fit",    "plan",    "calibrate", "profile",
+                                       "sweep",  "run",    "scan",    "import",    "list",
+                                       "show",   "report", "history", "compare",   "bisect",
+                                       "remove", "resume", "rerun",   "cancel",    "doctor"};
   std::vector<Command> commands;
   for (const auto describe : registered()) commands.push_back(describe());
   const auto place = [&](const Command& command) {

@@ -5,7 +5,7 @@
 namespace trainmark {
 
 Flags gpu_flags(const std::string& help) {
-  return {{"gpu", Takes::one, "NAMES", help},
+  return {{"gpu", Takes::each, "NAMES", help},
           {"network", Takes::one, "GBPS",
            "gigabits a second into each node (default: as is usual for the GPU)"}};
 }
@@ -14,8 +14,8 @@ std::vector<DeviceModel> read_gpus(const Arguments& arguments, Settings& setting
   if (const auto typed = arguments.value("network")) {
     settings.network = read_positive("--network", *typed) * 1e9 / 8;
   }
-  const auto typed = arguments.value("gpu");
-  return typed ? read_targets(split_list(*typed), settings) : std::vector<DeviceModel>();
+  return arguments.has("gpu") ? read_targets(arguments.list("gpu"), settings)
+                              : std::vector<DeviceModel>();
 }
 
 Flag calibration_flag(const std::string& group) {

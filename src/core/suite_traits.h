@@ -6,7 +6,19 @@
 namespace trainmark {
 
 /// The front end that made a suite.
-enum class SuiteKind { model, fit, sweep, refs, bisect, run, scan, imported, profile, plan, calibrate };
+enum class SuiteKind {
+  model,
+  fit,
+  sweep,
+  refs,
+  bisect,
+  run,
+  scan,
+  imported,
+  profile,
+  plan,
+  calibrate
+};
 
 /// How one kind of suite differs from the others. Code asks for a trait and never for the kind, so
 /// a new kind is one row in suite_traits.cpp.

@@ -58,6 +58,9 @@ def test_keywords_become_axes_and_trials_run_in_this_python():
     result = api.fit("tiny-llama", gpu="h100", seq=64, batch=[1, 2], checkpointing=False)
     assert [trial.parameters["batch"] for trial in result.trials] == ["1", "2"]
     assert result.trials[0]["parameter_count"] == 907_904
+    prices = {"h100": 1, "l4": 1000}
+    plans = api.plan("tiny-llama", seq=64, tokens=1e6, gpu=["l4", "h100"], price=prices, devices=1)
+    assert [trial.parameters["gpu"] for trial in plans.trials] == ["h100", "l4"]
 
 
 def test_an_interrupt_of_python_alone_ends_the_trial(trainmark):

@@ -47,7 +47,7 @@ int calibrate_command(const Arguments& arguments) {
     // What is no device file must not replace one.
     show_aside(result);
   }
-  return execution.exit_status_of(result);
+  return execution.exit_status_of(exit_status(result));
 }
 
 const Registration kCalibrate([] {

@@ -72,7 +72,7 @@ int plan_command(const Arguments& arguments) {
   }
   execution.revise(settings);
   Result result = execution.run(std::move(suite));
-  int status = execution.exit_status_of(result);
+  int status = execution.exit_status_of(exit_status(result));
   if (verify && status == 0) status = verification.measure(result, question.least_plans);
   if (tool.empty() || arguments.has("dry-run") || status > 1) {
     show_result(arguments, result);

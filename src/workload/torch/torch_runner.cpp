@@ -2,8 +2,8 @@
 
 #include "training/device_table.h"
 #include "training/point.h"
-#include "workload/torch/calibrating.h"
 #include "workload/torch/batch_match.h"
+#include "workload/torch/calibrating.h"
 #include "workload/torch/emulating.h"
 #include "workload/torch/measuring.h"
 #include "workload/torch/tracing.h"
