@@ -1,4 +1,4 @@
-"""The planner of `bisect` on seeded histories of 100 commits, with 2% noise on each attempt.
+"""The planners of `bisect` and `compare --refs` on seeded histories, with noise on each attempt.
 
 The simulation is that of tests/plan/commits_test.cpp, on seeds that no test uses.
 """
@@ -18,7 +18,9 @@ def main() -> None:
     timed(["cmake", "--build", "--preset", "dev", "--target", "plan_tests"], cwd=ROOT)
     seeds = {"HISTORIES": str(options.histories), "FIRST_SEED": str(options.first_seed)}
     program = ROOT / "build/dev/tests/plan_tests"
-    printed = timed([program, "--gtest_filter=Bisect.FindsAStep*"], env=os.environ | seeds)[1]
+    tests = "--gtest_filter=Bisect.FindsAStep*:Duel.SeldomAlarms*"
+    printed = timed([program, tests], env=os.environ | seeds)[1]
+    print(*(line for line in printed.splitlines() if line.startswith("duels:")), sep="\n")
     words = printed.split("histories:")[1].splitlines()[0].split()
     seen = dict(zip(words[::2], map(float, words[1::2]), strict=True))
     print(

@@ -134,7 +134,11 @@ LossCurves loss_curves_of(const Result& result, const Trials& cell) {
   if (curves.counts_samples) return curves;
 
   const StepWork work(drawn);
-  curves.is_unaligned = !work.is_known();
+  // A log without steps has its lines counted instead.
+  const bool counts_lines = std::ranges::all_of(curves.entries, [](const LossCurves::Entry& entry) {
+    return entry.attempts.front().front().step == 1;
+  });
+  curves.is_unaligned = !work.is_known() || (counts_lines && logging_differs(drawn));
   for (LossCurves::Entry& entry : curves.entries) {
     const double scale = work.of(*entry.trial) *
                          static_cast<double>(count_of(entry.trial->trial.parameters, "batch"));
@@ -153,11 +157,16 @@ void compare_learning(Result& result) {
   const double tolerance = result.suite.presentation.loss_tolerance.value_or(kUsualLossTolerance);
   for (const Trials& cell : cells_of(result)) {
     const LossCurves curves = loss_curves_of(result, cell);
-    for (size_t at = 1; at < curves.entries.size() && !curves.is_unaligned; ++at) {
+    for (size_t at = 1; at < curves.entries.size(); ++at) {
       const LossCurves::Entry& entry = curves.entries[at];
-      if (const auto warning = departure_of(entry, curves.entries.front(), tolerance)) {
-        add_once(result.trials[entry.trial - result.trials.data()].warnings, *warning);
-      }
+      const std::optional<Notice> warning =
+          curves.is_unaligned
+              ? Notice{NoticeCode::learning_unchecked,
+                       "its loss was not held against the base's, since the log does not tell "
+                       "which samples a line covers",
+                       "--profile counts the samples"}
+              : departure_of(entry, curves.entries.front(), tolerance);
+      if (warning) add_once(result.trials[entry.trial - result.trials.data()].warnings, *warning);
     }
   }
 }

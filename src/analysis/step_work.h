@@ -18,7 +18,8 @@ class StepWork {
   /// The flags whose values differ among the rivals. Empty if none does.
   [[nodiscard]] const std::vector<std::string>& flags() const { return flags_; }
   [[nodiscard]] bool differs() const { return !flags_.empty(); }
-  /// False if a rival leaves one of those flags to the script's default.
+  /// False if a rival leaves one of those flags to the script's default, or if one may only split
+  /// a step, as a micro-batch does beside a batch.
   [[nodiscard]] bool is_known() const { return is_known_; }
   /// The product of the trial's values of those flags.
   [[nodiscard]] double of(const TrialResult& trial) const;
@@ -28,5 +29,8 @@ class StepWork {
   std::map<const TrialResult*, double> work_;
   bool is_known_ = true;
 };
+
+/// Whether the rivals differ in a flag such as `--logging_steps 50`.
+[[nodiscard]] bool logging_differs(const Trials& rivals);
 
 }  // namespace trainmark

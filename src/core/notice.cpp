@@ -54,6 +54,7 @@ constexpr Row kRows[] = {
     {ranked_per_sample, "ranked-per-sample", Repeats::exactly, "batches differ, so the best does"},
     {work_differs, "work-differs"},
     {learns_differently, "learns-differently"},
+    {learning_unchecked, "learning-unchecked"},
     {predicted_without_compile, "predicted-without-compile"},
     {missing_weights, "missing-weights", Repeats::in_other_figures, "; these start random"},
     {ranks_share_cores, "ranks-share-cores"},

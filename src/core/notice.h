@@ -49,6 +49,7 @@ enum class NoticeCode {
   ranked_per_sample,
   work_differs,
   learns_differently,
+  learning_unchecked,
 
   // Warnings of the worker.
   predicted_without_compile,

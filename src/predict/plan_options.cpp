@@ -229,13 +229,19 @@ std::optional<Trial> PlanOptions::next_trace() const {
       const bool is_settled = std::ranges::any_of(known, [](const PlanOption& each) {
         return !checkpoints(each.trial) && !each.can_gain(kWorthATrace);
       });
+      const bool beats_checkpointing = std::ranges::any_of(known, [](const PlanOption& each) {
+        return !checkpoints(each.trial) && !each.can_gain(kLeastCostOfCheckpointing);
+      });
       for (auto count = counts.rbegin(); count != counts.rend(); ++count) {
         if (!is_settled || goal.names_counts) open.push_back(count->first);
       }
       for (const int64_t count : open) {
-        const Trial* next =
-            counts.contains(count) ? untraced_among(counts.at(count), splits) : nullptr;
-        if (next != nullptr) return trial_to_trace(*next);
+        if (!counts.contains(count)) continue;
+        std::vector<const Trial*> some = counts.at(count);
+        if (beats_checkpointing && !goal.names_counts && count != counts.rbegin()->first) {
+          std::erase_if(some, [](const Trial* each) { return checkpoints(*each); });
+        }
+        if (const Trial* next = untraced_among(some, splits)) return trial_to_trace(*next);
       }
     }
   }

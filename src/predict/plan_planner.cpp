@@ -13,6 +13,7 @@ namespace {
 
 constexpr double kSecondsAnHour = 3600;
 constexpr double kClearlyWithin = 0.97;
+constexpr double kAsCheap = 1.01;
 
 class PlanPlanner final : public Planner {
  public:
@@ -82,8 +83,14 @@ class PlanPlanner final : public Planner {
     for (const std::string& gpu : options_.gpus()) {
       std::vector<PlanOption> all = options_.fastest(gpu);
       if (all.empty()) continue;
-      // A count that is both dearer and slower than another is no choice.
-      std::ranges::sort(all, {}, by_demerit);
+      // Fewer devices are easier to get, so they lead unless more are clearly cheaper.
+      std::pair<bool, double> bar = demerit(std::ranges::min(all, {}, by_demerit));
+      if (!bar.first) bar.second *= kAsCheap;
+      const auto plainest = std::ranges::find_if(
+          all, [&](const PlanOption& option) { return demerit(option) <= bar; });
+      std::iter_swap(all.begin(), plainest);
+      // Then each must be faster than all that are cheaper.
+      std::ranges::sort(std::span(all).subspan(1), {}, by_demerit);
       std::vector<PlanOption> choices;
       for (PlanOption& option : all) {
         if (choices.empty() || option.step < choices.back().step)

@@ -68,7 +68,7 @@ class Pricer {
   void add(const PhaseTime& time, double runs, StepTime& step) const {
     const double alone =
         speeds_.is_gpu ? std::max(time.kernels, time.host) : time.kernels + time.host;
-    const double hidden = std::clamp(time.beside - time.longest_beside, 0.0, alone);
+    const double hidden = std::max(std::min(time.beside - time.longest_beside, alone), 0.0);
     const double communication =
         time.awaited + time.beside - (1 - constants_.interference) * hidden;
     step.seconds += runs * (alone + communication);

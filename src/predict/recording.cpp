@@ -72,8 +72,13 @@ class RecordBuilder {
     const bool are_paired = small.work.size() == large.work.size();
     for (size_t at = 0; at < std::max(small.work.size(), large.work.size()); ++at) {
       if (!are_paired || !are_alike(small.work[at], large.work[at])) {
-        if (at < small.work.size()) add(small.work[at], line(weight, 0));
-        if (at < large.work.size()) add(large.work[at], line(0, weight));
+        // An update does not grow with the batch, and the first also makes the optimizer's state.
+        if (at < small.work.size() && small.work[at].phase != "update")
+          add(small.work[at], line(weight, 0));
+        if (at < large.work.size()) {
+          add(large.work[at],
+              large.work[at].phase == "update" ? BatchLine{weight} : line(0, weight));
+        }
         continue;
       }
       WorkSegment joined = small.work[at];

@@ -83,7 +83,7 @@ void CpuWatch::sample(const std::vector<pid_t>& ours) {
 CpuWatch::Totals CpuWatch::read_totals(Seconds now, const std::vector<pid_t>& descendants) {
   return {.at = now,
           .ours = processor_time(descendants),
-          .everyone = use_.kind == DeviceUse::Kind::cpu ? busy_time(cores_) : Seconds(0),
+          .everyone = use_.kind == DeviceUse::Kind::gpu ? Seconds(0) : busy_time(cores_),
           .throttled = quota_ ? throttled_time(*quota_) : Seconds(0),
           .overheats = overheats_ ? read_counter(*overheats_).value_or(0) : 0,
           .joules = energy_ ? energy_->joules() : std::nullopt};
@@ -112,9 +112,15 @@ void CpuWatch::add_rates(const Totals& first, const Totals& last, Telemetry& tel
   // Others are in the way only when the cores are nearly full.
   const double everyone = (last.everyone - first.everyone) / length;
   if (everyone >= 0.8 * cores && everyone - ours >= 0.25 * cores) {
-    telemetry.intruder =
-        Notice{NoticeCode::cpu_busy, fmt::format("other processes took {:.0f}% of the CPU",
-                                                 100 * std::min(1., (everyone - ours) / cores))};
+    const Notice busy{NoticeCode::cpu_busy,
+                      fmt::format("other processes took {:.0f}% of the CPU",
+                                  100 * std::min(1., (everyone - ours) / cores))};
+    if (use_.kind == DeviceUse::Kind::cpu) {
+      telemetry.intruder = busy;
+    } else if (ours >= 0.1) {
+      // A command that only waits may have handed its work to those others, as `docker run` does.
+      telemetry.warnings.push_back(busy);
+    }
   }
   if (quota_ && last.throttled - first.throttled >= 0.1 * length) {
     telemetry.warnings.push_back(

@@ -18,7 +18,7 @@ constexpr size_t kFewestForAChoice = 2;
 constexpr size_t kFewestToTrim = 8;
 constexpr double kMostRoundsAdvised = 10'000;
 
-/// A trimmed mean, with Tukey and McLaughlin's variance.
+/// A trimmed mean, with Yuen's variance.
 struct TrimmedMean {
   double mean = 0;
   double variance = 0;  ///< Of the mean, times the number of values.
@@ -29,10 +29,12 @@ TrimmedMean trimmed_mean(std::vector<double> values) {
   std::ranges::sort(values);
   const size_t cut = values.size() < kFewestToTrim ? 0 : values.size() / 4;
   const auto kept = std::span(values).subspan(cut, values.size() - 2 * cut);
-  const double share = static_cast<double>(kept.size()) / static_cast<double>(values.size());
+  const auto all = static_cast<double>(values.size());
+  const auto inner = static_cast<double>(kept.size());
   const double centre = mean(kept);
   for (double& value : values) value = std::clamp(value, kept.front(), kept.back());
-  return {centre, variance(values) / (share * share), static_cast<double>(kept.size() - 1)};
+  const double widening = cut == 0 ? 1 : all * (all - 1) / (inner * (inner - 1));
+  return {centre, widening * variance(values), inner - 1};
 }
 
 /// The rounds in all after which the ratio's reach would be `wanted`.

@@ -1,6 +1,9 @@
 """No verdict without its caveat, and whether the faster variation still learns the same."""
 
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 from driver import value
@@ -12,7 +15,7 @@ import argparse, random
 parser = argparse.ArgumentParser()
 parser.add_argument("--batch_size", type=int, default=2)
 parser.add_argument("--harm", type=float, default=0)
-options = parser.parse_args()
+options = parser.parse_known_args()[0]
 random.seed(options.batch_size)
 for step in range(1, 1 + 640 // options.batch_size):
     seen = (step - 0.5) * options.batch_size
@@ -90,6 +93,7 @@ def test_steps_of_different_work_are_ranked_by_work_or_not_at_all(sweep):
     for unknown in (
         sweep("|--batch_size 16", "--preset", "auto"),
         sweep("--batch_size 2|--batch_size 16"),
+        sweep("--batch_size 8 --micro-batch 2|--batch_size 8 --micro-batch 4", "--preset", "auto"),
     ):
         assert not any(each["best"] for each in unknown)
         assert "none is called best" in warning_of(unknown[0], "work-differs")
@@ -104,6 +108,30 @@ def test_a_loss_that_leaves_the_bases_is_warned_of_and_drawn(trainmark, sweep):
     assert "Training loss" in trainmark("report", "last", "--format", "html").stdout
     lenient = sweep(variations, "--preset", "auto", "--loss-tolerance", "40%")
     assert not warning_of(lenient[2], "learns-differently")
+
+
+def test_curves_that_cannot_be_aligned_say_so(sweep):
+    by_line = ("--metric", r"loss=loss (\S+)")
+    for trials in (
+        sweep("|--batch_size 16", "--preset", "auto"),
+        sweep("--log_every 1|--log_every 5 --harm 1", *by_line),
+    ):
+        assert warning_of(trials[1], "learning-unchecked")
+        assert not warning_of(trials[1], "learns-differently")
+
+
+def test_a_command_that_computes_beside_busy_neighbours_says_so(trainmark):
+    spin = "import time\nend = time.time() + {}\nwhile time.time() < end: pass"
+    (trainmark.folder / "spin.py").write_text(spin.format(1.5))
+    words = [sys.executable, "-S", "-c", spin.format(30)]
+    neighbours = [subprocess.Popen(words) for _ in os.sched_getaffinity(0)]
+    try:
+        flags = ("--base-cmd", "python -S spin.py", "--isolation", "error")
+        assert warning_of(trainmark.json("sweep", *flags)["trials"][0], "cpu-busy")
+    finally:
+        for each in neighbours:
+            each.kill()
+            each.wait()
 
 
 def test_repeats_interleave_under_jobs(trainmark):

@@ -139,7 +139,7 @@ def test_bisect_finds_two_culprits_and_skips_what_does_not_run(trainmark, reposi
 def test_bisect_says_when_nothing_changed_and_fails_without_an_answer(trainmark, repository):
     commits = repository.of_speeds(None, 100, 100, 101)
     assert trainmark.json("bisect", "--good", commits[1], *SPEED)["culprits"] == []
-    assert "Nothing got slower" in trainmark("resume", "last").stdout
+    assert "The bad commit is no slower" in trainmark("resume", "last").stdout
     assert "no answer" in trainmark("bisect", "--good", commits[0], *SPEED, status=1).stdout
 
 

@@ -118,6 +118,13 @@ TEST(Bisect, BlamesNoCommitForASlowdownThatCreptIn) {
   EXPECT_EQ(rehearsal.findings.at(0).stop, "unclear");
 }
 
+TEST(Bisect, DoubtsTheRestWhereALaterCommitWonSpeedBack) {
+  const Speeds speeds{100, 100, 80, 80, 80, 80, 100, 100, 90, 90};
+  const Rehearsal rehearsal = rehearse(history_of(10), machine_of(speeds, 0, 0));
+  EXPECT_THAT(culprits_of(rehearsal), ElementsAre(2));
+  EXPECT_EQ(rehearsal.findings.back().stop, "faster");
+}
+
 TEST(Bisect, ItsStoredAttemptsAloneLeadToTheSameAnswer) {
   const Suite suite = history_of(40);
   const auto whole = rehearse(suite, machine_of(steps_at(40, {{9, 0.9}}), 1, 0.02)).attempts;
@@ -134,7 +141,51 @@ TEST(Duel, AlternatesUntilTheAnswerIsKnown) {
   EXPECT_EQ(rehearsal.findings.at(0).stop, "slower");
   EXPECT_EQ(rehearse(suite, machine_of({100, 99}, 0, 0)).findings.at(0).stop, "same");
   EXPECT_EQ(rehearse(suite, machine_of({100, 105}, 0, 0)).findings.at(0).stop, "faster");
-  EXPECT_EQ(story_of(rehearse(suite, machine_of({0, 100}, 0, 0)).attempts), "0:failed 1");
+  EXPECT_EQ(story_of(rehearse(suite, machine_of({0, 100}, 0, 0)).attempts), "0:failed 0:failed 1");
+}
+
+TEST(Duel, SeldomAlarmsFalselyThoughItLooksAfterEveryRound) {
+  const unsigned first = from_variable("FIRST_SEED", 0);
+  const unsigned histories = from_variable("HISTORIES", 200);
+  const Suite suite = history_of(2, SuiteKind::refs);
+  const auto percent_slower = [&](double speed, double noise) {
+    double slower = 0;
+    for (unsigned seed = first; seed < first + histories; ++seed) {
+      slower += static_cast<double>(
+          culprits_of(rehearse(suite, machine_of({100, speed}, seed, noise))).size());
+    }
+    return 100 * slower / histories;
+  };
+  for (const double noise : {0.02, 0.05}) {
+    const double alarms = percent_slower(100, noise);
+    std::cout << "duels: noise " << noise << " alarms " << alarms << " caught "
+              << percent_slower(95, noise) << "\n";
+    EXPECT_LE(alarms, 2);
+  }
+}
+
+TEST(Duel, OneFailureMayBeChance) {
+  const Machine sound = machine_of({100, 100}, 0, 0);
+  int attempts = 0;
+  const Rehearsal rehearsal =
+      rehearse(history_of(2, SuiteKind::refs), [&](Attempt& attempt, const Proposal& asked) {
+        sound(attempt, asked);
+        if (++attempts == 2) attempt.outcome = Outcome::failed;
+      });
+  EXPECT_EQ(rehearsal.findings.at(0).stop, "same");
+}
+
+TEST(Duel, StallsThatEveryMatchShowsCount) {
+  const Machine alone = machine_of({100, 100}, 0, 0);
+  const Rehearsal rehearsal =
+      rehearse(history_of(2, SuiteKind::refs, true), [&](Attempt& attempt, const Proposal& asked) {
+        alone(attempt, asked);
+        if (attempt.action != Action::match) return;
+        attempt.rounds.assign(9, {{0, 100}, {1, 100}});
+        attempt.rounds.push_back({{0, 100}, {1, 20}});
+      });
+  EXPECT_EQ(rehearsal.findings.at(0).stop, "slower");
+  EXPECT_NEAR(rehearsal.findings.at(0).contrasts.at(0).change_percent, -8, 1e-9);
 }
 
 TEST(Duel, TheFirstWallTimeOfACheckoutIsNoTurn) {

@@ -119,6 +119,8 @@ Trace trace_of(int64_t layers, int64_t batch) {
   trace.work.back().operations.push_back(
       operation(R"(["all-reduce", "awaited", "", [16, 1], 16e7, 1])"));
   trace.work.push_back({"update", 0, 0, {update}});
+  // The first step traced also makes the optimizer's state.
+  if (batch == 2) trace.work.back().operations.push_back(layer);
   return trace;
 }
 

@@ -92,9 +92,10 @@ Comparison compare_commits(const Result& result) {
     first.repeats_needed.reset();
   }
   if (first.verdict == Judgement::inconclusive) {
-    first.note = !finding.remedy.empty() ? "the turns are too noisy; it needs " + finding.remedy
-                 : finding.stop.empty()  ? "the run has not ended"
-                                         : "a side kept failing, or gave no value above 0";
+    first.note = !finding.remedy.empty()
+                     ? "the rounds so far do not tell; it needs " + finding.remedy
+                 : finding.stop.empty() ? "the run has not ended"
+                                        : "a side kept failing, or gave no value above 0";
   }
   return comparison;
 }

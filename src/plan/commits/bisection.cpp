@@ -81,6 +81,11 @@ class Bisection : public Planner {
     if (!commits_.may_conclude(ends_)) return ends_;
     is_slower_ = is_slower_ || whole.is_slower(threshold);
     if (is_slower_) return hunt();
+    if (!findings_.empty() && whole.inverse().is_slower(threshold, kTailOfAConviction)) {
+      return conclude("faster",
+                      "a later commit won speed back, so the culprit may be mended and another be "
+                      "to blame now: bisect again from a later good commit");
+    }
     if (whole.is_not_slower(threshold)) return conclude("same");
     if (commits_.is_hopeless(ends_)) return conclude("unclear");
     const bool is_suspect = whole.is_slower(threshold, kTailOfASuspicion);
@@ -93,7 +98,9 @@ class Bisection : public Planner {
     const Chances chances = weigh();
     if (chances.empty() || acquitted_.size() >= kMostAcquitted) {
       if (!is_slower_) return ends_;
-      return conclude("unclear", "no single commit is slower than its parent by the threshold");
+      conclude("unclear", "no single commit is slower than its parent by the threshold");
+      findings_.back().remedy.clear();
+      return std::nullopt;
     }
     const auto& [suspect, chance] =
         *std::ranges::max_element(chances, {}, [](const auto& entry) { return entry.second; });

@@ -13,7 +13,10 @@ namespace {
 constexpr size_t kMostRoundsOfAPair = 40;
 /// After so many rounds the noise is known well enough to give up.
 constexpr size_t kRoundsToJudgeNoise = 12;
+/// One failure may be chance, such as a port that was taken.
+constexpr size_t kFewestFailures = 2;
 constexpr size_t kMostFailures = 3;
+constexpr double kTailOfAStall = 0.025;
 constexpr size_t kAttemptsForMemory = 3;
 
 /// Two commits can run at once if they need not share an installation, and are on this machine.
@@ -48,7 +51,9 @@ void CommitTurns::observe(const Attempt& attempt) {
   ++record.ok;
   record.metrics = attempt.metrics;
   if (!attempt.rivals.empty()) {
-    turns_.add(attempt.rivals, static_cast<Rival>(attempt.trial.origin), speed);
+    for (Turns* each : {&turns_, &whole_turns_}) {
+      each->add(attempt.rivals, static_cast<Rival>(attempt.trial.origin), speed);
+    }
   }
 }
 
@@ -58,11 +63,26 @@ void CommitTurns::observe_match(const Attempt& attempt) {
     return;
   }
   Turns own;
-  for (const RoundOfTurns& round : attempt.rounds) own.add(round);
+  RoundOfTurns whole;
+  for (const RoundOfTurns& round : attempt.rounds) {
+    own.add(round);
+    for (const auto& [commit, speed] : round) {
+      whole[commit] += speed / static_cast<double>(attempt.rounds.size());
+    }
+  }
   const Rival older = attempt.rivals.front();
   const Rival newer = attempt.rivals.back();
   const double speed = own.usual_speed(older, newer);
-  turns_.add({{older, speed}, {newer, speed * std::exp(own.ratio(newer, older).log)}});
+  const double usual = std::exp(own.ratio(newer, older).log);
+  turns_.add({{older, speed}, {newer, speed * usual}});
+  whole_turns_.add(whole);
+  stalls_.add({{older, usual}, {newer, whole[newer] / whole[older]}});
+  const PairedRatio stall = stalls_.ratio(newer, older);
+  stalling_.erase(attempt.rivals);
+  if (stall.is_slower(threshold(), kTailOfAStall) ||
+      stall.inverse().is_slower(threshold(), kTailOfAStall)) {
+    stalling_.insert(attempt.rivals);
+  }
 }
 
 Proposal CommitTurns::next(CommitPair pair) const {
@@ -93,11 +113,11 @@ std::optional<Proposal> CommitTurns::confirm_memory(CommitPair pair) const {
 
 bool CommitTurns::is_broken(Rival commit) const {
   const Record& record = record_of(commit);
-  return record.failed > record.ok || record.failed >= kMostFailures;
+  return record.failed >= std::clamp(record.ok + 1, kFewestFailures, kMostFailures);
 }
 
 PairedRatio CommitTurns::ratio(CommitPair pair) const {
-  return turns_.ratio(pair.newer, pair.older);
+  return turns().ratio(pair.newer, pair.older);
 }
 
 bool CommitTurns::is_out_of_time() const {
@@ -120,7 +140,7 @@ Finding CommitTurns::finding(CommitPair pair, std::string stop) const {
   Finding finding{.origin = static_cast<size_t>(pair.newer), .stop = std::move(stop)};
   finding.certain = finding.stop != "unclear" && finding.stop != "failure";
   const PairedRatio seen = ratio(pair);
-  if (seen.rounds > 0) finding.contrasts = {contrast_of(turns_, pair.newer, pair.older)};
+  if (seen.rounds > 0) finding.contrasts = {contrast_of(turns(), pair.newer, pair.older)};
   if (finding.stop == "unclear") {
     finding.remedy = is_out_of_time()
                          ? "a larger --budget"

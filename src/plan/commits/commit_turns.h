@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <set>
 
 #include "plan/task.h"
 
@@ -17,6 +17,10 @@ struct CommitPair {
 /// A round of a plain command is an attempt of each. A profiled script first runs alone, to show
 /// that it works and how much memory it takes, and then each round is a match of two new processes.
 /// Many turns in one match cannot tell what new processes would do, so a match counts once.
+///
+/// A match's ratio leaves out its wildest turns, which are mostly a neighbour's doing. But a commit
+/// that stalls now and then has wild turns of its own. Where match after match shows that, all
+/// turns count.
 class CommitTurns {
  public:
   /// The suite must outlive it, and have commits.
@@ -30,7 +34,7 @@ class CommitTurns {
 
   /// Whether it does not build or run, or gives no speed that can be held against the others.
   [[nodiscard]] bool is_broken(Rival commit) const;
-  [[nodiscard]] const Turns& turns() const { return turns_; }
+  [[nodiscard]] const Turns& turns() const { return sees_stalls() ? whole_turns_ : turns_; }
   [[nodiscard]] double threshold() const { return suite_.commits()->least_change(); }
   [[nodiscard]] PairedRatio ratio(CommitPair pair) const;
 
@@ -51,12 +55,16 @@ class CommitTurns {
   };
 
   void observe_match(const Attempt& attempt);
+  [[nodiscard]] bool sees_stalls() const { return !stalling_.empty(); }
   [[nodiscard]] const Record& record_of(Rival commit) const { return records_.at(commit); }
 
   const Suite& suite_;
   std::vector<Record> records_;
   std::optional<Metric> compared_;  ///< The first that any commit gave.
   Turns turns_;
+  Turns whole_turns_;  ///< The same rounds, with no turn of a match left out.
+  Turns stalls_;       ///< The speed that those turns add or take, for each match.
+  std::set<Rivals> stalling_;
   bool holds_matches_;
   Seconds spent_{};
 };

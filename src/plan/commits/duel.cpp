@@ -1,11 +1,15 @@
 #include "plan/commits/duel.h"
 
+#include <algorithm>
 #include <array>
 
 #include "plan/commits/commit_turns.h"
 
 namespace trainmark {
 namespace {
+
+/// Every round is another chance of a false alarm, so this is divided by their number.
+constexpr double kTailOfAnAlarm = 0.006;
 
 class Duel : public Planner {
  public:
@@ -40,8 +44,9 @@ class Duel : public Planner {
     if (!commits_.may_conclude(kBoth)) return "";
     const PairedRatio ratio = commits_.ratio(kBoth);
     const double threshold = commits_.threshold();
-    if (ratio.is_slower(threshold)) return "slower";
-    if (ratio.inverse().is_slower(threshold)) return "faster";
+    const double tail = kTailOfAnAlarm / static_cast<double>(std::max<size_t>(ratio.rounds, 1));
+    if (ratio.is_slower(threshold, tail)) return "slower";
+    if (ratio.inverse().is_slower(threshold, tail)) return "faster";
     if (ratio.is_not_slower(threshold) && ratio.inverse().is_not_slower(threshold)) return "same";
     return commits_.is_hopeless(kBoth) ? "unclear" : "";
   }
