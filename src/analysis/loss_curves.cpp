@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <set>
 
 #include "analysis/ranking.h"
 #include "analysis/step_work.h"
@@ -134,10 +135,11 @@ LossCurves loss_curves_of(const Result& result, const Trials& cell) {
   if (curves.counts_samples) return curves;
 
   const StepWork work(drawn);
-  // A log without steps has its lines counted instead.
-  const bool counts_lines = std::ranges::all_of(curves.entries, [](const LossCurves::Entry& entry) {
-    return entry.attempts.front().front().step == 1;
-  });
+  // A log without steps has its lines counted instead, and then seems to end sooner.
+  std::set<double> ends;
+  for (const LossCurves::Entry& entry : curves.entries)
+    ends.insert(entry.attempts.front().back().step);
+  const bool counts_lines = ends.size() > 1 && *ends.rbegin() > 1.2 * *ends.begin();
   curves.is_unaligned = !work.is_known() || (counts_lines && logging_differs(drawn));
   for (LossCurves::Entry& entry : curves.entries) {
     const double scale = work.of(*entry.trial) *

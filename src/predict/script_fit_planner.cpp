@@ -56,7 +56,15 @@ class Emulations {
     if (!chosen.forecast) return record;
     record.forecast = forecast_;
     judge_batch(forecast_, record);
-    if (chosen.record) add_predicted_speed(*chosen.record, settings, record);
+    if (chosen.record) {
+      add_predicted_speed(*chosen.record, settings, record);
+    } else if (record.outcome == Outcome::ok &&
+               std::ranges::count(record.warnings, NoticeCode::no_predicted_time, &Notice::code) ==
+                   0) {
+      record.warnings.push_back(
+          {NoticeCode::no_predicted_time,
+           "no time is predicted: that takes one more step, which did not run to its end"});
+    }
     const Finding found = finding(trial.origin, most);
     const bool is_largest = searches_batch(trial) && found.stop == "memory";
     if (!is_largest)

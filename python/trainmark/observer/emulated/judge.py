@@ -101,6 +101,7 @@ class Judge(Watcher):
 
     def _meet_device(self, device: Any) -> None:
         self.journal.reach("backward")
+        self.survey.device = device
         if not torch.cuda.is_initialized() or not torch.cuda.max_memory_allocated():
             self._conclude(obstacle="the script trains on the CPU, though it is shown a GPU")
 
