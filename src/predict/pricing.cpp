@@ -114,8 +114,10 @@ class Pricer {
     if (work.kind == "transfer") return bytes / constants_.transfer_bytes_per_second;
     const double moving = bytes / memory_curve(work).rate_at(bytes);
     if (!is_arithmetic(work)) return moving;
-    return std::max(moving,
-                    work.kind == "product" ? product_seconds(work) : attention_seconds(work));
+    const double computing =
+        work.kind == "product" ? product_seconds(work) : attention_seconds(work);
+    // A CPU's cores pack the operands and touch new pages themselves.
+    return speeds_.is_gpu ? std::max(moving, computing) : moving + computing;
   }
 
   /// The two formats of 16 bits are equally fast on a GPU, and so are bytes of any format.

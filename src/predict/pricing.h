@@ -23,11 +23,11 @@ struct StepTime {
 
 /// Puts a time on each operation, and adds them up by phase.
 ///
-/// A product or attention takes the longer of its arithmetic and its bytes, and anything else the
-/// time of its bytes. On a GPU the host runs ahead, so a phase takes the longer of its kernels and
-/// of launching them. Collectives that nobody awaits run beside the kernels, except for one, which
-/// has nothing before or after it to hide behind. A pipeline runs at the pace of its slowest stage,
-/// and each further stage adds the time of one micro-batch.
+/// A product or attention takes the longer of its arithmetic and its bytes (on a CPU both), and
+/// anything else the time of its bytes. On a GPU the host runs ahead, so a phase takes the longer
+/// of its kernels and of launching them. Collectives that nobody awaits run beside the kernels,
+/// except for one, which has nothing before or after it to hide behind. A pipeline runs at the pace
+/// of its slowest stage, and each further stage adds the time of one micro-batch.
 [[nodiscard]] StepTime price_step(const StepRecord& record, const Speeds& speeds, int64_t batch,
                                   int64_t accumulate,
                                   const PricingConstants& constants = pricing_constants());

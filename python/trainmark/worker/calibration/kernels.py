@@ -25,6 +25,8 @@ _SUSTAINED_SECONDS = 0.3  # For a GPU's largest products, which meet its power l
 _LONGEST_CALL = 0.08  # A curve ends where one call takes longer.
 _ROW = 512
 _KEPT_BYTES = 48 << 20
+_MOST_COPIES = 32
+_MOVING = ("filled", "streamed", "strided", "special", "rows", "reduced", "random", "update")
 
 
 @dataclass(frozen=True)
@@ -78,18 +80,23 @@ class _Bench:
     def memory(self, kind: str) -> Iterator[_Point]:
         largest = 1 << (27 if self._on_gpu else 24)
         for count in _doublings(largest >> (12 if self._on_gpu else 14), largest, 4):
-            call, tensors = self._moving(kind, self._random(count // _ROW, _ROW))
-            moved = tensors * count * self._type.itemsize
-            yield _Point(moved, moved, self._keeping(call, count))
+            size = count * self._type.itemsize
+            copies = max(min(_KEPT_BYTES // size, _MOST_COPIES), 1)
+            made = [self._moving(kind, self._random(count // _ROW, _ROW)) for _ in range(copies)]
+            calls = [call for calls, _ in made for call in calls]
+            for call in calls:
+                call()
+            yield _Point(made[0][1] * size, made[0][1] * size, _in_rotation(calls, copies))
 
-    def _moving(self, kind: str, values: torch.Tensor) -> tuple[Callable[[], Any], float]:
-        """A call, and how many tensors of this size it reads and writes."""
+    def _moving(self, kind: str, values: torch.Tensor) -> tuple[list[Callable[[], Any]], float]:
+        """Calls, and how many tensors of this size each reads and writes."""
         other, row = values.clone(), values[0].clone()
         if kind == "update":
             values.grad = other
-            return torch.optim.AdamW([values], fused=True).step, 8
+            return [torch.optim.AdamW([values], fused=True).step], 8
         halves = values.view(-1, 8, _ROW // 8).transpose(0, 1)
         calls: dict[str, tuple[list[Callable[[], Any]], float]] = {
+            "filled": ([lambda: torch.zeros_like(values)], 1),
             "streamed": ([lambda: values * other], 3),
             "strided": ([lambda: values * row, halves.contiguous], 2),
             "special": ([lambda: functional.silu(values), lambda: functional.gelu(values)], 2),
@@ -100,13 +107,14 @@ class _Bench:
             "reduced": ([lambda: values.sum(-1), lambda: values.sum(0)], 1),
             "random": ([lambda: torch.empty_like(values).bernoulli_(0.9)], 2),
         }
-        turns = itertools.cycle(calls[kind][0])
-        return lambda: next(turns)(), calls[kind][1]
+        return calls[kind]
 
-    def _keeping(self, call: Callable[[], Any], count: int) -> Callable[[], None]:
-        """A step keeps results for later, so its kernels write to memory that is in no cache."""
-        kept: deque[Any] = deque(maxlen=min(_KEPT_BYTES // (count * self._type.itemsize), 64))
-        return lambda: kept.append(call())
+
+def _in_rotation(calls: list[Callable[[], Any]], results: int) -> Callable[[], None]:
+    """A step has many tensors and keeps results for later, so few are in the nearest cache."""
+    turns = itertools.cycle(calls)
+    kept: deque[Any] = deque(maxlen=results)
+    return lambda: kept.append(next(turns)())
 
 
 def _doublings(first: int, last: int, factor: int = 2) -> Iterator[int]:
@@ -143,7 +151,7 @@ def _curves(device: torch.device) -> dict[str, Points]:
             if width > 32 or device.type == "cpu":
                 title = f"attention{'-backward' * backward} {name} {width}"
                 curves[title] = functools.partial(bench.attention, width, backward=backward)
-        for kind in ("streamed", "strided", "special", "rows", "reduced", "random", "update"):
+        for kind in _MOVING:
             # The two formats of 16 bits share these curves.
             title = f"{kind} {name.replace('fp16', 'bf16')}"
             curves.setdefault(title, functools.partial(bench.memory, kind))

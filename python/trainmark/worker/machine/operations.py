@@ -51,13 +51,13 @@ _KINDS = _by_name(
     "_local_scalar_dense lift_fresh record_stream is_pinned wait_tensor _wrap_tensor_autograd "
     "_record_function_enter_new _record_function_exit device promote_types recv barrier",
     filled="zero fill zeros zeros_like new_zeros ones ones_like new_ones full full_like new_full "
-    "arange scalar_tensor",
+    "arange scalar_tensor embedding_dense",
     gathered="embedding index index_select gather _unsafe_index",
     staged="all_gather_copy_in",
     scattered="index_put _index_put_impl index_add index_copy scatter scatter_add",
-    streamed="copy _to_copy clone cat stack _chunk_cat chunk_cat chunk_cat_mixed_dtype split_with_sizes_copy repeat "
-    "constant_pad_nd slice select embedding_dense tril triu flip roll native_dropout_backward "
-    "masked_fill where floor_divide dequantize_4bit dequantize_blockwise "
+    streamed="copy _to_copy clone cat stack _chunk_cat chunk_cat chunk_cat_mixed_dtype repeat "
+    "split_with_sizes_copy constant_pad_nd slice select tril triu flip roll "
+    "native_dropout_backward masked_fill where floor_divide dequantize_4bit dequantize_blockwise "
     "_amp_foreach_non_finite_check_and_unscale _amp_update_scale",
     special="exp log tanh sigmoid silu gelu erf sin cos softplus",
     rows="_softmax _log_softmax _safe_softmax _softmax_backward_data _log_softmax_backward_data "
@@ -204,8 +204,10 @@ def _movement(
     written = list(tensors_in([named.get(each) for each in changed])) or outputs
     unread = changed if name.endswith("copy") else ("out",)
     read = list(tensors_in([value for key, value in named.items() if key not in unread]))
-    if kind in ("filled", "gathered"):
-        kind, read = "streamed", written if kind == "gathered" else []
+    if kind == "filled":
+        read = []
+    elif kind == "gathered":
+        kind, read = "streamed", written
     elif kind == "staged":  # It copies its first argument into a part of a larger buffer.
         kind, read = "streamed", list(tensors_in(next(iter(named.values()))))
         written = read
