@@ -8,7 +8,7 @@ namespace {
 
 /// Doubling would spend ten of the twelve sizes on reaching 512.
 constexpr int64_t kStride = 4;
-/// On a CPU large sizes are slow to try, so it only doubles once a stride gains less than this.
+/// On a CPU large sizes are slow to try, so it only doubles once no more than this can be gained.
 constexpr double kSteepOnCpu = 0.2;
 constexpr size_t kMostSizes = 12;
 constexpr int64_t kMostSizesReach = 1024;
@@ -89,7 +89,17 @@ class Scout {
     return anchor != nullptr ? lead(point.score, anchor->score) : 1;
   }
 
+  /// A larger batch gains on a CPU by sharing out a step's fixed cost, which is at most the whole
+  /// step of the smallest batch. Unlike the gain of a stride, this bound is not lost in noise.
+  [[nodiscard]] double most_gain_beyond(const BatchPoint& point) const {
+    const auto step_of = [](const BatchPoint& each) {
+      return static_cast<double>(each.batch) / each.score;
+    };
+    return curve_.on_cpu() ? step_of(*curve_.running().front()) / step_of(point) : HUGE_VAL;
+  }
+
   [[nodiscard]] bool is_worth_climbing(const BatchPoint& last) const {
+    if (most_gain_beyond(last) < curve_.tolerance()) return false;
     if (gain_of(last) > curve_.tolerance()) return true;
     return curve_.is_close(*best_, last) && gain_of(*anchor_of(curve_, last)) > curve_.tolerance();
   }
@@ -97,7 +107,7 @@ class Scout {
   [[nodiscard]] std::optional<int64_t> climb(const BatchPoint& last, int64_t ceiling) const {
     const auto least = sizes_.above(last.batch);
     if (!last.runs() || !least || *least > ceiling || !is_worth_climbing(last)) return std::nullopt;
-    const int64_t stride = curve_.on_cpu() && gain_of(last) < kSteepOnCpu ? 2 : kStride;
+    const int64_t stride = most_gain_beyond(last) < kSteepOnCpu ? 2 : kStride;
     if (last.batch < limits_.expected) ceiling = std::min(ceiling, limits_.expected);
     return std::max(*least, sizes_.at_most(std::min(last.batch * stride, ceiling)));
   }
