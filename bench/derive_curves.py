@@ -1,6 +1,6 @@
 """Writes data/curves.json from published timings of kernels, such as ../shared/gpu-runs/kernels.
 
-Each point is the median rate of the timings of about one size. docs/plan.md has the credits.
+Each point is the median rate of the timings of about one size. docs/speed.md has the credits.
 """
 
 import argparse

@@ -51,7 +51,28 @@ Seconds throttled_time(const CpuQuota& quota) {
          std::chrono::nanoseconds(number_field(statistics, "throttled_time").value_or(0));
 }
 
+/// The share of the cores that others took. They are in the way only when the cores are nearly
+/// full.
+std::optional<double> share_of_others(double everyone, double ours, double cores) {
+  if (everyone < 0.8 * cores || everyone - ours < 0.25 * cores) return std::nullopt;
+  return std::min(1., (everyone - ours) / cores);
+}
+
 }  // namespace
+
+NeighbourWatch::NeighbourWatch(std::vector<pid_t> ours)
+    : cores_(allowed_cores()),
+      pids_(std::move(ours)),
+      ours_(processor_time(pids_)),
+      everyone_(busy_time(cores_)) {}
+
+bool NeighbourWatch::were_in_the_way() const {
+  const Seconds length = clock_.elapsed();
+  return share_of_others((busy_time(cores_) - everyone_) / length,
+                         (processor_time(pids_) - ours_) / length,
+                         static_cast<double>(cores_.size()))
+      .has_value();
+}
 
 CpuWatch::CpuWatch()
     : name_(cpu_name()), cores_(allowed_cores()), memory_(usable_memory()), quota_(cpu_quota()) {
@@ -109,12 +130,9 @@ void CpuWatch::add_rates(const Totals& first, const Totals& last, Telemetry& tel
     telemetry.joules = *last.joules - *first.joules;
     telemetry.watts = *telemetry.joules / length.count();
   }
-  // Others are in the way only when the cores are nearly full.
-  const double everyone = (last.everyone - first.everyone) / length;
-  if (everyone >= 0.8 * cores && everyone - ours >= 0.25 * cores) {
+  if (const auto share = share_of_others((last.everyone - first.everyone) / length, ours, cores)) {
     const Notice busy{NoticeCode::cpu_busy,
-                      fmt::format("other processes took {:.0f}% of the CPU",
-                                  100 * std::min(1., (everyone - ours) / cores))};
+                      fmt::format("other processes took {:.0f}% of the CPU", 100 * *share)};
     if (use_.kind == DeviceUse::Kind::cpu) {
       telemetry.intruder = busy;
     } else if (ours >= 0.1) {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include "os/clock.h"
 #include "probe/host.h"
 #include "probe/telemetry.h"
 
@@ -52,6 +53,21 @@ class CpuWatch {
   std::optional<Bytes> peak_;
   Totals opened_;
   std::optional<Totals> closed_;
+};
+
+/// Tells whether other processes have been in the way of ours since it was made.
+class NeighbourWatch {
+ public:
+  explicit NeighbourWatch(std::vector<pid_t> ours);
+
+  [[nodiscard]] bool were_in_the_way() const;
+
+ private:
+  std::vector<int> cores_;
+  std::vector<pid_t> pids_;
+  Seconds ours_;
+  Seconds everyone_;
+  Stopwatch clock_;
 };
 
 }  // namespace trainmark

@@ -53,6 +53,8 @@ def pages_to_run():
 def for_this_machine(command):
     """A large model is only planned, and a small one takes few steps."""
     words = shlex.split(command, comments=True)
+    if words[1] == "plan" and words[2].startswith("llama-"):
+        return f"{command} --dry-run"
     if words[1] != "model":
         return command
     is_large = words[2].startswith("llama-")

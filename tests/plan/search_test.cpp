@@ -49,8 +49,10 @@ Machine machine(const Shape& shape, int64_t wall = kNoWall, int64_t foreseen = 0
       attempt.forecast->capacity = attempt.forecast->needed(foreseen);
     } else if (attempt.action == Action::match) {
       attempt.rounds.resize(4);
+      Rivals order = attempt.rivals;
       for (RoundOfTurns& round : attempt.rounds) {
-        for (const Rival size : attempt.rivals) round[size] = shape(static_cast<double>(size));
+        for (const Rival size : order) round[size] = shape(static_cast<double>(size));
+        std::ranges::reverse(order);
       }
     } else if (batch_of(attempt) > wall) {
       attempt.outcome = Outcome::out_of_memory;
@@ -122,6 +124,12 @@ TEST(Search, LooksBehindAPlateau) {
   const Rehearsal on_cpu = rehearse(model_search("cpu"), machine(stepped));
   EXPECT_GE(on_cpu.findings.at(0).batch, 24);
   EXPECT_LE(*measured(on_cpu).rbegin(), 256);
+}
+
+TEST(Search, OnACpuItEndsWhereNoFixedCostIsLeftToShareOut) {
+  double level = 1;  // Each stride seems to gain.
+  const Shape flattered = [&](double batch) { return (level *= 1.05) * batch / (batch + 1); };
+  EXPECT_EQ(*measured(rehearse(model_search("cpu"), machine(flattered))).rbegin(), 128);
 }
 
 TEST(Search, TheTurnsAndNotTheFirstAttemptsChoose) {

@@ -73,6 +73,14 @@ TEST_F(Host, EnergyCountsEachPackageOnceAndSurvivesAWrap) {
   EXPECT_EQ(energy.joules(), std::nullopt);
 }
 
+TEST_F(Host, ANeighbourIsInTheWayOnlyOnFullCores) {
+  busy(0);
+  const NeighbourWatch watch({});
+  EXPECT_FALSE(watch.were_in_the_way());
+  busy(1'000'000);
+  EXPECT_TRUE(watch.were_in_the_way());
+}
+
 TEST_F(Host, OtherWorkOnFullCoresIsAnIntruder) {
   CpuWatch watch;
   for (const auto& [ticks, expected] : {std::pair{950, true}, {500, false}}) {

@@ -1,5 +1,7 @@
 #include "workload/script/script_match.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -8,6 +10,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "os/process_tree.h"
+#include "probe/cpu_watch.h"
 #include "stats/summary.h"
 #include "stats/turns.h"
 #include "workload/checkouts.h"
@@ -25,6 +28,8 @@ constexpr size_t kWarmupOfAMatch = 4;
 constexpr size_t kFewestRoundsOfAMatch = 4;
 constexpr size_t kRoundsBeforeSettling = 8;
 constexpr Seconds kUsualMatch{8};
+/// A match may take so many times as long to get its fewest rounds without a neighbour.
+constexpr double kWaitForCalm = 2.5;
 constexpr Seconds kPatienceInAMatch{20};
 
 /// A time in which a script was let run.
@@ -93,6 +98,13 @@ class Player {
       seconds.push_back(time_worked_on(step.front()));
     }
     return median(seconds);
+  }
+
+  /// No neighbour makes a step faster, so this is a step's own length.
+  [[nodiscard]] double shortest_step() const {
+    double shortest = HUGE_VAL;
+    for (const Round& step : steps_) shortest = std::min(shortest, time_worked_on(step.front()));
+    return shortest;
   }
 
   /// Its speed in a turn, from 1, in the terms of the metric that `profile` compares; 0 if unknown.
@@ -169,15 +181,28 @@ class ScriptMatch {
   }
 
   void take_turns() {
-    double step = 0;
-    for (const auto& [commit, player] : players_) step = std::max(step, player.step_seconds());
-    const Seconds turn(std::clamp(4 * step, kShortestTurn, std::max(1.0, 2 * step)));
     Turns order;
+    Seconds turn{};
     for (const Stopwatch clock; !is_over(clock.elapsed()); played_ = order.rounds().size()) {
+      if (order.under_way().empty()) turn = length_of_turn();
       const Rival commit = order.next(field_);
+      const NeighbourWatch neighbours(descendants_of(getpid()));
       if (!give_turn(players_.at(commit), turn)) return;
+      if (neighbours.were_in_the_way()) disturbed_.insert(played_);
       order.add(field_, commit, 1);
     }
+  }
+
+  [[nodiscard]] Seconds length_of_turn() const {
+    double step = 0;
+    for (const auto& [commit, player] : players_) step = std::max(step, player.shortest_step());
+    return Seconds(std::clamp(4 * step, kShortestTurn, std::max(1.0, 2 * step)));
+  }
+
+  /// Among the first so many, but for the very first.
+  [[nodiscard]] bool has_calm_rounds(size_t rounds) const {
+    const auto spoiled = std::distance(disturbed_.lower_bound(1), disturbed_.lower_bound(rounds));
+    return rounds > kFewestRoundsOfAMatch + static_cast<size_t>(spoiled);
   }
 
   bool give_turn(Player& player, Seconds length) {
@@ -193,18 +218,24 @@ class ScriptMatch {
   [[nodiscard]] bool is_over(Seconds elapsed) const {
     if (played_ <= kFewestRoundsOfAMatch) return false;
     const Settings& settings = context_.suite.settings;
+    if (!has_calm_rounds(played_ - 1)) {
+      return elapsed > settings.trial_budget.value_or(kWaitForCalm * kUsualMatch);
+    }
     if (elapsed > settings.trial_budget.value_or(kUsualMatch)) return true;
     // The steps of the last round may not have been reported yet.
     const PairedRatio ratio = scored(played_ - 1).ratio(field_.front(), field_.back());
     return ratio.rounds >= kRoundsBeforeSettling && ratio.reach(0.025) <= settings.tolerance;
   }
 
-  /// The first round still warms up, and is left out.
+  /// The first round still warms up, and is left out. So are those with a neighbour in the way, if
+  /// enough others are left: threads that wait for each other then run at any speed at all.
   [[nodiscard]] Turns scored(size_t rounds) const {
+    const bool is_choosy = has_calm_rounds(rounds);
     std::vector<RoundOfTurns> speeds(rounds);
     for (const auto& [commit, player] : players_) {
       const double work = player.work_of_step();
       for (size_t round = 1; round < rounds; ++round) {
+        if (is_choosy && disturbed_.contains(round)) continue;
         if (const double speed = player.speed_in(round + 1, work); speed > 0) {
           speeds[round][commit] = speed;
         }
@@ -237,6 +268,7 @@ class ScriptMatch {
   Rivals field_;
   std::map<Rival, Player> players_;
   size_t played_ = 0;  ///< Whole rounds.
+  std::set<size_t> disturbed_;
 };
 
 }  // namespace
