@@ -26,7 +26,7 @@ Turn = Callable[[int], tuple[float, float]]  # From steps to their mean time, an
 
 def install_peer() -> None:
     if not PEER.is_dir():
-        uv: Words = [CACHE / "venv/bin/uv", "pip", "install", "--native-tls", "--no-deps"]
+        uv: Words = [CACHE / "venv/bin/uv", "pip", "install", "--system-certs", "--no-deps"]
         timed([*uv, "--python", sys.executable, "--target", PEER, *PEER_PACKAGES])
 
 

@@ -24,7 +24,7 @@ def peer_python() -> Path:
     home = Path(
         os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "trainmark/optimum-benchmark"
     )
-    uv: Words = [Path(sys.executable).with_name("uv"), "--native-tls", "--quiet"]
+    uv: Words = [Path(sys.executable).with_name("uv"), "--system-certs", "--quiet"]
     if not home.exists():
         timed([*uv, "venv", "--python", sys.executable, home])
     packages: Words = [
