@@ -12,7 +12,7 @@ Flags gpu_flags(const std::string& help) {
 
 std::vector<DeviceModel> read_gpus(const Arguments& arguments, Settings& settings) {
   if (const auto typed = arguments.value("network")) {
-    settings.network = read_positive("--network", *typed) * 1e9 / 8;
+    settings.network = read_positive("--network, in gigabits a second,", *typed) * 1e9 / 8;
   }
   return arguments.has("gpu") ? read_targets(arguments.list("gpu"), settings)
                               : std::vector<DeviceModel>();

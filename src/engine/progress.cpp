@@ -17,6 +17,9 @@ std::string headline(const Attempt& attempt) {
                        shorten(printable(attempt.reason.cause), 160));
   }
   if (attempt.metrics.empty() || !attempt.metrics.front().value) return "ok";
+  if (const auto seconds = value_of(attempt.metrics, "train_seconds")) {
+    return "predicted to take " + format_duration(Seconds(*seconds));
+  }
   const Metric& metric = attempt.metrics.front();
   if (metric.unit == "bytes") return format_bytes(*metric.value);
   if (metric.unit == "s") return metric.name + " " + format_duration(Seconds(*metric.value));

@@ -101,9 +101,11 @@ RateCurve link_curve(const std::string& like, double bandwidth) {
 }
 
 Speeds speeds_by_table(const DeviceModel& device, const PricingConstants& constants) {
-  // Cards that differ from their kin only in their memory or links run the same kernels.
+  // Cards that differ from their kin only in their memory or links run the same kernels. One that
+  // lacks its kin's NVLink is another board, with another power limit.
   const DeviceModel& kin = choose_device_model(device.curves_of);
-  const bool is_measured = device.capability == kin.capability && device.tflops == kin.tflops;
+  const bool is_measured = device.capability == kin.capability && device.tflops == kin.tflops &&
+                           4 * device.link_bandwidth > kin.link_bandwidth;
   Speeds speeds{.basis = is_measured ? Basis::measured : Basis::data_sheet,
                 .launch_seconds = constants.launch_seconds};
   add_arithmetic(speeds, device, constants.sustained_share);

@@ -302,8 +302,9 @@ Attempt PlanOptions::obstacle(const std::string& gpu) const {
   Notice reason = first.reason;
   if (first.verdict == Outcome::planned) {
     reason = {NoticeCode::global_batch,
-              fmt::format("no count of devices divides a global batch of {}",
-                          suite_->settings.global_batch.value_or(1))};
+              fmt::format("the global batch of {} is no multiple of devices x batch",
+                          suite_->settings.global_batch.value_or(1)),
+              "give a --global-batch that is, or leave out --devices and --batch"};
   }
   return {.trial = first, .outcome = Outcome::unsupported, .reason = reason};
 }

@@ -164,8 +164,8 @@ class PlanPlanner final : public Planner {
     if (!goal_.deadline || steps * step->slowest <= goal_.deadline->count()) return;
     const bool is_late = steps * step->time.seconds > goal_.deadline->count();
     plan.warnings.push_back(
-        {NoticeCode::deadline,
-         is_late ? "it misses the deadline" : "the slow end of its range misses the deadline"});
+        {NoticeCode::deadline, is_late ? "the predicted time misses the deadline"
+                                       : "the slow end of the range misses the deadline"});
   }
 
   /// A GPU on which nothing fits still gets a row, which says what comes closest.

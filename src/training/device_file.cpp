@@ -14,10 +14,20 @@ namespace {
 constexpr const char* kFormatKey = "trainmark_device";
 constexpr int64_t kDeviceFileFormat = 1;
 
+constexpr const char* kMakeAnew = "`trainmark calibrate` writes a new one";
+
+Json parse_device_file(std::string_view text, const std::string& file) {
+  try {
+    return parse_json(text, file);
+  } catch (const InputError& fault) {
+    throw InputError(fault.what(), kMakeAnew, fault.place());
+  }
+}
+
 class DeviceFileReader {
  public:
   DeviceFileReader(std::string_view text, const std::string& file)
-      : text_(text), file_(file), json_(parse_json(text, file)) {}
+      : text_(text), file_(file), json_(parse_device_file(text, file)) {}
 
   [[nodiscard]] DeviceModel read() const {
     if (!json_.is_object() || !json_.contains(kFormatKey)) refuse("", "this is no device file");
@@ -54,7 +64,7 @@ class DeviceFileReader {
 
  private:
   [[noreturn]] void refuse(const std::string& key, const std::string& cause,
-                           const char* hint = "`trainmark calibrate` writes a new one") const {
+                           const char* hint = kMakeAnew) const {
     Place place{file_};
     if (const size_t at = text_.find('"' + key + '"'); at != std::string_view::npos) {
       place.line = 1 + static_cast<int>(std::ranges::count(text_.substr(0, at), '\n'));

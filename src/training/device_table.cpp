@@ -112,7 +112,7 @@ DeviceModel target_gpu(std::string_view name) {
   try {
     return choose_device_model(name);
   } catch (const InputError& error) {
-    throw InputError(error.what(), error.hint() + " (or give its memory: --gpu 48GiB)");
+    throw InputError(error.what(), error.hint() + " (fit also takes a memory: --gpu 48GiB)");
   }
 }
 

@@ -120,6 +120,8 @@ def test_the_real_tools_load_what_is_exported(trainmark, layout):
         assert (args.max_steps, args.max_grad_norm, args.bf16) == (3907, 0.5, True)
         assert args.gradient_checkpointing or args.activation_checkpointing
         assert args.optim == "adamw_torch_fused" and bool(args.fsdp) == is_sharded
+        accumulation = args.accelerator_config.gradient_accumulation_kwargs
+        assert accumulation == ({{"sync_each_batch": True}} if is_sharded else None)
 
         config = load_config_from_file("accelerate.json")
         assert (config.num_processes, config.mixed_precision) == (2, "bf16")
@@ -196,6 +198,22 @@ def test_calibrate_plan_and_verify_work_together_on_a_cpu(trainmark):
 
 
 @pytest.mark.torch
+def test_a_measurement_outside_the_range_overrules_the_prediction(trainmark):
+    file = device_file(trainmark, launch_seconds=1)
+    done = trainmark("plan", *TINY, f"--gpu={file}", "--verify=1", "--trial-budget=1s")
+    assert "outside the predicted range, so go by the measurement" in " ".join(done.stdout.split())
+    assert "predicted to take" in done.stderr and "GPU-hours" not in done.stdout
+
+
+@pytest.mark.torch
+def test_an_export_has_as_many_machines_as_the_device_files_nodes_need(trainmark):
+    links = {name: [[1, 1e9]] for name in ("link", "network")}
+    words = (f"--gpu={device_file(trainmark, node_devices=2, curves=links)}", "--devices=4")
+    done = trainmark("plan", *TINY, *words, "--parallel=ddp", "--export=accelerate")
+    assert json.loads(done.stdout)["num_machines"] == 2
+
+
+@pytest.mark.torch
 @pytest.mark.parametrize("command", ["model", "profile"])
 def test_a_step_far_slower_than_its_device_file_allows_is_called_so(trainmark, command):
     script = """
@@ -239,6 +257,9 @@ def test_a_step_far_slower_than_its_device_file_allows_is_called_so(trainmark, c
         ("--gpu=h100 --export=trainr", 'did you mean "trainer"'),
         ("--gpu=h100 --slurm", "--slurm needs --verify"),
         ("--gpu=h100 --max-devices=1000000", "at most 4,096 devices"),
+        ("--gpu=h100 --devices=100000", "at most 4,096 devices"),
+        ("--gpu=h100 --deadline=24", "write 24h or 3d"),
+        ("--gpu=h100 --price=1e308", "which is no price"),
     ],
 )
 def test_a_wrong_question_is_refused_before_python_starts(trainmark, words, said):

@@ -12,6 +12,7 @@
 #include "frontend/model/plan_suite.h"
 #include "interop/trainers/exported_settings.h"
 #include "os/terminal.h"
+#include "predict/device_speeds.h"
 
 namespace trainmark {
 namespace {
@@ -21,10 +22,14 @@ int hand_over(const Arguments& arguments, const std::string& tool, const Result&
   show_aside(result);
   const Trials plans = fitting_plans(result);
   if (plans.empty()) throw Error("there are no settings to export, since no plan fits");
+  const TrialResult& best = *plans.front();
+  const Speeds speeds =
+      speeds_of(target_gpu(settings_for(result.suite, best.trial)), {}).value_or(Speeds());
   const ExportedSettings settings = export_settings(
-      tool, plans.front()->trial, count_of(plans.front()->attempts.at(0).settings, "steps"));
+      tool, best.trial, count_of(best.attempts.at(0).settings, "steps"), speeds.node_devices);
   deliver(arguments, settings.text);
   for (const std::string& note : settings.notes) say(note);
+  if (misses_deadline(result, best)) warn("these settings miss the deadline");
   return 0;
 }
 
@@ -58,17 +63,19 @@ int plan_command(const Arguments& arguments) {
   Arguments without_price = arguments;  // Here it is a list.
   without_price.flags.erase("price");
   Settings settings = read_settings(without_price);
+  if (arguments.has("price") && question.prices.empty()) throw InputError("--price has no value");
   const std::vector<DeviceModel> targets = read_gpus(arguments, settings);
   static_cast<void>(read_goal(question, targets));
   Verification verification(read_run_request(arguments), settings, targets);
   if (verify) verification.check();
 
   settings.launcher = {};
+  settings.repeat = 1;
   Execution execution = prepare_execution(arguments, settings);
   Suite suite = make_plan_suite(read_study(arguments), question, targets, settings,
                                 [&](const auto& models) { return execution.describe(models); });
   for (const Trial& trial : suite.trials) {
-    if (!tool.empty()) static_cast<void>(export_settings(tool, trial, 1));
+    if (!tool.empty()) static_cast<void>(export_settings(tool, trial, 1, 1));
   }
   execution.revise(settings);
   Result result = execution.run(std::move(suite));
@@ -93,7 +100,8 @@ Command describe_plan() {
       {"deadline", Takes::one, "TIME", "the longest that it may take: 24h, 3d", run},
       {"export", Takes::one, "TOOL",
        "write the best plan's settings for trainer, accelerate or deepspeed", "Output"},
-      {"verify", Takes::one, "N", "measure the best N plans, here or with --slurm", "Running"}};
+      {"verify", Takes::one, "N", "measure the best N plans, here or with --slurm", "Running"},
+      {"trial-budget", Takes::one, "TIME", "the longest that --verify measures each", "Running"}};
   Flags axes = model_flags();
   std::erase_if(axes, [](const Flag& flag) {
     return is_among(
@@ -116,7 +124,7 @@ Command describe_plan() {
       .flags = gpu_flags("the GPUs to compare: a100-80gb,h100,mi300x, or files from calibrate") +
                own + axes +
                only(trial_flags(), {"dry-run", "name", "timeout", "memory-limit", "python",
-                                    "verbose", "max-batch", "plots"}) +
+                                    "verbose", "max-batch", "plots", "repeat"}) +
                slurm_flags() + output_flags(),
       .examples =
           "  trainmark plan llama-3-8b --seq 4k --tokens 2B --gpu a100-80gb,h100 --price "

@@ -16,6 +16,7 @@ constexpr int64_t kMostPlannedDevices = 4096;
 constexpr int64_t kLargestGlobalBatch = 1 << 20;
 constexpr int64_t kUsualPlans = 6;
 constexpr double kLargestAmount = 1e18;
+constexpr double kHighestPrice = 1e9;
 /// Without --global-batch a step has about so many tokens, or else so many samples.
 constexpr double kUsualTokensOfStep = 1 << 19;
 constexpr int64_t kUsualSamplesOfStep = 256;
@@ -61,9 +62,10 @@ std::map<std::string, double> read_prices(const std::vector<std::string>& typed,
     const size_t sign = entry.rfind('=');
     const bool is_for_all = sign == std::string::npos;
     const auto price = parse_number(trim(is_for_all ? entry : entry.substr(sign + 1)));
-    if (!price || !(*price > 0) || !std::isfinite(*price)) {
-      throw InputError(fmt::format("--price has \"{}\", which is no price above 0", entry),
-                       example);
+    if (!price || !(*price > 0) || *price > kHighestPrice) {
+      throw InputError(
+          fmt::format("--price has \"{}\", which is no price above 0 and up to 1e9", entry),
+          example);
     }
     if (is_for_all && typed.size() > 1) {
       throw InputError(fmt::format("--price has \"{}\" without the name of a GPU", entry),
@@ -88,8 +90,7 @@ std::map<std::string, double> read_prices(const std::vector<std::string>& typed,
 }
 
 /// Up to a node every count, and then whole nodes.
-std::vector<std::string> device_counts(int64_t most) {
-  const int64_t node = Speeds().node_devices;
+std::vector<std::string> device_counts(int64_t most, int64_t node) {
   std::vector<std::string> counts;
   for (int64_t count = 1; count <= most; count += count < node ? 1 : node) {
     counts.push_back(std::to_string(count));
@@ -143,6 +144,10 @@ Goal read_goal(const PlanQuestion& question, const std::vector<DeviceModel>& tar
             .counts_tokens = question.tokens.has_value(),
             .plans = std::max(question.least_plans, kUsualPlans)};
   goal.prices = read_prices(question.prices, targets);
+  if (question.deadline && parse_number(*question.deadline)) {
+    throw InputError(fmt::format("--deadline {} has no unit", *question.deadline),
+                     "write 24h or 3d");
+  }
   if (question.deadline) goal.deadline = read_duration("--deadline", *question.deadline);
   return goal;
 }
@@ -157,8 +162,13 @@ Suite make_plan_suite(ModelStudy study, const PlanQuestion& question,
   if (question.max_devices && study.axes.contains("devices")) {
     throw InputError("--devices and --max-devices both choose the counts", "leave one of them out");
   }
-  const int64_t most =
+  int64_t most =
       question.max_devices ? read_count("--max-devices", *question.max_devices) : kUsualMostDevices;
+  if (study.axes.contains("devices")) {
+    for (const std::string& count : study.axes["devices"]) {
+      most = std::max(most, parse_integer(find_axis("devices")->read(count)).value_or(0));
+    }
+  }
   if (most > kMostPlannedDevices || settings.global_batch > kLargestGlobalBatch) {
     throw InputError(fmt::format("a plan takes at most {} devices and a global batch of {}",
                                  format_number(kMostPlannedDevices),
@@ -169,7 +179,10 @@ Suite make_plan_suite(ModelStudy study, const PlanQuestion& question,
     study.axes.try_emplace(
         "devices", std::vector{std::to_string(first.calibrated.value_or(Speeds()).node_devices)});
   }
-  goal.names_counts = !study.axes.try_emplace("devices", device_counts(most)).second;
+  // A device file knows the size of a node only if it was made on several.
+  const Speeds own = first.calibrated.value_or(Speeds());
+  const int64_t node = (own.find("network") != nullptr ? own : Speeds()).node_devices;
+  goal.names_counts = !study.axes.try_emplace("devices", device_counts(most, node)).second;
   study.axes.try_emplace("checkpointing", std::vector<std::string>{"off", "on"});
   const bool is_full = !study.axes.contains("method") || study.axes["method"].empty() ||
                        find_axis("method")->read(study.axes["method"][0]) == "full";
@@ -197,7 +210,7 @@ Suite make_plan_suite(ModelStudy study, const PlanQuestion& question,
     if ((question.is_for_export && !is_exported) || (!divides && !goal.names_counts)) continue;
     // Within a node, groups of shards gain nothing.
     const int64_t group = parse_layout(trial.parameters.get("parallel")).shard;
-    if (group > 0 && group < Speeds().node_devices && !goal.names_layouts) continue;
+    if (group > 0 && group < node && !goal.names_layouts) continue;
     trial.origin = suite.trials.size();
     suite.trials.push_back(std::move(trial));
   }

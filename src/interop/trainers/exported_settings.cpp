@@ -4,7 +4,6 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "training/point.h"
-#include "training/speeds.h"
 
 namespace trainmark {
 namespace {
@@ -73,16 +72,18 @@ ExportedSettings for_trainer(const Planned& plan, int64_t steps) {
   if (plan.is_sharded) {
     json["fsdp"] = true;
     json["fsdp_config"] = Json{{"version", 2}, {"reshard_after_forward", true}};
+    // Else every rank keeps whole gradients until the last micro-batch.
+    json["accelerator_config"]["gradient_accumulation_kwargs"]["sync_each_batch"] = true;
   }
   return {dump_json(json, 2) + '\n',
-          {fmt::format("Load it with HfArgumentParser(TrainingArguments).parse_json_file, in {}.",
-                       plural(plan.point.devices, "rank"))}};
+          {fmt::format("Load it with HfArgumentParser(TrainingArguments).parse_json_file, in {}{}.",
+                       plural(plan.point.devices, "rank"),
+                       plan.is_sharded ? ", with transformers 5 or later" : "")}};
 }
 
 /// As JSON, which Accelerate reads under either ending.
-ExportedSettings for_accelerate(const Planned& plan) {
+ExportedSettings for_accelerate(const Planned& plan, int64_t node) {
   const int64_t devices = plan.point.devices;
-  const int64_t node = Speeds().node_devices;
   const bool on_cpu = !plan.point.on_gpu();
   const char* several = plan.is_sharded ? "FSDP" : on_cpu ? "MULTI_CPU" : "MULTI_GPU";
   Json json{{"compute_environment", "LOCAL_MACHINE"},
@@ -96,12 +97,18 @@ ExportedSettings for_accelerate(const Planned& plan) {
                                {"fsdp_auto_wrap_policy", "TRANSFORMER_BASED_WRAP"},
                                {"fsdp_reshard_after_forward", true}};
   }
-  return {
+  ExportedSettings settings{
       dump_json(json, 2) + '\n',
       {fmt::format("Use it as in `accelerate launch --config_file FILE`, with a batch of {} and {} "
                    "of accumulation.",
                    plan.batch, plural(plan.point.accumulate, "step")),
        note_on_loop(plan)}};
+  if (plan.is_sharded && plan.point.accumulate > 1) {
+    settings.notes.emplace_back(
+        "Accumulate with GradientAccumulationPlugin(sync_each_batch=True). Else every rank keeps "
+        "whole gradients, which need more memory than the plan has.");
+  }
+  return settings;
 }
 
 ExportedSettings for_deepspeed(const Planned& plan) {
@@ -130,13 +137,14 @@ std::string read_export_tool(const std::string& typed) {
   return choose("--export", typed, {"trainer", "accelerate", "deepspeed"});
 }
 
-ExportedSettings export_settings(const std::string& tool, const Trial& trial, int64_t steps) {
+ExportedSettings export_settings(const std::string& tool, const Trial& trial, int64_t steps,
+                                 int64_t node_devices) {
   const Planned plan(trial);
   if (!is_among(plan.parameters.get("checkpointing"), {"off", "on"}))
     cannot_write(tool, plan, "checkpointing");
   if (plan.point.precision == "fp8") cannot_write(tool, plan, "precision");
   ExportedSettings settings = tool == "trainer"      ? for_trainer(plan, steps)
-                              : tool == "accelerate" ? for_accelerate(plan)
+                              : tool == "accelerate" ? for_accelerate(plan, node_devices)
                                                      : for_deepspeed(plan);
   settings.notes.insert(settings.notes.begin() + 1, note_on_model(plan));
   return settings;

@@ -19,6 +19,6 @@ struct ExportedSettings {
 /// For a trial on one device, with `ddp` or with `fsdp`. `steps` are those of the whole training.
 /// Throws InputError for a setting that the tool would run otherwise than it was planned.
 [[nodiscard]] ExportedSettings export_settings(const std::string& tool, const Trial& trial,
-                                               int64_t steps);
+                                               int64_t steps, int64_t node_devices);
 
 }  // namespace trainmark

@@ -25,6 +25,13 @@ bool has_prices(const Result& result) {
   return !result.suite.settings.goal.value_or(Goal()).prices.empty();
 }
 
+std::string unit_of_cost(const Result& result) {
+  if (has_prices(result)) return "cost";
+  const bool on_cpu =
+      !result.trials.empty() && result.trials[0].trial.parameters.get("device") == "cpu";
+  return on_cpu ? "device-hours" : "GPU-hours";
+}
+
 std::string heading_of(const Result& result) {
   const Goal goal = result.suite.settings.goal.value_or(Goal());
   const Properties& parameters = result.trials.at(0).trial.parameters;
@@ -48,15 +55,37 @@ std::string outlay_of(const Result& result, const TrialResult& plan) {
   const std::string time = "about " + describe_prediction(metric_of(plan, "train_seconds"));
   if (has_prices(result))
     return time + ", at a cost of " + describe_prediction(metric_of(plan, "cost"));
-  return time + ", or " + describe_prediction(metric_of(plan, "device_hours")) + " GPU-hours";
+  return time + ", or " + describe_prediction(metric_of(plan, "device_hours")) + " " +
+         unit_of_cost(result);
+}
+
+/// What the run takes at the step that --verify measured.
+std::optional<Statement> verified(const Result& result, const TrialResult& plan) {
+  const Metric& step = metric_of(plan, "step_seconds");
+  const auto measured = value_of(plan.metrics, "measured_step_seconds");
+  if (!measured || !step.value) return std::nullopt;
+  const auto scaled = [&](const Metric& metric) {
+    return metric.value.value_or(0) * *measured / *step.value;
+  };
+  const bool is_outside = measured < step.low || measured > step.high;
+  return Statement{fmt::format(
+      "At its measured step, {} takes {} ({}: {}){}.", devices_of(plan),
+      format_duration(Seconds(scaled(metric_of(plan, "train_seconds")))), unit_of_cost(result),
+      format_number(scaled(plan.metrics.front())),
+      is_outside ? ". That is outside the predicted range, so go by the measurement" : "")};
 }
 
 std::vector<Statement> answer_to(const Result& result, const Trials& plans) {
-  if (plans.empty()) return {{"No plan fits. What comes closest on each GPU:"}};
+  if (plans.empty()) {
+    const bool any_too_large = std::ranges::count(result.trials, Outcome::predicted_out_of_memory,
+                                                  &TrialResult::outcome) > 0;
+    return {
+        {any_too_large ? "No plan fits. What comes closest on each GPU:" : "There is no plan:"}};
+  }
   const TrialResult& first = *plans.front();
   const auto deadline = result.suite.settings.goal.value_or(Goal()).deadline;
   std::string lead =
-      has_prices(result) ? "The cheapest plan" : "The plan with the fewest GPU-hours";
+      has_prices(result) ? "The cheapest plan" : "The plan with the fewest " + unit_of_cost(result);
   if (deadline) {
     const std::string limit = format_duration(*deadline);
     lead = misses_deadline(result, first)
@@ -82,7 +111,10 @@ std::vector<Statement> answer_to(const Result& result, const Trials& plans) {
   if (!ties.empty()) {
     answer.push_back(
         {fmt::format("In {}, the first cannot be told apart from {}: the ranges overlap.",
-                     has_prices(result) ? "cost" : "GPU-hours", join(ties, ", "))});
+                     unit_of_cost(result), join(ties, ", "))});
+  }
+  for (const TrialResult* plan : plans) {
+    if (auto statement = verified(result, *plan)) answer.push_back(std::move(*statement));
   }
   return answer;
 }
@@ -99,7 +131,7 @@ Section table_of(const Result& result, const Trials& plans) {
                            {"accumulate", true, "", 2},
                            {"step", true, "predicted", is_verified ? 0 : 3},
                            {"time", true, "predicted"},
-                           {has_prices(result) ? "cost" : "GPU-hours", true, "predicted"},
+                           {unit_of_cost(result), true, "predicted"},
                            {"range", true, "", 1}};
   if (is_verified)
     section.table.columns.insert(section.table.columns.begin() + 6, {"step", true, "measured"});
@@ -126,14 +158,21 @@ Section table_of(const Result& result, const Trials& plans) {
 /// A warning that only some plans have names them.
 std::vector<Statement> notes_on(const Result& result) {
   std::vector<std::pair<std::string, std::vector<std::string>>> notes;
+  std::vector<std::string> networks;
+  std::string network_hint;
   for (const TrialResult& plan : result.trials) {
     for (const Notice& warning : plan.warnings) {
+      if (warning.code == NoticeCode::assumed_network) {
+        // A stored warning is one line, with its hint after the first semicolon.
+        const std::vector<std::string> parts = split_list(warning.line(), ';');
+        if (!parts.empty()) add_once(networks, parts.front());
+        if (parts.size() > 1) network_hint = "; " + parts.back();
+        continue;
+      }
       auto note = std::ranges::find_if(
           notes, [&](const auto& each) { return each.first == warning.line(); });
       if (note == notes.end()) note = notes.insert(note, {warning.line(), {}});
-      const bool names_its_gpu = warning.code == NoticeCode::only_data_sheet ||
-                                 warning.code == NoticeCode::assumed_network;
-      if (!names_its_gpu) note->second.push_back(devices_of(plan));
+      if (warning.code != NoticeCode::only_data_sheet) note->second.push_back(devices_of(plan));
     }
   }
   std::vector<Statement> statements;
@@ -141,6 +180,7 @@ std::vector<Statement> notes_on(const Result& result) {
     const bool is_general = plans.empty() || plans.size() == result.trials.size();
     statements.push_back({fmt::format("{}: {}", is_general ? "Note" : join(plans, ", "), line)});
   }
+  if (!networks.empty()) statements.push_back({"Note: " + join(networks, "; ") + network_hint});
   return statements;
 }
 
@@ -168,7 +208,7 @@ LineChart cost_chart(const Result& result) {
   constexpr double kHour = 3600;
   LineChart chart{.title = "Predicted cost against time, with ranges",
                   .x_label = "hours",
-                  .y_label = has_prices(result) ? "cost" : "GPU-hours",
+                  .y_label = unit_of_cost(result),
                   .log_x = true};
   std::vector<Trials> lines = group_by(fitting_plans(result), [](const TrialResult& each) {
     return each.trial.parameters.get("gpu");
