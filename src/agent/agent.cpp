@@ -3,33 +3,21 @@
 #include <sys/prctl.h>
 
 #include "agent/replay.h"
+#include "analysis/document/redaction.h"
 #include "base/text.h"
+#include "os/lock.h"
 #include "os/process_tree.h"
 #include "os/signals.h"
 #include "store/drift.h"
 
 namespace trainmark {
-namespace {
-
-/// The agent of a killed engine may still be writing its last attempt.
-Descriptor wait_for_job(const JobFolder& folder) {
-  make_folder(folder.path());
-  while (true) {
-    if (auto lock = try_lock(folder.lock_file())) return std::move(*lock);
-    wait_readable({}, Seconds(0.02));
-    throw_if_interrupted();
-  }
-}
-
-}  // namespace
-
 Agent::Agent(const Placement& placement, Observer observer)
     : observer_(std::move(observer)),
       executor_(placement, {[this](const std::string& text) { tell(Event::Kind::status, text); },
                             [this](const std::string& text) { tell(Event::Kind::notice, text); }}) {
   // So that it survives `killall -9 trainmark`, to clean up.
   prctl(PR_SET_NAME, "trainmark-agent");
-  watch_signals();
+  watch_suspension();
   adopt_orphans();
 }
 
@@ -44,17 +32,23 @@ void Agent::tell(Event::Kind kind, std::string text) {
 
 void Agent::run(const Suite& suite, const Job& job, JobFolder folder, bool echo) {
   job_ = job.id;
-  echo_ = echo;
-  const Descriptor lock = wait_for_job(folder);
+  echoes_ = echo;
+  if (!std::exchange(knows_secrets_, true)) learn_secrets(suite);
+  make_folder(folder.path());
+  // The agent of a killed engine may still be writing its last attempt.
+  const Descriptor lock = wait_for_lock(folder.lock_file());
   const auto drift = drift_warning(folder);
   const std::unique_ptr<Planner> planner = replay(suite, job, folder);
 
   while (const auto proposal = planner->propose()) {
+    obey_suspension();
     throw_if_interrupted();
     remaining_ = planner->remaining();
     Attempt done = attempt(suite, *proposal, folder);
     if (drift && done.action == Action::measure) done.warnings.push_back(*drift);
+    redact_notices(done);
     JobFolder::record(done);  // First, so that a crash below loses nothing.
+    echo_.flush();
     if (done.outcome != Outcome::cancelled) planner->observe(done);
     observer_({Event::Kind::finished, job_, "", std::move(done), planner->remaining()});
   }
@@ -75,12 +69,13 @@ Attempt Agent::attempt(const Suite& suite, const Proposal& proposal, JobFolder& 
     tell(Event::Kind::started, doing + shown_name(attempt.trial));
     const Stopwatch clock;
     try {
-      executor_.execute(suite, proposal, {echo_, restarts}, attempt);
+      executor_.execute(suite, proposal, {echoes_ ? &echo_ : nullptr, restarts}, attempt);
       attempt.seconds = clock.elapsed();
       return attempt;
     } catch (const StartAgain& mishap) {
       end_descendants({}, Seconds(0));
       throw_if_interrupted();
+      echo_.flush();
       tell(Event::Kind::notice, fmt::format("{}; the attempt starts again", mishap.what()));
     }
   }

@@ -35,7 +35,9 @@ class Agent {
   Executor executor_;
   size_t job_ = 0;
   size_t remaining_ = 0;
-  bool echo_ = false;
+  Echo echo_;
+  bool echoes_ = false;
+  bool knows_secrets_ = false;  ///< Of the run, of which all its jobs are.
 };
 
 }  // namespace trainmark

@@ -130,12 +130,29 @@ std::optional<double> number_with(std::string text, char decimal) {
   return parse_number(text);
 }
 
+/// Whether what looked like titles is a narrower table, with some of the same headings.
+bool holds_earlier_table(const std::vector<CsvRow>& titles, const CsvRow& header) {
+  const auto has_number = [](const CsvRow& row) {
+    return std::ranges::any_of(row.cells, CsvTable::is_number);
+  };
+  const auto is_heading = [&](const std::string& cell) {
+    return !cell.empty() && std::ranges::count(header.cells, cell) > 0;
+  };
+  for (size_t at = 0; at + 1 < titles.size(); ++at) {
+    const bool could_head = !has_number(titles[at]) && has_number(titles[at + 1]) &&
+                            titles[at].cells.size() == titles[at + 1].cells.size();
+    if (could_head && std::ranges::any_of(titles[at].cells, is_heading)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 CsvTable::CsvTable(std::string_view text, std::string file) : file_(std::move(file)) {
   const Shape shape = find_shape(text);
   separator_ = shape.separator;
   RowReader reader(text, separator_);
+  std::vector<CsvRow> titles;
   while (auto row = reader.next()) {
     const Place place{file_, row->line};
     if (reader.met_unclosed_quote()) {
@@ -145,7 +162,14 @@ CsvTable::CsvTable(std::string_view text, std::string file) : file_(std::move(fi
       throw InputError("the table has more than 5 million cells", "split the file", place);
     }
     if (header_.empty()) {
-      if (is_title(*row, shape) || row->cells.front().starts_with("sep=")) continue;
+      if (is_title(*row, shape) || row->cells.front().starts_with("sep=")) {
+        if (titles.size() < kRowsThatShowTheShape) titles.push_back(std::move(*row));
+        continue;
+      }
+      if (holds_earlier_table(titles, *row)) {
+        throw InputError("the headings change here", "write each table to a file of its own",
+                         place);
+      }
       header_ = std::move(row->cells);
       if (std::ranges::all_of(header_, [](auto& cell) { return parse_number(cell).has_value(); })) {
         throw InputError("expected a row of headings, not of numbers",
@@ -159,6 +183,8 @@ CsvTable::CsvTable(std::string_view text, std::string file) : file_(std::move(fi
                                    plural(header_.size(), "heading")),
                        "put quotes round a cell that holds the separator", place);
     }
+    row->is_short = std::any_of(header_.begin() + std::ssize(row->cells), header_.end(),
+                                [](const std::string& heading) { return !heading.empty(); });
     row->cells.resize(header_.size());
     for (const std::string& cell : row->cells) {
       const bool by_point = number_with(cell, '.').has_value();
@@ -183,12 +209,17 @@ std::optional<size_t> CsvTable::column(std::string_view heading) const {
   return std::nullopt;
 }
 
+bool CsvTable::is_number(const std::string& cell) {
+  return number_with(cell, '.') || number_with(cell, ',');
+}
+
 std::optional<double> CsvTable::number(const CsvRow& row, size_t column) const {
   const std::string& cell = row.cells.at(column);
   const auto by_point = number_with(cell, '.');
   const auto by_comma = number_with(cell, ',');
   if (!by_point || !by_comma) return by_point ? by_point : by_comma;
   if (cell.find_first_of(".,") == kNone) return by_point;
+  if (has_decimal_comma_ && !has_decimal_point_ && contains(cell, ",")) return by_comma;
   const bool points_are_likely =
       has_decimal_point_ || separator_ == ',' || (separator_ == '\t' && !contains(cell, ","));
   if (points_are_likely && !has_decimal_comma_) return by_point;

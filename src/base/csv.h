@@ -10,6 +10,7 @@ namespace trainmark {
 struct CsvRow {
   int line = 0;                    ///< Where it starts in the file.
   std::vector<std::string> cells;  ///< Trimmed, and as many as the header has.
+  bool is_short = false;           ///< It ended before the last heading.
 };
 
 /// A table as people and spreadsheets save it: with commas, semicolons or tabs, title rows above
@@ -27,8 +28,11 @@ class CsvTable {
   /// two have it.
   [[nodiscard]] std::optional<size_t> column(std::string_view heading) const;
 
+  /// Whether a cell reads as a number, with either decimal mark.
+  [[nodiscard]] static bool is_number(const std::string& cell);
+
   /// Nothing for a cell that is no number; "nan" and "inf" are numbers. Throws InputError where a
-  /// mark could stand for thousands or for decimals, as in 1,234 beside decimal commas.
+  /// mark could stand for thousands or for decimals, as in 1.234 beside decimal commas.
   [[nodiscard]] std::optional<double> number(const CsvRow& row, size_t column) const;
 
  private:

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace trainmark {
@@ -21,7 +22,7 @@ std::string excerpt(const Place& place) {
   constexpr size_t kWidth = 120;
   const size_t column = static_cast<size_t>(std::max(place.column, 1)) - 1;
   const size_t start = column > kWidth ? column - kWidth / 2 : 0;
-  const std::string line = printable(place.source_line);
+  const std::string line = printable(own_secrets().hide(place.source_line, Reliance::on_names));
   const std::string shown = line.substr(std::min(start, line.size()));
   std::string text = fmt::format("{:>5} | {}\n", place.line, shorten(shown, kWidth + 20));
   if (place.column > 0) text += fmt::format("      | {}^\n", std::string(column - start, ' '));
@@ -44,7 +45,7 @@ std::string Error::render() const {
   text += printable_lines(what()) + "\n";
   if (!place_.source_line.empty()) text += excerpt(place_);
   if (!hint_.empty()) text += "hint: " + printable_lines(hint_) + "\n";
-  return text;
+  return own_secrets().hide(text, Reliance::on_shapes);
 }
 
 Error system_failure(const std::string& doing) {

@@ -77,7 +77,22 @@ Json parse_json(std::string_view text, const std::string& file) {
 }
 
 std::string dump_json(const Json& json, int indent) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+  std::string text = json.dump(indent, ' ', false, Json::error_handler_t::replace);
+  if (!contains(text, "\x7f") && !contains(text, "\xc2") && !contains(text, "\xe2")) return text;
+  // The library leaves raw the controls above 0x1f, and the marks that reorder a line.
+  std::string escaped;
+  for (size_t at = 0; at < text.size();) {
+    const auto lead = static_cast<unsigned char>(text[at]);
+    const std::string character = text.substr(at, lead == 0xe2 ? 3 : lead == 0xc2 ? 2 : 1);
+    if ((lead == 0x7f || character.size() > 1) && printable(character).empty()) {
+      const std::string quoted = Json(character).dump(-1, ' ', true);
+      escaped.append(quoted, 1, quoted.size() - 2);
+    } else {
+      escaped += character;
+    }
+    at += character.size();
+  }
+  return escaped;
 }
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }

@@ -99,6 +99,17 @@ std::string plural(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+uint64_t hash_of(std::string_view text) {
+  uint64_t hash = 0xCBF29CE484222325;
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3;
+  return hash;
+}
+
+std::string short_digest(std::string_view text, size_t digits) {
+  // The product carries a change of the last byte into the first digits.
+  return fmt::format("{:016x}", hash_of(text) * 0x9E3779B97F4A7C15).substr(0, digits);
+}
+
 std::optional<std::string> closest(std::string_view word, const std::vector<std::string>& choices) {
   const std::string typed = lowercase(word.substr(0, 200));
   std::optional<std::string> best;

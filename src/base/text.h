@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstdint>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -37,11 +38,20 @@ void add_once(std::vector<std::string>& list, std::string text);
 /// Valid UTF-8 on one line, with no escape sequence or control character: safe for a terminal.
 [[nodiscard]] std::string printable(std::string_view text);
 
+[[nodiscard]] bool is_utf8(std::string_view text);
+
 /// Terminal columns that printable text takes.
 [[nodiscard]] size_t display_width(std::string_view text);
 
-/// The text cut to `width` columns, ending in an ellipsis where it was cut.
+/// The text cut to `width` columns, ending in an ellipsis where it was cut. Secrets are taken out
+/// first, as a part of one could no longer be known.
 [[nodiscard]] std::string shorten(std::string_view text, size_t width);
+
+/// FNV-1a. It guards against accidents only.
+[[nodiscard]] uint64_t hash_of(std::string_view text);
+
+/// Up to 16 hexadecimal digits that tell texts apart.
+[[nodiscard]] std::string short_digest(std::string_view text, size_t digits);
 
 /// The choice that `word` is most likely a slip for.
 [[nodiscard]] std::optional<std::string> closest(std::string_view word,

@@ -1,8 +1,11 @@
 // The part of base/text.h that looks at characters and not at bytes.
+#include <utf8cpp/utf8.h>
 #include <utf8proc.h>
 #include <algorithm>
 
 #include "base/text.h"
+
+#include "base/secrets.h"
 
 namespace trainmark {
 namespace {
@@ -60,6 +63,8 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
+bool is_utf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
+
 size_t display_width(std::string_view text) {
   size_t width = 0;
   while (!text.empty()) width += width_of(take_character(text));
@@ -68,6 +73,9 @@ size_t display_width(std::string_view text) {
 
 std::string shorten(std::string_view text, size_t width) {
   if (display_width(text) <= width) return std::string(text);
+  const std::string clean = own_secrets().hide(text, Reliance::on_shapes);
+  if (display_width(clean) <= width) return clean;
+  text = clean;
   std::string cut;
   for (size_t used = 1; !text.empty();) {
     const Character character = take_character(text);

@@ -57,7 +57,7 @@ int measure_commits(const Arguments& arguments, const std::string& older, const 
                     .older = older,
                     .newer = newer};
   if (const auto threshold = arguments.value("threshold")) {
-    study.commits.threshold = read_fraction("--threshold", *threshold);
+    study.commits.threshold = read_share("--threshold", *threshold);
   }
   std::vector<std::string> warnings;
   Suite suite = make(study, warnings);

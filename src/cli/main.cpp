@@ -4,6 +4,7 @@
 #include <csignal>
 #include <new>
 
+#include "analysis/document/redaction.h"
 #include "base/error.h"
 #include "cli/parse.h"
 #include "os/descriptor.h"
@@ -41,6 +42,7 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   try {
+    learn_secrets(std::vector<std::string>(argv + 1, argv + argc));
     const auto invocation = parse_command_line({argv + 1, argv + argc});
     return invocation ? invocation->command.run(invocation->arguments) : 0;
   } catch (const Interrupted&) {

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/gpu_flags.h"
+#include "cli/trial_flags.h"
 #include "os/files.h"
 
 namespace trainmark {
@@ -83,7 +84,7 @@ Flags learning_flags() {
 
 std::optional<double> read_loss_tolerance(const Arguments& arguments) {
   const auto typed = arguments.value("loss-tolerance");
-  return typed ? std::optional(read_fraction("--loss-tolerance", *typed)) : std::nullopt;
+  return typed ? std::optional(read_share("--loss-tolerance", *typed)) : std::nullopt;
 }
 
 }  // namespace trainmark

@@ -51,6 +51,13 @@ void check_report_flags(const Arguments& arguments, const Suite& suite) {
   static_cast<void>(read_style(arguments));
 }
 
+void check_pivot_size(const Arguments& arguments, const Suite& suite) {
+  const PivotAxes axes = pivot_axes(arguments);
+  if (axes.rows.empty() && axes.columns.empty()) return;
+  const Result planned = summarise({.suite = suite});
+  static_cast<void>(pivot_section(planned, Labels(planned), checked_axes(axes, suite)));
+}
+
 void show_aside(const Result& result) {
   for (const std::string& line : split(render_report(result, Style(), {}), '\n')) say(line);
 }

@@ -17,4 +17,7 @@ void show_result(const Arguments& arguments, const Result& result);
 /// Writes the table to standard error, for a command whose result is something else.
 void show_aside(const Result& result);
 
+/// Refuses a pivot table that would be too large, before its trials run.
+void check_pivot_size(const Arguments& arguments, const Suite& suite);
+
 }  // namespace trainmark

@@ -7,6 +7,7 @@
 #include "cli/slurm_flags.h"
 #include "frontend/model/targets.h"
 #include "os/process.h"
+#include "os/terminal.h"
 
 namespace trainmark {
 namespace {
@@ -33,6 +34,15 @@ std::string read_python(const Arguments& arguments) {
   if (arguments.has("slurm")) return named;  // It may exist on the compute nodes alone.
   throw InputError(fmt::format("{} names \"{}\", which is not a program",
                                flag ? "--python" : "$TRAINMARK_PYTHON", named));
+}
+
+double read_share(std::string_view flag, std::string_view text) {
+  const double share = read_fraction(flag, text);
+  if (parse_number(text) == share && share >= 0.1) {
+    warn(fmt::format("{0} {1} is read as {2:g}%; write {2:g}% or {1}% to say which you mean", flag,
+                     trim(text), 100 * share));
+  }
+  return share;
 }
 
 Flags trial_flags() {
@@ -82,7 +92,7 @@ Settings read_settings(const Arguments& arguments) {
   read("max-latency", settings.max_latency, read_duration);
   read("memory-limit", settings.memory_limit, read_size);
   read("price", settings.price, read_positive);
-  read("tolerance", settings.tolerance, read_fraction);
+  read("tolerance", settings.tolerance, read_share);
   read("isolation", settings.refuse_shared_devices, [](const auto& flag, const auto& text) {
     return choose(flag, text, {"warn", "error"}) == "error";
   });
@@ -115,7 +125,10 @@ RunRequest read_run_request(const Arguments& arguments) {
           .names_store = arguments.has("store"),
           .dry_run = arguments.has("dry-run"),
           .launch = LaunchOptions{arguments.has("verbose"), typed_slurm_options(arguments)},
-          .check = [&](const Suite& suite) { check_report_flags(arguments, suite); }};
+          .check = [&](const Suite& suite) {
+            check_report_flags(arguments, suite);
+            check_pivot_size(arguments, suite);
+          }};
 }
 
 Execution prepare_execution(const Arguments& arguments, Settings settings) {

@@ -31,4 +31,7 @@ namespace trainmark {
 /// Those of the flags that have these names.
 [[nodiscard]] Flags only(Flags flags, std::initializer_list<std::string_view> names);
 
+/// `read_fraction`, with a warning where "0.5" could have been meant as 0.5%.
+[[nodiscard]] double read_share(std::string_view flag, std::string_view text);
+
 }  // namespace trainmark

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cctype>
+#include <filesystem>
+#include <span>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -15,6 +18,125 @@ size_t line_break(std::string_view text) {
 }
 
 bool in_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+bool is_blank(char c) { return std::isspace(static_cast<unsigned char>(c)) != 0; }
+
+/// Stands for a value while the text around it is split. No argument can hold it.
+constexpr char kGap = '\0';
+
+/// Follows a shell's quotes through a text.
+struct Quoting {
+  char quote = 0;
+  bool is_escaped = false;
+
+  void pass(char c) {
+    if (std::exchange(is_escaped, false)) return;
+    if (c == '\\' && quote != '\'') {
+      is_escaped = true;
+    } else if (c == quote) {
+      quote = 0;
+    } else if (quote == 0 && (c == '\'' || c == '"')) {
+      quote = c;
+    }
+  }
+
+  /// What a shell must read at this place to see exactly the value.
+  [[nodiscard]] std::string protect(const std::string& value) const {
+    if (quote == 0) return value.empty() ? "" : shell_quote(value);
+    if (quote == '\'') return replace_all(value, "'", "'\\''");
+    std::string text;
+    for (const char c : value)
+      text += contains("\"\\$`", {&c, 1}) ? std::string{'\\', c} : std::string{c};
+    return text;
+  }
+};
+
+struct Value {
+  std::string text;
+  std::string name;  ///< Of its variable; empty for {output_dir}.
+};
+
+/// A command with a gap for each value, and the values in their order.
+struct Gapped {
+  std::string text;
+  std::vector<Value> values;
+};
+
+Gapped take_values_out(std::string_view command, const VariableLookup& lookup,
+                       const std::string& output_dir) {
+  Gapped gapped;
+  std::vector<Value> variables;
+  const std::string text = expand_variables(
+      replace_all(std::string(command), {&kGap, 1}, ""), [&](const std::string& name) {
+        const std::optional<std::string> value = lookup(name);
+        if (value) variables.push_back({*value, name});
+        return value ? std::optional(std::string{kGap}) : std::nullopt;
+      });
+  auto variable = variables.begin();
+  for (std::string_view rest = text; !rest.empty();) {
+    const bool is_folder = !output_dir.empty() && rest.starts_with(kOutputDir);
+    if (is_folder || rest.front() == kGap)
+      gapped.values.push_back(is_folder ? Value{output_dir} : *variable++);
+    gapped.text += is_folder ? kGap : rest.front();
+    rest.remove_prefix(is_folder ? kOutputDir.size() : 1);
+  }
+  return gapped;
+}
+
+/// Whether the gap at this place is a whole word without quotes, whose variable is split.
+bool is_split(std::string_view text, size_t at, const Quoting& quoting, const Value& value) {
+  return quoting.quote == 0 && !value.name.empty() && (at == 0 || is_blank(text[at - 1])) &&
+         (at + 1 == text.size() || is_blank(text[at + 1]) || text[at + 1] == ';') &&
+         (trim(value.text).empty() || holds_several_words(value.text));
+}
+
+/// Fills the gaps of the variables that are split, and leaves the others. Returns the former.
+std::vector<Value> paste_split_values(Gapped& gapped) {
+  std::vector<Value> pasted;
+  Gapped left;
+  Quoting quoting;
+  auto value = gapped.values.begin();
+  for (size_t at = 0; at < gapped.text.size(); ++at) {
+    const char c = gapped.text[at];
+    if (c == kGap && is_split(gapped.text, at, quoting, *value)) {
+      left.text += value->text;
+      pasted.push_back(*value++);
+      continue;
+    }
+    if (c == kGap) left.values.push_back(*value++);
+    left.text += c;
+    quoting.pass(c);
+  }
+  gapped = std::move(left);
+  return pasted;
+}
+
+/// Whether the next word is what a shell runs, as after `bash -lc`.
+bool is_script_next(std::span<const std::string> before) {
+  if (before.empty() || !before.back().starts_with('-') || before.back().starts_with("--") ||
+      !contains(before.back(), "c")) {
+    return false;
+  }
+  while (!before.empty() && (before.back().starts_with('-') || before.back() == "pipefail")) {
+    before = before.first(before.size() - 1);
+  }
+  return !before.empty() && is_among(before.back().substr(before.back().rfind('/') + 1),
+                                     {"sh", "bash", "dash", "zsh", "ksh"});
+}
+
+std::string filled(Gapped word, bool is_script) {
+  if (is_script) paste_split_values(word);
+  std::string text;
+  Quoting quoting;
+  auto value = word.values.begin();
+  for (const char c : word.text) {
+    if (c == kGap && is_script && quoting.is_escaped) text.pop_back();
+    text += c != kGap ? std::string{c} : is_script ? quoting.protect(value->text) : value->text;
+    if (c == kGap) ++value;
+    quoting.pass(c == kGap ? 'x' : c);
+  }
+  return text;
+}
 
 }  // namespace
 
@@ -43,7 +165,7 @@ std::vector<std::string> split_words(std::string_view command) {
     } else if (quote == 0 && (c == '\'' || c == '"')) {
       quote = c;
       word();
-    } else if (quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0) {
+    } else if (quote == 0 && is_blank(c)) {
       in_word = false;
     } else {
       word() += c;
@@ -73,9 +195,56 @@ std::string expand_variables(std::string_view command, const VariableLookup& loo
   return expanded.append(command);
 }
 
+std::vector<std::string> variables_in(std::string_view command) {
+  std::vector<std::string> names;
+  static_cast<void>(expand_variables(command, [&](const std::string& name) {
+    add_once(names, name);
+    return std::optional<std::string>("");
+  }));
+  return names;
+}
+
+bool holds_several_words(const std::string& value) {
+  std::error_code ignored;
+  if (std::ranges::none_of(value, is_blank) || value.starts_with('{') || value.starts_with('[') ||
+      std::filesystem::exists(value, ignored)) {
+    return false;
+  }
+  Quoting quoting;
+  for (const char c : value) quoting.pass(c);
+  return quoting.quote == 0;
+}
+
+std::vector<std::string> expanded_words(std::string_view command, const VariableLookup& lookup,
+                                        const std::string& output_dir) {
+  static_cast<void>(split_words(command));  // An error quotes the command, and no value.
+  Gapped gapped = take_values_out(command, lookup, output_dir);
+  paste_split_values(gapped);
+  std::vector<std::string> words;
+  auto value = gapped.values.begin();
+  for (std::string& word : split_words(gapped.text)) {
+    const auto first = std::exchange(value, value + std::ranges::count(word, kGap));
+    words.push_back(filled({std::move(word), {first, value}}, is_script_next(words)));
+  }
+  return words;
+}
+
+std::vector<std::string> splitting_warnings(std::string_view command,
+                                            const VariableLookup& lookup) {
+  std::vector<std::string> warnings;
+  Gapped gapped = take_values_out(command, lookup, {});
+  for (const Value& value : paste_split_values(gapped)) {
+    if (trim(value.text).empty() || trim(value.text).starts_with('-') || contains(value.text, " -"))
+      continue;
+    add_once(warnings, fmt::format("${0} has spaces, so it gives several words; \"${0}\" gives one",
+                                   value.name));
+  }
+  return warnings;
+}
+
 std::vector<std::string> words_to_run(std::string_view command, const VariableLookup& lookup,
-                                      const std::string& python) {
-  std::vector<std::string> words = split_words(expand_variables(command, lookup));
+                                      const std::string& python, const std::string& output_dir) {
+  std::vector<std::string> words = expanded_words(command, lookup, output_dir);
   if (!words.empty() && (words[0].ends_with(".py") || words[0] == "-m")) {
     words.insert(words.begin(), python);
   }

@@ -8,6 +8,8 @@
 
 namespace trainmark {
 
+constexpr std::string_view kOutputDir = "{output_dir}";
+
 /// Splits by POSIX quoting rules, backslash continuations included, and does nothing else that a
 /// shell does. Throws InputError for an unclosed quote.
 [[nodiscard]] std::vector<std::string> split_words(std::string_view command);
@@ -17,10 +19,27 @@ using VariableLookup = std::function<std::optional<std::string>(const std::strin
 /// Replaces $X and ${X}, inside any quotes too. Names that are not set stay as written.
 [[nodiscard]] std::string expand_variables(std::string_view command, const VariableLookup& lookup);
 
-/// The words of a user's command, with its variables expanded. One that starts with a .py file or
-/// with -m runs under `python`.
+/// The names of a command's variables, each once.
+[[nodiscard]] std::vector<std::string> variables_in(std::string_view command);
+
+/// Whether a variable that stands alone and without quotes gives several words, as "--lr 1 -v"
+/// does. A path that exists and JSON stay one.
+[[nodiscard]] bool holds_several_words(const std::string& value);
+
+/// The words of a user's command, with its variables and {output_dir} filled in. A value stays as
+/// it is, also inside the script of `sh -c`, but see `holds_several_words`. Throws InputError.
+[[nodiscard]] std::vector<std::string> expanded_words(std::string_view command,
+                                                      const VariableLookup& lookup,
+                                                      const std::string& output_dir = {});
+
+/// The same, with `python` before a command that starts with a .py file or with -m.
 [[nodiscard]] std::vector<std::string> words_to_run(std::string_view command,
                                                     const VariableLookup& lookup,
-                                                    const std::string& python);
+                                                    const std::string& python,
+                                                    const std::string& output_dir = {});
+
+/// A warning for each variable that is split into words, where that may not be meant.
+[[nodiscard]] std::vector<std::string> splitting_warnings(std::string_view command,
+                                                          const VariableLookup& lookup);
 
 }  // namespace trainmark

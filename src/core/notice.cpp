@@ -34,6 +34,8 @@ constexpr Row kRows[] = {
     {whole_device_memory, "whole-device-memory"},
     {node_silent, "node-silent"},
     {environment_changed, "environment-changed"},
+    {suspended, "suspended"},
+    {other_gpu, "other-gpu"},
     {log_incomplete, "log-incomplete"},
     {line_split, "line-split"},
     {survived_error, "survived-error"},
@@ -160,7 +162,8 @@ bool repeats_in_other_figures(NoticeCode code) {
 }
 
 bool tells_of_neighbours(const Notice& warning) {
-  return warning.code == NoticeCode::cpu_busy || warning.code == NoticeCode::gpu_shared;
+  return warning.code == NoticeCode::cpu_busy || warning.code == NoticeCode::gpu_shared ||
+         warning.code == NoticeCode::suspended;
 }
 
 void add_once(Notices& notices, Notice notice) {

@@ -26,6 +26,8 @@ enum class NoticeCode {
   whole_device_memory,
   node_silent,
   environment_changed,
+  suspended,
+  other_gpu,
 
   // Warnings about a log.
   log_incomplete,
@@ -166,7 +168,7 @@ using Notices = std::vector<Notice>;
 /// Whether two warnings with this code say the same thing, though their figures differ.
 [[nodiscard]] bool repeats_in_other_figures(NoticeCode code);
 
-/// Whether the warning says that other processes took a share of the device.
+/// Whether the warning says that other processes took a share of the device, or of the time.
 [[nodiscard]] bool tells_of_neighbours(const Notice& warning);
 
 /// Appends the notice unless the list has it already.

@@ -1,7 +1,9 @@
 #include "engine/engine.h"
 
+#include <algorithm>
 #include <deque>
 
+#include "agent/replay.h"
 #include "core/failure.h"
 #include "os/clock.h"
 #include "os/signals.h"
@@ -53,6 +55,22 @@ bool run_jobs(Store& store, const RunFolder& folder, const RunPlan& plan, Launch
   if (interruption() != 0) launcher.cancel();
   store.index(folder);
   return whole;
+}
+
+void reopen_losses(const RunFolder& folder, const RunPlan& plan) {
+  for (const Job& planned : plan.jobs) {
+    const JobFolder job = folder.job(planned.id);
+    const bool lacks_results = job.set_damage_aside();
+    // An older release may have ended a search where today's would go on.
+    const bool may_differ =
+        plan.suite.traits().predicts || std::ranges::any_of(planned.trials, [&](size_t trial) {
+          return searches_batch(plan.suite.trials[trial]);
+        });
+    if (job.findings() && (lacks_results || !may_differ) &&
+        replay(plan.suite, planned, job)->propose()) {
+      job.reopen();
+    }
+  }
 }
 
 size_t reopen_failures(const RunFolder& folder, const RunPlan& plan) {

@@ -15,4 +15,7 @@ namespace trainmark {
 /// Running out of memory is an answer, and stays. Returns their number.
 size_t reopen_failures(const RunFolder& folder, const RunPlan& plan);
 
+/// Opens the finished jobs again whose results a power cut has damaged or lost.
+void reopen_losses(const RunFolder& folder, const RunPlan& plan);
+
 }  // namespace trainmark

@@ -2,14 +2,16 @@
 
 #include <algorithm>
 
-#include "analysis/compare/circumstances.h"
+#include "analysis/document/redaction.h"
 #include "base/text.h"
 #include "engine/engine.h"
+#include "engine/provenance.h"
 #include "extract/extractor.h"
 #include "os/signals.h"
 #include "os/terminal.h"
 #include "probe/environment.h"
 #include "store/drift.h"
+#include "workload/checkouts.h"
 
 namespace trainmark {
 namespace {
@@ -25,6 +27,31 @@ void check_metrics(const Suite& suite) {
       extractor.emplace(command->metrics);
     extractor->check_names(trial.parameters);
   }
+}
+
+RunPlan plan_as_it_is_now(const RunFolder& folder, const Path& store) {
+  const std::string last_known = folder.read_plan().info.directory;
+  folder.record_move(std::nullopt);
+  folder.record_move(find_moved_folder(folder.read_plan().info, store));
+  RunPlan plan = folder.read_plan();
+  if (plan.info.directory != last_known) {  // They know their repository by its path.
+    for (const Job& job : plan.jobs) Checkouts::remove(folder.job(job.id).path());
+  }
+  return plan;
+}
+
+/// Plans are stored as JSON, where such a name would become another.
+void check_encoding(const Suite& suite, const Path& store) {
+  const auto check = [](const char* what, const std::string& text) {
+    if (is_utf8(text)) return;
+    throw InputError(fmt::format("{} is not UTF-8: {}", what, shorten(printable(text), 200)),
+                     "rename the file or folder; a command can also name one through a $VARIABLE");
+  };
+  const auto check_path = [&](const std::string& path) { check("this path", path); };
+  check_path(std::filesystem::absolute(store));
+  check_path(std::filesystem::current_path());
+  check_path(suite.settings.python);
+  for (const Trial& trial : suite.trials) check("this command", trial.command.value_or(""));
 }
 
 }  // namespace
@@ -48,12 +75,15 @@ RunInfo Execution::describe_run(const Suite& suite) const {
   info.environment = capture_environment(info.directory);
   const bool ask = versions_.empty() && !request_.dry_run && !suite.settings.launcher.is_remote();
   info.environment.merge(ask ? python_versions(settings_.python) : versions_);
+  add_variables(info.environment, suite);
   return info;
 }
 
 Result Execution::run(Suite suite) {
   suite.settings = settings_;
   if (suite.trials.empty()) throw InputError("there is no trial to run");
+  learn_secrets(suite);
+  check_encoding(suite, request_.store);
   check_metrics(suite);
   RunPlan plan{.suite = std::move(suite)};
   plan.jobs = launcher_->divide(plan.suite);
@@ -80,15 +110,22 @@ Result Execution::run(Suite suite) {
 Result Execution::resume(const RunFolder& folder, bool retry_failed) {
   Store store(request_.store);
   const Descriptor lock = folder.own();
-  const RunPlan plan = folder.read_plan();
+  const RunPlan plan = plan_as_it_is_now(folder, store.root());
+  learn_secrets(plan.suite);
   request_.check(plan.suite);
-  if (!plan.suite.settings.launcher.is_remote()) {
-    Properties now = capture_environment(plan.info.directory);
-    now.merge(python_versions(settings_.python));
-    const std::vector<std::string> changes = environment_changes(plan.info.environment, now);
-    for (const std::string& change : changes) warn("the environment has changed: " + change);
-    record_drift(folder, changes);
+  if (plan.suite.settings.python != settings_.python ||
+      plan.suite.settings.launcher.options != settings_.launcher.options) {
+    settings_ = plan.suite.settings;
+    launcher_ = make_launcher(settings_, request_.launch);
   }
+  std::vector<std::string> changes = variable_changes(plan.info.environment, plan.suite);
+  if (!plan.suite.settings.launcher.is_remote()) {
+    std::ranges::move(machine_changes(plan.info.environment, plan.suite, plan.info.directory),
+                      std::back_inserter(changes));
+  }
+  for (const std::string& change : changes) warn("the environment has changed: " + change);
+  record_drift(folder, changes);
+  reopen_losses(folder, plan);
   if (retry_failed || request_.launch.typed.has("time"))
     launcher_->review(plan, false);  // It costs more.
   if (retry_failed) say(plural(reopen_failures(folder, plan), "attempt") + " to be tried again");

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "os/descriptor.h"
 #include "os/terminal.h"
@@ -42,7 +43,7 @@ void Progress::print(const std::string& line) {
 }
 
 void Progress::print(const Attempt& attempt) {
-  const std::string name = shown_name(attempt.trial);
+  const std::string name = own_secrets().hide(shown_name(attempt.trial), Reliance::on_names);
   if (attempt.action == Action::predict) {
     if (attempt.outcome == Outcome::ok || attempt.outcome == Outcome::cancelled) return;
     return print(fmt::format("{}: no prediction: {}", name, attempt.reason.cause));
@@ -70,11 +71,11 @@ void Progress::observe(const Event& event) {
   if (event.remaining) expect(event.job, *event.remaining);
   switch (event.kind) {
     case Event::Kind::started:
-      current_ = event.text;
+      current_ = own_secrets().hide(event.text, Reliance::on_names);
       status_.clear();
       break;
     case Event::Kind::status:
-      status_ = event.text;
+      status_ = own_secrets().hide(event.text, Reliance::on_names);
       break;
     case Event::Kind::notice:
       print(event.text);

@@ -1,21 +1,23 @@
 #include "engine/rerun.h"
 
 #include "analysis/document/redaction.h"
+#include "core/relocation.h"
+#include "engine/provenance.h"
 #include "engine/stored_runs.h"
 #include "frontend/repetition.h"
 #include "os/terminal.h"
-#include "probe/environment.h"
 
 namespace trainmark {
 namespace {
 
-void show_differences(const Properties& then, const std::string& python) {
-  Properties now = capture_environment(std::filesystem::current_path());
-  now.merge(python_versions(python));
-  const std::vector<std::string> lines = environment_changes(then, now);
-  say(lines.empty() ? "This environment is the same as the run's."
-                    : "This environment differs from the run's:");
+void show_differences(const Properties& then, const Suite& suite) {
+  const std::vector<std::string> lines =
+      machine_changes(then, suite, std::filesystem::current_path());
+  const std::vector<std::string> variables = variable_changes(then, suite);
+  say(lines.empty() && variables.empty() ? "This environment is the same as the run's."
+                                         : "This environment differs from the run's:");
   for (const std::string& line : lines) say("  " + line);
+  for (const std::string& line : variables) warn(line);
 }
 
 void ask_before_running(const Suite& suite, bool is_trusted) {
@@ -38,7 +40,12 @@ Rerun recover_run(const Path& store, const std::string& reference) {
   Rerun rerun{stored ? stored->read_plan().suite : std::move(earlier.suite),
               earlier.run.environment, !stored || !earlier.run.fingerprint.empty()};
   check_repeatable(rerun.suite);
-  if (!rerun.is_foreign) return rerun;
+  if (!rerun.is_foreign) {
+    if (const auto moved = find_moved_folder(earlier.run, store)) {
+      relocate(rerun.suite, earlier.run.directory, *moved);
+    }
+    return rerun;
+  }
   if (holds_redaction(rerun.suite)) {
     throw InputError("a secret was taken out of this document's commands, so it cannot be run",
                      "rerun it from its store, or pass the secret as a $VARIABLE next time");
@@ -48,7 +55,7 @@ Rerun recover_run(const Path& store, const std::string& reference) {
 }
 
 void announce(const Rerun& rerun, bool is_trusted) {
-  show_differences(rerun.environment, rerun.suite.settings.python);
+  show_differences(rerun.environment, rerun.suite);
   if (rerun.is_foreign) ask_before_running(rerun.suite, is_trusted);
 }
 

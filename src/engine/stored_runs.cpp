@@ -1,5 +1,6 @@
 #include "engine/stored_runs.h"
 
+#include <algorithm>
 #include <map>
 
 #include "analysis/document/document.h"
@@ -30,6 +31,8 @@ Result load_result(const Path& store, const std::string& reference) {
 History read_history(Store& store, HistoryQuery query, int64_t wanted) {
   HistoryBuilder builder(std::move(query));
   std::vector<RunSummary> runs = store.list();
+  // An imported run can be older than its id says.
+  std::ranges::stable_sort(runs, {}, [](const RunSummary& run) { return run.info.created; });
   for (; wanted > 0 && !runs.empty(); runs.pop_back()) {
     if (builder.add(summarise(store.find(runs.back().info.id).read()))) --wanted;
   }

@@ -136,11 +136,8 @@ std::optional<std::string> shell_warning(const Words& words) {
 
 std::vector<std::string> unset_variables(std::string_view command, const VariableLookup& lookup,
                                          const std::vector<std::string>& set_later) {
-  std::vector<std::string> unset;
-  static_cast<void>(expand_variables(command, [&](const std::string& name) {
-    if (!lookup(name)) add_once(unset, name);
-    return std::optional<std::string>("");
-  }));
+  std::vector<std::string> unset = variables_in(command);
+  std::erase_if(unset, [&](const std::string& name) { return lookup(name).has_value(); });
   for (const std::string& start : set_later) {
     std::erase_if(unset, [&](const std::string& name) { return name.starts_with(start); });
   }

@@ -15,8 +15,6 @@ namespace trainmark {
 /// A command's words with their quotes, so that joined by spaces they are the same command.
 using Words = std::vector<std::string>;
 
-constexpr std::string_view kOutputDir = "{output_dir}";
-
 /// A relative path that does not name the attempt's folder is taken to be inside it.
 [[nodiscard]] std::string within_output_dir(const std::string& path);
 

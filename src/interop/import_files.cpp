@@ -20,11 +20,8 @@ constexpr const char* kKinds =
     "import reads VectorLM's *.jsonl, Graphcore's benchmark_results.json, optimum-benchmark's "
     "result folders and short_report.csv, and trainmark's result documents";
 
-/// FNV-1a with the length. It guards against accidents only.
 std::string digest(std::string_view text) {
-  uint64_t hash = 0xCBF29CE484222325;
-  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3;
-  return fmt::format("{:016x}{:x}", hash, text.size());
+  return fmt::format("{:016x}{:x}", hash_of(text), text.size());
 }
 
 /// Scalars stay text.

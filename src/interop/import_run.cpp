@@ -29,6 +29,7 @@ Run combine_imports(ImportedFiles files, const std::vector<std::string>& argv,
 }
 
 RunFolder store_once(Store& store, Run& run) {
+  const Descriptor lock = store.hold();
   for (const RunSummary& stored : store.list()) {
     if (stored.info.fingerprint != run.info.fingerprint) continue;
     say(fmt::format("Run {} holds these results already; nothing was added.", stored.info.id));

@@ -3,17 +3,22 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace trainmark {
 namespace {
 
 void copy_log(const Path& from, const Path& to) {
-  std::error_code fault;
-  if (!std::filesystem::exists(from, fault)) return write_file(to, "");
-  std::filesystem::copy_file(from, to, std::filesystem::copy_options::overwrite_existing, fault);
-  if (fault) throw Error(fmt::format("cannot write {}: {}", to.string(), fault.message()));
+  std::ifstream log(from, std::ios::binary);
+  if (!log && !is_absent(from)) throw system_failure("cannot read " + from.string());
+  std::string copy;
+  for (std::string line; std::getline(log, line);) {
+    copy += own_secrets().hide(line, Reliance::on_names) + (log.eof() ? "" : "\n");
+  }
+  write_file(to, copy);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 
 #include "base/units.h"
@@ -10,6 +11,12 @@ namespace trainmark {
 class Stopwatch {
  public:
   [[nodiscard]] Seconds elapsed() const { return std::chrono::steady_clock::now() - start_; }
+
+  /// As if it had stood still for so long.
+  void leave_out(Seconds time) {
+    start_ +=
+        std::chrono::duration_cast<std::chrono::steady_clock::duration>(std::min(time, elapsed()));
+  }
 
  private:
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

@@ -23,8 +23,8 @@ Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
   return *this;
 }
 
-void Descriptor::close() {
-  if (fd_ >= 0) ::close(std::exchange(fd_, -1));
+bool Descriptor::close() {
+  return fd_ < 0 || ::close(std::exchange(fd_, -1)) == 0 || errno == EINTR;
 }
 
 Ends make_pipe() {
@@ -61,6 +61,11 @@ bool write_all(int fd, std::string_view bytes) {
     }
   }
   return true;
+}
+
+bool has_room(int fd) {
+  pollfd writable{fd, POLLOUT, 0};
+  return poll(&writable, 1, 0) > 0;
 }
 
 std::vector<bool> wait_readable(const std::vector<int>& fds, std::optional<Seconds> timeout) {

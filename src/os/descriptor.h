@@ -19,7 +19,8 @@ class Descriptor {
   Descriptor& operator=(Descriptor&& other) noexcept;
   ~Descriptor() { close(); }
 
-  void close();
+  /// False, with errno set, if a write turns out to have failed, as it can over NFS.
+  bool close();
   [[nodiscard]] int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
 
@@ -42,6 +43,9 @@ struct Ends {
 
 /// False, with errno set, if not all could be written.
 [[nodiscard]] bool write_all(int fd, std::string_view bytes);
+
+/// Whether PIPE_BUF bytes can be written without waiting for a reader.
+[[nodiscard]] bool has_room(int fd);
 
 /// Sleeps until a descriptor can be read, a watched signal comes or the time is up, and says which
 /// can be read. Negative descriptors are passed over.

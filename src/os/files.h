@@ -19,16 +19,33 @@ using Path = std::filesystem::path;
 /// The bytes of one of our own or the system's files; nothing if it cannot be read.
 [[nodiscard]] std::optional<std::string> try_read_file(const Path& path);
 
+// For what must not be taken for absent when it only cannot be read. These throw Error then.
+[[nodiscard]] std::optional<std::string> read_if_present(const Path& path);
+[[nodiscard]] std::vector<std::string> list_if_present(const Path& path);
+
+/// False also where that cannot be told.
+[[nodiscard]] bool is_absent(const Path& path);
+
 /// Creates or truncates. Throws Error.
 [[nodiscard]] Descriptor create_file(const Path& path);
+
+/// If it fails, the old content stays. A device, a pipe, or a file that could not be replaced by
+/// its like is written in place. Throws Error.
 void write_file(const Path& path, std::string_view content);
 
 /// Readers see the old content or the new, never a part. With `durable` that holds after a power
 /// cut too, at the price of waiting for the disk.
 void write_file_atomically(const Path& path, std::string_view content, bool durable = true);
 
+/// Makes the names in a folder outlast a power cut.
+void flush_folder(const Path& path);
+
 /// With its parents. Throws Error.
 void make_folder(const Path& path);
+
+/// With all that it holds, read-only folders too. Removes links, and never what they lead to.
+/// Throws Error.
+void remove_tree(const Path& path);
 
 /// The names in a folder, sorted; none if it cannot be read.
 [[nodiscard]] std::vector<std::string> list_folder(const Path& path);
@@ -46,9 +63,5 @@ class TemporaryFolder {
  private:
   Path path_;
 };
-
-/// Locks the file until the descriptor closes or the process dies; nothing if another holds it.
-/// On a file system without locks it always succeeds.
-[[nodiscard]] std::optional<Descriptor> try_lock(const Path& path);
 
 }  // namespace trainmark

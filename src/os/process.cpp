@@ -18,6 +18,7 @@
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/process_tree.h"
+#include "os/signals.h"
 
 namespace trainmark {
 namespace {
@@ -137,10 +138,12 @@ Process::Process(const Program& program) {
     throw system_failure(image.in_directory || pid_ < 0 ? "cannot run " + name
                                                         : "cannot enter " + program.directory);
   }
+  if (program.pauses_with_us) pass_on_suspension(pid_);
 }
 
 Process::~Process() {
   if (poll()) return;
+  stop_passing_on_suspension(pid_);
   for (const pid_t descendant : descendants_of(pid_)) kill(descendant, SIGKILL);
   kill(pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
@@ -161,6 +164,7 @@ std::optional<Exit> Process::poll() {
     }
   }
   if (ended < 0 && errno == ECHILD) exit_ = Exit{128 + SIGKILL, SIGKILL};  // See end_descendants.
+  if (exit_) stop_passing_on_suspension(pid_);
   return exit_;
 }
 

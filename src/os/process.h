@@ -33,6 +33,7 @@ struct Program {
   std::vector<int> cores;       ///< Empty: ours.
   bool adopts_orphans = false;  ///< See `adopt_orphans`.
   bool cleans_up = false;       ///< Gets SIGTERM when we die, and not SIGKILL.
+  bool pauses_with_us = false;  ///< See `pass_on_suspension`.
 };
 
 /// A started process. One that still runs when this goes is killed with its descendants.

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/signals.h"
 
 namespace trainmark {
 namespace {
@@ -102,6 +103,31 @@ void pause_tree(pid_t root) {
 void continue_tree(pid_t root) {
   for (const pid_t pid : descendants_of(root)) kill(pid, SIGCONT);
   kill(root, SIGCONT);
+}
+
+void obey_suspension() {
+  if (!is_told_to_pause()) return;
+  std::vector<pid_t> paused;
+  for (bool any = true; std::exchange(any, false);) {  // One may have started another meanwhile.
+    for (const pid_t pid : own_descendants()) {
+      if (std::ranges::count(paused, pid) > 0 || status_of(std::to_string(pid)).state == 'T')
+        continue;
+      kill(pid, SIGSTOP);
+      paused.push_back(pid);
+      any = true;
+    }
+  }
+  while (is_told_to_pause() && interruption() == 0) wait_readable({}, std::nullopt);
+  for (const pid_t pid : paused) kill(pid, SIGCONT);
+}
+
+bool was_child_continued() {
+  bool any = false;
+  for (siginfo_t info{}; waitid(P_ALL, 0, &info, WCONTINUED | WNOHANG) == 0 && info.si_pid != 0;
+       info = {}) {
+    any = true;
+  }
+  return any;
 }
 
 void kill_descendants(const std::vector<pid_t>& spared) {

@@ -18,6 +18,13 @@ void adopt_orphans();
 void pause_tree(pid_t root);
 void continue_tree(pid_t root);
 
+/// While `is_told_to_pause`, holds all our descendants still and waits. We ourselves never stop, so
+/// that we can still end them if our parent is killed meanwhile.
+void obey_suspension();
+
+/// Whether a child of ours was stopped and has been continued, since this was last asked.
+[[nodiscard]] bool was_child_continued();
+
 /// Kills all our descendants but the `spared` at once, so that none runs a handler or sees another
 /// end. It leaves out `srun`, which must live to pass the end on. `end_descendants` is still due.
 void kill_descendants(const std::vector<pid_t>& spared);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <exception>
 
 namespace trainmark {
@@ -17,6 +19,20 @@ struct Interrupted : std::exception {
 };
 
 void throw_if_interrupted();
+
+/// From now on SIGTSTP and SIGCONT are noted too, and wake `wait_readable`. See `obey_suspension`.
+void watch_suspension();
+
+/// Whether SIGTSTP has come, and no SIGCONT since.
+[[nodiscard]] bool is_told_to_pause();
+
+/// How often SIGCONT has come.
+[[nodiscard]] int continuations();
+
+/// A child has a session of its own, so Ctrl-Z reaches it only if it is passed on. SIGCONT follows
+/// when we go on.
+void pass_on_suspension(pid_t child);
+void stop_passing_on_suspension(pid_t child);
 
 /// Readable after a watched signal; -1 before `watch_signals`.
 [[nodiscard]] int signal_descriptor();

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "os/descriptor.h"
 #include "os/process.h"
@@ -23,7 +24,8 @@ bool wants_colour(int fd) {
 }
 
 void say(std::string_view line) {
-  static_cast<void>(write_all(STDERR_FILENO, printable(line) + "\n"));
+  static_cast<void>(
+      write_all(STDERR_FILENO, own_secrets().hide(printable(line), Reliance::on_shapes) + "\n"));
 }
 
 void warn(std::string_view line) { say(fmt::format("warning: {}", line)); }

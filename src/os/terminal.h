@@ -11,7 +11,7 @@ namespace trainmark {
 /// A terminal, and NO_COLOR is not set.
 [[nodiscard]] bool wants_colour(int fd);
 
-/// Writes a line for people to standard error, made printable.
+/// Writes a line for people to standard error, made printable and without secrets.
 void say(std::string_view line);
 void warn(std::string_view line);
 

@@ -17,6 +17,16 @@ struct Node {
   uint64_t gpu_id = 0;  ///< KFD's name for it among a process's files.
   Path device;
   Path hwmon;
+  Path topology;
+  std::string properties;
+  bool shares_host_memory = false;
+
+  [[nodiscard]] uint64_t field(std::string_view name) const {
+    return number_field(properties, name).value_or(0);
+  }
+  [[nodiscard]] uint64_t compute_units() const {
+    return field("simd_count") / std::max<uint64_t>(field("simd_per_cu"), 1);
+  }
 };
 
 std::vector<int64_t> numbered_entries(const Path& folder) {
@@ -54,17 +64,39 @@ bool is_at_critical_temperature(const Node& node) {
 }
 
 /// The MI250 and MI250X share a PCI id, and a partition has its card's: compute units tell.
-const DeviceModel* model_of(const std::string& properties, bool& is_partition) {
-  const uint64_t id = number_field(properties, "device_id").value_or(0);
-  const uint64_t per_unit = number_field(properties, "simd_per_cu").value_or(0);
-  const uint64_t units =
-      number_field(properties, "simd_count").value_or(0) / std::max<uint64_t>(per_unit, 1);
+const DeviceModel* model_of(const Node& node) {
+  const DeviceModel* found = nullptr;
   for (const DeviceModel& model : device_models()) {
-    if (std::count(model.pci_ids.begin(), model.pci_ids.end(), id) == 0) continue;
-    is_partition = units != model.compute_units;
-    if (!is_partition) return &model;
+    if (std::ranges::count(model.pci_ids, node.field("device_id")) == 0) continue;
+    if (found == nullptr || model.compute_units == node.compute_units()) found = &model;
   }
-  return nullptr;
+  return found;
+}
+
+/// What ROCm lets a process allocate: a partition's share, or on an APU a part of the host's
+/// memory.
+uint64_t usable_bytes(const Node& node) {
+  uint64_t bytes = 0;
+  for (const std::string& bank : list_folder(node.topology / "mem_banks")) {
+    const std::string properties = read_line(node.topology / "mem_banks" / bank / "properties");
+    const uint64_t heap = number_field(properties, "heap_type").value_or(0);
+    if (heap == 1 || heap == 2) bytes += number_field(properties, "size_in_bytes").value_or(0);
+  }
+  return bytes;
+}
+
+/// The two dies of a card are joined by four xGMI links, and dies of different cards by fewer.
+/// Nothing where the kernel gives no link's speed; -1 where the other die is hidden.
+std::optional<int64_t> other_die_of(const Node& node) {
+  constexpr uint64_t kFourLinks = 200'000;  // Megabytes a second.
+  std::optional<int64_t> other;
+  for (const std::string& link : list_folder(node.topology / "io_links")) {
+    const std::string properties = read_line(node.topology / "io_links" / link / "properties");
+    const uint64_t speed = number_field(properties, "max_bandwidth").value_or(0);
+    if (speed >= kFourLinks) return number_field(properties, "node_to");
+    if (speed > 0) other = -1;
+  }
+  return other;
 }
 
 /// The first partition has the files of the whole card, and the others have none.
@@ -92,7 +124,13 @@ class Amdgpu final : public GpuDriver {
     vendor = Vendor::amd;
     for (const int64_t number : numbered_entries(kfd_ / "topology/nodes")) add(number);
     if (gpus.empty()) return;
+    if (access(system_path("dev/kfd").c_str(), R_OK | W_OK) != 0) {
+      fault = "there is an AMD GPU, but /dev/kfd cannot be opened";
+      gpus.clear();
+      return;
+    }
     fault.clear();
+    name_partitions();
     version = read_line(system_path("sys/module/amdgpu/version"));  // Only a packaged one has it.
     pair_dies();
   }
@@ -110,9 +148,8 @@ class Amdgpu final : public GpuDriver {
           {static_cast<pid_t>(pid), wrapped ? std::nullopt : std::optional(Bytes{*bytes})});
     }
     if (gpu.is_partition) return reading;
-    if (const auto bytes = read_counter(node.device / "mem_info_vram_used")) {
-      reading.used = Bytes{*bytes};
-    }
+    const auto used = read_counter(node.device / "mem_info_vram_used");
+    if (used && !node.shares_host_memory) reading.used = Bytes{*used};
     if (const auto percent = read_counter(node.device / "gpu_busy_percent")) {
       reading.utilization = static_cast<double>(*percent) / 100;
     }
@@ -140,47 +177,87 @@ class Amdgpu final : public GpuDriver {
     const std::string properties = read_line(topology / "properties");
     const uint64_t gpu_id = read_counter(topology / "gpu_id").value_or(0);
     const auto minor = number_field(properties, "drm_render_minor");
+    has_hidden_nodes_ = has_hidden_nodes_ || properties.empty();
     if (gpu_id == 0 || !minor) return;  // A CPU, or a device that our cgroup denies us.
     const std::string render = fmt::format("renderD{}", *minor);
     if (access(system_path("dev/dri/" + render).c_str(), R_OK | W_OK) != 0) {
       fault = fmt::format("there is an AMD GPU, but /dev/dri/{} cannot be opened", render);
+      has_hidden_nodes_ = true;
       return;
     }
-    Node node{number, gpu_id, system_path("sys/class/drm") / render / "device"};
+    Node node{number, gpu_id,   system_path("sys/class/drm") / render / "device",
+              {},     topology, properties};
     const std::vector<std::string> monitors = list_folder(node.device / "hwmon");
     node.hwmon = node.device / "hwmon" / (monitors.empty() ? "" : monitors.front());
 
     Gpu gpu{.handle = gpus.size(), .index = gpus.size(), .card = gpus.size()};
-    const DeviceModel* model = model_of(properties, gpu.is_partition);
-    if (is_partitioned(node)) gpu.is_partition = true;
+    const DeviceModel* model = model_of(node);
+    gpu.is_partition =
+        is_partitioned(node) || (model != nullptr && model->compute_units != node.compute_units());
     gpu.name = model != nullptr ? model->products.front() : read_line(node.device / "product_name");
     if (gpu.name.empty()) {
       gpu.name = fmt::format("AMD GPU {:#x}", number_field(properties, "device_id").value_or(0));
     }
-    if (model != nullptr) gpu.devices_per_card = static_cast<size_t>(model->devices_per_card);
+    if (model != nullptr && !gpu.is_partition)
+      gpu.devices_per_card = static_cast<size_t>(model->devices_per_card);
     const uint64_t unique = number_field(properties, "unique_id").value_or(0);
     const std::string id =
         unique != 0 ? fmt::format("{:016x}", unique) : read_line(node.device / "unique_id");
     if (!id.empty()) gpu.uuid = "GPU-" + id;
-    const auto bytes = read_counter(node.device / "mem_info_vram_total");
-    if (bytes && !gpu.is_partition) gpu.memory = Bytes{*bytes};
+    const uint64_t own =
+        gpu.is_partition ? 0 : read_counter(node.device / "mem_info_vram_total").value_or(0);
+    const uint64_t usable = usable_bytes(node);
+    node.shares_host_memory = usable > own;
+    if (own > 0 || usable > 0) gpu.memory = Bytes{std::max(own, usable)};
     gpu.interconnect = interconnect_of(topology, node.device);
     gpus.push_back(std::move(gpu));
     nodes_.push_back(std::move(node));
   }
 
-  /// The dies of a card are neighbours, and only the first reports power.
+  /// Only a card's first partition has its name and mode, and equal partitions must be known as
+  /// such.
+  void name_partitions() {
+    const std::vector<Gpu> found = gpus;
+    for (Gpu& gpu : gpus) {
+      const Node& own = nodes_[gpu.handle];
+      const auto first = std::ranges::find_if(found, [&](const Gpu& other) {
+        const Node& node = nodes_[other.handle];
+        return other.is_partition && node.field("device_id") == own.field("device_id") &&
+               node.compute_units() == own.compute_units();
+      });
+      if (first == found.end()) continue;
+      gpu.is_partition = true;
+      gpu.name = fmt::format("{} partition of {} CUs", first->name, own.compute_units());
+    }
+  }
+
+  /// By their links. Without those, the dies of a card are neighbours on the bus, and only the
+  /// first reports power.
   void pair_dies() {
-    for (size_t i = 1; i < gpus.size(); ++i) {
-      const Node& first = nodes_[i - 1];
-      const Node& second = nodes_[i];
-      if (gpus[i].devices_per_card == 2 && first.number + 1 == second.number &&
-          gpus[i - 1].card == i - 1 && !watts_of(second)) {
-        gpus[i].card = i - 1;
+    std::vector<size_t> dies;
+    for (const Gpu& gpu : gpus) {
+      if (gpu.devices_per_card == 2) dies.push_back(gpu.handle);
+    }
+    std::ranges::stable_sort(dies, {}, [&](size_t die) {
+      return std::pair(nodes_[die].field("domain"), nodes_[die].field("location_id"));
+    });
+    const bool sees_all = !has_hidden_nodes_ && dies.size() % 2 == 0;
+    for (size_t at = 0; at < dies.size(); ++at) {
+      const Node& node = nodes_[dies[at]];
+      if (const auto other = other_die_of(node)) {
+        const auto partner =
+            static_cast<size_t>(std::ranges::find(nodes_, *other, &Node::number) - nodes_.begin());
+        gpus[dies[at]].card = std::min(dies[at], partner);
+      } else if (at > 0 && gpus[dies[at - 1]].card == dies[at - 1]) {
+        const Node& before = nodes_[dies[at - 1]];
+        const bool is_pair = sees_all ? at % 2 == 1 && !(watts_of(before) && watts_of(node))
+                                      : before.number + 1 == node.number && !watts_of(node);
+        if (is_pair) gpus[dies[at]].card = dies[at - 1];
       }
     }
   }
 
+  bool has_hidden_nodes_ = false;
   Path kfd_;
   std::vector<Node> nodes_;
 };

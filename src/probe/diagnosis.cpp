@@ -105,9 +105,17 @@ void check_python(const PythonState& python, const GpuDriver& driver, Checks& ch
     if (versions.has(toolkit)) checks.push_back({"python", toolkit, true, versions.get(toolkit)});
   }
   const size_t seen = python.inventory->gpus.size();
-  const size_t present = visible_gpus(driver).gpus.size();
+  const std::vector<Gpu> visible = visible_gpus(driver).gpus;
+  const size_t present = visible.size();
+  const bool has_mig =
+      driver.vendor == Vendor::nvidia && std::ranges::any_of(visible, &Gpu::is_partition);
   if (const std::string& fault = python.inventory->gpu_fault; !fault.empty()) {
     checks.push_back({"python", "GPUs in torch", false, fault, python.inventory->gpu_cure});
+  } else if (seen > 0 && seen < present && has_mig) {
+    checks.push_back(
+        {"python", "GPUs in torch", true,
+         fmt::format("{} of {}, as CUDA gives a process one MIG instance; --jobs uses the others",
+                     seen, present)});
   } else if (seen < present) {
     checks.push_back({"python", "GPUs in torch", false, fmt::format("{} of {}", seen, present),
                       fmt::format("install a build of torch for {} that this driver supports",

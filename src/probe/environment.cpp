@@ -89,11 +89,7 @@ void add_speed_variables(Properties& environment) {
     const std::string_view text = *entry;
     const std::string_view name = text.substr(0, text.find('='));
     const std::string_view value = text.substr(std::min(name.size() + 1, text.size()));
-    const auto starts = [&](std::string_view start) { return name.starts_with(start); };
-    if (std::any_of(std::begin(kSpeedVariables), std::end(kSpeedVariables), starts) &&
-        !may_be_secret(name, value)) {
-      found.emplace_back(name, value);
-    }
+    if (affects_speed(name) && !may_be_secret(name, value)) found.emplace_back(name, value);
   }
   std::sort(found.begin(), found.end());
   for (const auto& [name, value] : found) environment.set("$" + name, value);
@@ -119,7 +115,23 @@ std::string git_commit(const std::string& directory) {
   return {};
 }
 
+/// "2 files, #1a2b3c4d": how the tracked files differ from the commit.
+std::string git_changes(const std::string& directory) {
+  // `git diff` would write the user's index.
+  const std::string patch =
+      "\n" + output_of({.words = {"git", "diff-index", "--patch", "--full-index", "HEAD", "--"},
+                        .directory = directory});
+  size_t files = 0;
+  for (size_t at = 0; (at = patch.find("\ndiff --git ", at)) != std::string::npos; ++at) ++files;
+  return files == 0 ? "" : fmt::format("{}, #{}", plural(files, "file"), short_digest(patch, 8));
+}
+
 }  // namespace
+
+bool affects_speed(std::string_view name) {
+  return std::ranges::any_of(kSpeedVariables,
+                             [&](std::string_view start) { return name.starts_with(start); });
+}
 
 Properties capture_environment(const std::string& directory) {
   Properties environment;
@@ -148,6 +160,7 @@ Properties capture_environment(const std::string& directory) {
     set("interconnect", list_distinct(candidates, &Gpu::interconnect));
   }
   set("git_commit", git_commit(directory));
+  if (environment.has("git_commit")) set("git_changes", git_changes(directory));
   add_speed_variables(environment);
   return environment;
 }

@@ -16,4 +16,7 @@ namespace trainmark {
 /// Empty if it does not run.
 [[nodiscard]] Properties python_versions(const std::string& python);
 
+/// Whether the environment holds this variable, with its value.
+[[nodiscard]] bool affects_speed(std::string_view name);
+
 }  // namespace trainmark

@@ -40,15 +40,35 @@ GpuWatch::GpuWatch(const GpuDriver& driver, DeviceUse use, bool foreign_pids)
   for (const Gpu& gpu : visible.is_exact || visible.gpus.empty() ? visible.gpus : driver.gpus) {
     tracks_.push_back({gpu, driver.read(gpu)});
   }
+  if (use_.kind != DeviceUse::Kind::gpu && !tracks_.empty()) {
+    for (const Gpu& gpu : driver.gpus) {
+      const auto is_it = [&](const Track& track) { return track.gpu.handle == gpu.handle; };
+      if (std::ranges::none_of(tracks_, is_it)) tracks_.push_back({gpu, driver.read(gpu), true});
+    }
+  }
   open_window(Seconds(0));
 }
 
 std::optional<Notice> GpuWatch::occupant() const {
-  const auto busy = [](const Track& track) { return !track.before.processes.empty(); };
-  const auto first = std::find_if(tracks_.begin(), tracks_.end(), busy);
-  if (first == tracks_.end()) return std::nullopt;
-  if (!uses_all_ && !std::all_of(tracks_.begin(), tracks_.end(), busy)) return std::nullopt;
+  const auto is_taken = [](const Track& track) {
+    return !track.is_hidden && !track.before.processes.empty();
+  };
+  const auto is_free = [](const Track& track) {
+    return !track.is_hidden && track.before.processes.empty();
+  };
+  const auto first = std::ranges::find_if(tracks_, is_taken);
+  if (first == tracks_.end() || (!uses_all_ && std::ranges::any_of(tracks_, is_free)))
+    return std::nullopt;
   return sharing(first->gpu, first->before.processes.front().pid, !foreign_pids_);
+}
+
+std::set<pid_t> GpuWatch::earlier_processes() const {
+  std::set<pid_t> pids;
+  for (const Track& track : tracks_) {
+    if (track.is_hidden) continue;
+    for (const GpuProcess& process : track.before.processes) pids.insert(process.pid);
+  }
+  return pids;
 }
 
 void GpuWatch::sample(const std::vector<pid_t>& ours) {
@@ -101,7 +121,7 @@ bool GpuWatch::pids_match() const {
 /// Where processes cannot be matched or are not listed, memory that fills gives the attempt away.
 bool GpuWatch::was_used(const Track& track) const {
   constexpr Bytes kLeastContext = mebibytes(128);
-  if (track.held_ours) return true;
+  if (track.held_ours || track.is_hidden) return track.held_ours;
   if (!track.newcomers.empty()) return !pids_match();
   return track.before.processes.empty() && track.whole_peak && track.before.used &&
          track.whole_peak->count >= track.before.used->count + kLeastContext.count;
@@ -177,6 +197,14 @@ std::optional<Telemetry> GpuWatch::finish(Seconds now) {
     if (!uses_all_ && !was_used(track)) continue;
     used.push_back(&track);
     gpus.push_back(track.gpu);
+    if (track.is_hidden) {
+      telemetry.warnings.push_back(
+          {NoticeCode::other_gpu,
+           fmt::format("it ran on {}, which was not given to it", label(track.gpu)),
+           "its launcher replaces CUDA_VISIBLE_DEVICES, as deepspeed does with --num_gpus or "
+           "--include; "
+           "with --jobs, trials then share a GPU"});
+    }
     if (!track.gpu.uuid.empty()) telemetry.uuids.push_back(track.gpu.uuid);
     if (!telemetry.intruder) telemetry.intruder = intruder_on(track);
     utilization.add(track.window.utilization.value());

@@ -21,6 +21,9 @@ class GpuWatch {
   /// Set if the attempt cannot avoid a device that is in use already.
   [[nodiscard]] std::optional<Notice> occupant() const;
 
+  /// The processes that were on any device before the attempt.
+  [[nodiscard]] std::set<pid_t> earlier_processes() const;
+
   /// `ours` are the attempt's processes that are alive.
   void sample(const std::vector<pid_t>& ours);
 
@@ -52,6 +55,7 @@ class GpuWatch {
   struct Track {
     Gpu gpu;
     GpuReading before;
+    bool is_hidden = false;  ///< By the variables, which a command can replace.
     Window window;
     bool held_ours = false;
     std::optional<Bytes> our_peak;

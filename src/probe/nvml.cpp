@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "probe/gpu.h"
+#include "probe/host.h"
 #include "probe/nvml_abi.h"
 
 namespace trainmark {
@@ -169,6 +170,8 @@ class Nvml final : public GpuDriver {
                         .card = index,
                         .is_partition = !instances.empty(),
                         .interconnect = interconnect(*card)});
+        // It has no memory but the host's, and so NVML tells of none.
+        if (!bytes && contains(gpus.back().name, "GB10")) gpus.back().memory = usable_memory();
         devices_.push_back(device);
       }
       ++index;

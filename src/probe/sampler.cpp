@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <thread>
 
 #include "os/clock.h"
 #include "os/process_tree.h"
@@ -15,6 +16,7 @@ namespace {
 
 /// The share of a core that sampling may take.
 constexpr double kBudget = 0.005;
+constexpr Seconds kCleanUp{1};
 
 Seconds thread_time() {
   timespec time{};
@@ -29,6 +31,7 @@ struct Sampler::State {
   std::unique_ptr<GpuDriver> driver;  ///< Opened by the first attempt that may use a GPU.
   std::optional<GpuWatch> gpus;
   std::optional<Notice> occupant;
+  std::optional<std::set<pid_t>> others;  ///< Who was on the GPUs before the last attempt.
   bool needs_gpus = false;
   std::vector<pid_t> idle;
   Stopwatch watch;
@@ -46,7 +49,17 @@ std::optional<Notice> Sampler::begin(const DeviceUse& use, const std::vector<pid
   state.gpus.reset();
   if (use.kind != DeviceUse::Kind::cpu) {
     if (!state.driver) state.driver = open_gpu_driver();
-    if (!state.driver->gpus.empty()) state.gpus.emplace(*state.driver, use, in_pid_namespace());
+    // A driver lists our last attempt's processes for a moment after they have gone.
+    for (const Stopwatch clock; !state.driver->gpus.empty();) {
+      const std::set<pid_t> now =
+          state.gpus.emplace(*state.driver, use, in_pid_namespace()).earlier_processes();
+      if (!state.others || std::ranges::includes(*state.others, now) ||
+          clock.elapsed() > kCleanUp) {
+        state.others = now;
+        break;
+      }
+      std::this_thread::sleep_for(kCleanUp / 50);
+    }
   }
   state.needs_gpus = use.kind == DeviceUse::Kind::gpu;
   state.occupant = state.gpus ? state.gpus->occupant() : std::nullopt;

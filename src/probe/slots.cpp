@@ -15,20 +15,20 @@ namespace {
 std::vector<Slot> split_gpus(size_t count, size_t devices) {
   const std::unique_ptr<GpuDriver> driver = open_gpu_driver();
   const VisibleGpus visible = visible_gpus(*driver);
-  const bool by_uuid = driver->vendor == Vendor::nvidia && visible.is_exact;
   std::vector<Slot> slots(std::min(count, visible.gpus.size() / devices));
   for (size_t i = 0; i < slots.size(); ++i) {
     std::vector<std::string> names;
     std::vector<std::string> from_zero;
     for (size_t k = 0; k < devices; ++k) {
       const Gpu& gpu = visible.gpus[i * devices + k];
-      names.push_back(by_uuid || gpu.uuid.starts_with("MIG-") ? gpu.uuid
-                                                              : std::to_string(gpu.index));
+      // Numbers where they can serve, since launchers such as DeepSpeed's read no UUID.
+      names.push_back(gpu.uuid.starts_with("MIG-") ? gpu.uuid : std::to_string(gpu.index));
       from_zero.push_back(std::to_string(k));
     }
     Properties& variables = slots[i].variables;
     if (driver->vendor == Vendor::nvidia) {
       variables.set("CUDA_VISIBLE_DEVICES", join(names, ","));
+      if (visible.is_exact) variables.set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
       continue;
     }
     variables.set("ROCR_VISIBLE_DEVICES", join(names, ","));

@@ -1,6 +1,7 @@
 #include "store/database.h"
 
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 namespace trainmark {
 namespace {
@@ -20,6 +21,8 @@ int bind(sqlite3_stmt* statement, int place, const Database::Value& value) {
 }  // namespace
 
 Database::Database(const std::string& path) : connection_(nullptr, sqlite3_close) {
+  // SQLite's own files are 0644 whatever the umask, and a group could not share them.
+  if (path != ":memory:") mknod(path.c_str(), S_IFREG | 0666, 0);
   sqlite3* connection = nullptr;
   const int status = sqlite3_open(path.c_str(), &connection);
   connection_.reset(connection);

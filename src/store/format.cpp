@@ -33,10 +33,7 @@ const std::vector<Migration>& migrations() {
   return steps;
 }
 
-bool is_store(const Path& root) {
-  std::error_code ignored;
-  return std::filesystem::exists(marker_of(root), ignored);
-}
+bool is_store(const Path& root) { return !is_absent(marker_of(root)); }
 
 void upgrade_store(const Path& root, const std::vector<Migration>& steps) {
   if (!is_store(root)) return;

@@ -13,7 +13,7 @@ namespace {
 // The rollback journal is kept, as WAL needs shared memory that network mounts lack. Nothing waits
 // for the disk, as a damaged index is rebuilt.
 constexpr const char* kSchema = R"(
-PRAGMA synchronous = OFF;
+BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS runs (
   id INTEGER PRIMARY KEY, name TEXT, kind TEXT, created REAL, info TEXT,
   attempts INTEGER, ok_attempts INTEGER, finished INTEGER, stamp TEXT);
@@ -23,6 +23,7 @@ CREATE TABLE IF NOT EXISTS attempts (
 CREATE TABLE IF NOT EXISTS metrics (
   run INTEGER, attempt TEXT, name TEXT, value REAL, unit TEXT, scope TEXT,
   PRIMARY KEY (run, attempt, name)) WITHOUT ROWID;
+COMMIT;
 )";
 
 int64_t whole(const std::string& text) { return parse_integer(text).value_or(0); }
@@ -34,7 +35,20 @@ std::string key_of(const Path& attempt_folder) {
 
 }  // namespace
 
-Index::Index(const std::string& path) : database_(path) { database_.script(kSchema); }
+Index::Index(const std::string& path) : database_(path) {
+  database_.script("PRAGMA synchronous = OFF");
+  const size_t tables =
+      database_.run("SELECT name FROM sqlite_master WHERE name IN ('runs', 'attempts', 'metrics')")
+          .size();
+  if (tables == 0) database_.script(kSchema);
+  if (tables == 1 || tables == 2) throw DatabaseError("a table is gone", true);
+}
+
+void Index::check() {
+  if (database_.run("PRAGMA quick_check(1)") != Database::Rows{{"ok"}}) {
+    throw DatabaseError("it fails SQLite's check", true);
+  }
+}
 
 void Index::insert(int64_t run, const Attempt& attempt) {
   const std::string key = key_of(attempt.folder);

@@ -13,6 +13,9 @@ class Index {
  public:
   explicit Index(const std::string& path);
 
+  /// Reads every page. Throws DatabaseError.
+  void check();
+
   /// Reads what the index lacks of this run. Throws Error if its plan is damaged.
   void update(const RunFolder& folder);
   void add(const RunFolder& folder, const std::vector<Attempt>& attempts);

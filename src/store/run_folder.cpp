@@ -10,6 +10,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "core/codec.h"
+#include "core/relocation.h"
+#include "os/lock.h"
 #include "os/terminal.h"
 
 namespace trainmark {
@@ -18,6 +20,8 @@ namespace {
 constexpr const char* kPlan = "run.json";
 constexpr const char* kResult = "attempt.json";
 constexpr const char* kSetAside = "retried.json";
+constexpr const char* kDiscarded = "discarded";
+constexpr const char* kMoved = "moved.txt";
 constexpr const char* kLock = "lock";
 constexpr const char* kFindings = "findings.json";
 constexpr const char* kEnvironment = "environment.json";
@@ -26,7 +30,7 @@ constexpr const char* kEnvironment = "environment.json";
 /// held counts as not done yet.
 template <typename T>
 std::optional<T> read_stored(const Path& file) {
-  const auto text = try_read_file(file);
+  const auto text = read_if_present(file);
   if (!text) return std::nullopt;
   try {
     return parse_json(*text, file).get<T>();
@@ -41,7 +45,7 @@ std::optional<T> read_stored(const Path& file) {
 TRAINMARK_JSON_FIELDS(RunPlan, FIELD(info) FIELD(suite) FIELD(jobs))
 
 std::vector<std::string> JobFolder::attempt_names() const {
-  std::vector<std::string> names = list_folder(path_);
+  std::vector<std::string> names = list_if_present(path_);
   std::erase_if(names, [](const std::string& name) { return !parse_integer(name); });
   return names;
 }
@@ -77,11 +81,26 @@ void JobFolder::record(const Attempt& attempt) {
   // Waiting for the disk would cost a very short attempt more than running it again does.
   const bool durable = attempt.seconds > Seconds(1);
   write_file_atomically(Path(attempt.folder) / kResult, dump_json(attempt) + "\n", durable);
+  if (durable) flush_folder(Path(attempt.folder).parent_path());
 }
 
 void JobFolder::set_aside(const Attempt& attempt) {
   const Path folder = attempt.folder;
   std::filesystem::rename(folder / kResult, folder / kSetAside);
+}
+
+bool JobFolder::set_damage_aside() const {
+  bool lacks_any = false;
+  int64_t number = 0;
+  for (const std::string& name : attempt_names()) {
+    lacks_any = parse_integer(name) != ++number || lacks_any;
+    if (read_attempt(name) || was_set_aside(name)) continue;
+    lacks_any = true;
+    if (is_absent(path_ / name / kResult)) continue;
+    reopen();  // First, so that a kill between the two leaves the job open.
+    set_aside({.folder = path_ / name});
+  }
+  return lacks_any;
 }
 
 bool JobFolder::was_set_aside(const std::string& name) const {
@@ -112,13 +131,34 @@ Properties JobFolder::environment() const {
 
 JobFolder RunFolder::job(size_t id) const { return JobFolder(path_ / "jobs" / std::to_string(id)); }
 
-bool RunFolder::has_plan() const {
-  std::error_code ignored;
-  return std::filesystem::exists(path_ / kPlan, ignored);
+bool RunFolder::has_plan() const { return !is_absent(path_ / kPlan); }
+
+void RunFolder::discard() const {
+  if (!has_plan()) return write_file(path_ / kDiscarded, "");
+  if (rename((path_ / kPlan).c_str(), (path_ / kDiscarded).c_str()) != 0) {
+    throw system_failure("cannot remove " + path_.string());
+  }
+}
+
+bool RunFolder::is_discarded() const {
+  return !has_plan() && access((path_ / kDiscarded).c_str(), F_OK) == 0;
+}
+
+void RunFolder::clear() const {
+  for (const std::string& name : list_if_present(path_)) {
+    if (name != kDiscarded) remove_tree(path_ / name);
+  }
+}
+
+void RunFolder::record_move(const std::optional<Path>& directory) const {
+  if (directory) return write_file_atomically(path_ / kMoved, directory->string());
+  remove_tree(path_ / kMoved);
 }
 
 void RunFolder::write_plan(const RunPlan& plan) const {
   write_file_atomically(path_ / kPlan, dump_json(plan) + "\n");
+  flush_folder(path_.parent_path());
+  remove_tree(path_ / kDiscarded);
 }
 
 RunPlan RunFolder::read_plan() const {
@@ -128,6 +168,9 @@ RunPlan RunFolder::read_plan() const {
   try {
     auto plan = parse_json(*text, file).get<RunPlan>();
     plan.info.id = id();  // The folder may have been copied in from another store.
+    if (const auto moved = read_if_present(path_ / kMoved)) {
+      relocate(plan.suite, std::exchange(plan.info.directory, *moved), *moved);
+    }
     return plan;
   } catch (const std::exception& fault) {
     throw Error(fmt::format("{} is damaged: {}", file.string(), fault.what()),

@@ -36,6 +36,9 @@ class JobFolder {
   static void set_aside(const Attempt& attempt);
   [[nodiscard]] bool was_set_aside(const std::string& name) const;
 
+  /// Sets aside the results that are damaged. Returns whether any attempt lacks its result.
+  [[nodiscard]] bool set_damage_aside() const;
+
   /// Says that the job's planner is done.
   void conclude(const std::vector<Finding>& findings) const;
   void reopen() const;
@@ -72,6 +75,17 @@ class RunFolder {
   void write_plan(const RunPlan& plan) const;
   /// Throws Error if it is damaged.
   [[nodiscard]] RunPlan read_plan() const;
+
+  /// Makes it no run, in one step, and marks what is left for `Store::remove`. `write_plan` takes
+  /// the mark away.
+  void discard() const;
+  [[nodiscard]] bool is_discarded() const;
+  /// Deletes all that it holds but that mark.
+  void clear() const;
+
+  /// Where the folder in which it was started is now; nothing if it is still there. `read_plan`
+  /// gives the paths as they are now.
+  void record_move(const std::optional<Path>& directory) const;
 
   /// The plan with all finished attempts and findings.
   [[nodiscard]] Run read() const;

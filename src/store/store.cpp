@@ -1,12 +1,15 @@
 #include "store/store.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <numeric>
 
 #include "base/text.h"
+#include "os/lock.h"
 #include "os/terminal.h"
 #include "store/format.h"
 #include "store/index.h"
@@ -18,7 +21,7 @@ namespace {
 constexpr const char* kRemoved = "last-removed";
 
 int64_t last_removed(const Path& root) {
-  return parse_integer(try_read_file(root / kRemoved).value_or("")).value_or(0);
+  return parse_integer(read_if_present(root / kRemoved).value_or("")).value_or(0);
 }
 
 }  // namespace
@@ -32,7 +35,7 @@ Store::~Store() = default;
 std::vector<int64_t> Store::run_ids() const {
   std::vector<int64_t> ids;
   if (!is_store(root_)) return ids;
-  for (const std::string& name : list_folder(root_ / "runs")) {
+  for (const std::string& name : list_if_present(root_ / "runs")) {
     if (const auto id = parse_integer(name)) ids.push_back(*id);
   }
   std::sort(ids.begin(), ids.end());
@@ -81,26 +84,41 @@ RunFolder Store::create(RunPlan& plan) {
 RunFolder Store::add(Run& run) {
   RunFolder folder = reserve(run.suite);
   run.info.id = folder.id();
-  JobFolder job = folder.job(0);
-  for (Attempt& attempt : run.attempts) {
-    attempt.folder = job.begin_attempt();
-    JobFolder::record(attempt);
+  try {
+    folder.discard();
+    JobFolder job = folder.job(0);
+    for (Attempt& attempt : run.attempts) {
+      attempt.folder = job.begin_attempt();
+      JobFolder::record(attempt);
+    }
+    job.conclude(run.findings);
+    Job all{.trials = std::vector<size_t>(run.suite.trials.size())};
+    std::iota(all.trials.begin(), all.trials.end(), size_t{0});
+    // An import cannot be resumed, so all of it must be on the disk before its plan is.
+    syncfs(Descriptor(open(folder.path().c_str(), O_RDONLY | O_CLOEXEC)).get());
+    folder.write_plan({run.info, run.suite, {all}});  // Last, so that half a run is never seen.
+  } catch (const Error&) {
+    remove_tree(folder.path());
+    throw;
   }
-  job.conclude(run.findings);
-  Job all{.trials = std::vector<size_t>(run.suite.trials.size())};
-  std::iota(all.trials.begin(), all.trials.end(), size_t{0});
-  folder.write_plan({run.info, run.suite, {all}});  // Last, so that half a run is never seen.
   index(folder);
   return folder;
 }
 
+Descriptor Store::hold() const {
+  make_store(root_);
+  return wait_for_lock(root_ / "lock");
+}
+
 RunFolder Store::find(const std::string& reference) {
-  const std::vector<int64_t> ids = run_ids();
-  // NOLINTNEXTLINE(modernize-loop-convert): clang 14 cannot compile std::views::reverse.
-  for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
-    if (reference != "last" && reference != std::to_string(*id)) continue;
-    if (folder_of(*id).has_plan()) return folder_of(*id);
+  const auto number = parse_integer(reference);
+  if (number && std::to_string(*number) == reference && is_store(root_) &&
+      folder_of(*number).has_plan()) {
+    return folder_of(*number);
   }
+  std::vector<int64_t> ids = run_ids();
+  while (!ids.empty() && !folder_of(ids.back()).has_plan()) ids.pop_back();
+  if (reference == "last" && !ids.empty()) return folder_of(ids.back());
   const std::vector<RunSummary> runs = list();
   if (runs.empty()) {
     throw InputError(fmt::format("no run \"{}\": {} holds no runs", reference, root_.string()),
@@ -109,6 +127,12 @@ RunFolder Store::find(const std::string& reference) {
   std::vector<std::string> names{"last"};
   // NOLINTNEXTLINE(modernize-loop-convert): clang 14 cannot compile std::views::reverse.
   for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
+    for (; !ids.empty() && ids.back() >= parse_integer(run->info.id); ids.pop_back()) {
+      if (std::to_string(ids.back()) == run->info.id || !folder_of(ids.back()).has_plan()) continue;
+      throw InputError(fmt::format("run {} cannot be read, and may be the latest named \"{}\"",
+                                   ids.back(), reference),
+                       "name the run by its id");
+    }
     if (run->info.name == reference) return RunFolder(root_ / "runs" / run->info.id);
     if (run->info.name) names.push_back(*run->info.name);
   }
@@ -139,14 +163,36 @@ void Store::index(const RunFolder& folder, const std::vector<Attempt>& attempts)
   with_index([&](Index& index) { index.add(folder, attempts); });
 }
 
+void Store::repair_index() {
+  if (is_store(root_)) with_index([](Index& index) { index.check(); });
+}
+
 void Store::remove(const RunFolder& folder) {
+  const Descriptor store_lock = hold();
   const int64_t id = parse_integer(folder.id()).value_or(0);
-  {
-    const Descriptor lock = folder.own();
-    write_file_atomically(root_ / kRemoved, std::to_string(std::max(id, last_removed(root_))));
+  std::error_code ignored;
+  if (const Descriptor lock = folder.own(); std::filesystem::is_symlink(folder.path(), ignored)) {
+    retire(id);
+  } else {
+    folder.discard();
   }
-  std::filesystem::remove_all(folder.path());  // Removes links, and never what they lead to.
+  // Also what an earlier removal or import has left, when it was cut off.
+  for (const int64_t each : run_ids()) {
+    if (!folder_of(each).is_discarded()) continue;
+    try {
+      folder_of(each).clear();  // First, as a full disk has no room for the note of its id.
+      retire(each);
+    } catch (const Error& fault) {
+      warn(fmt::format("run {} is gone, but its folder stays until a later remove: {}", each,
+                       fault.what()));
+    }
+  }
   with_index([&](Index& index) { index.forget(id); });
+}
+
+void Store::retire(int64_t id) const {
+  write_file_atomically(root_ / kRemoved, std::to_string(std::max(id, last_removed(root_))));
+  remove_tree(folder_of(id).path());
 }
 
 }  // namespace trainmark

@@ -36,6 +36,9 @@ class Store {
   /// Stores a run that is complete already, such as an import, and gives it its id.
   RunFolder add(Run& run);
 
+  /// Keeps other imports and removals waiting while the descriptor lives.
+  [[nodiscard]] Descriptor hold() const;
+
   /// By id, name (the latest of that name) or "last". Throws InputError.
   [[nodiscard]] RunFolder find(const std::string& reference);
 
@@ -48,12 +51,17 @@ class Store {
   /// Indexes attempts that have just ended, of a run that `index` has seen.
   void index(const RunFolder& folder, const std::vector<Attempt>& attempts);
 
+  /// Reads the whole index, and makes it anew if any part is damaged.
+  void repair_index();
+
   void remove(const RunFolder& folder);
 
  private:
   [[nodiscard]] std::vector<int64_t> run_ids() const;
   [[nodiscard]] RunFolder folder_of(int64_t id) const;
   [[nodiscard]] RunFolder reserve(const Suite& suite);
+  /// Deletes the folder, and sees to it that its id is not used again.
+  void retire(int64_t id) const;
   /// Does the work on the index, on a new one if it is damaged, or else on one in memory.
   void with_index(const std::function<void(Index&)>& work);
 

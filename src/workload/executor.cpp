@@ -133,9 +133,11 @@ void Executor::execute(const Suite& suite, const Proposal& proposal, Options opt
     attempt.hardware = sampler_.finish().hardware;
     return refuse_shared_device(*intruder, attempt);
   }
-  Watch watch(attempt.folder, extractor_of(suite, attempt.trial.workload), sampler_,
-              {sooner(settings.timeout, workload.timeout), settings.stall_timeout, options.echo,
-               placement_.has_scheduler()});
+  Watch watch(
+      attempt.folder, extractor_of(suite, attempt.trial.workload), sampler_,
+      {sooner(settings.timeout, workload.timeout), settings.stall_timeout, options.echo,
+       placement_.has_scheduler(), attempt.action != Action::predict && !suite.traits().predicts,
+       options.restarts < 2, attempt.action == Action::match});
   const AttemptContext context{suite,  proposal,         placement_,
                                watch,  sampler_,         progress_,
                                spared, options.restarts, Path(attempt.folder).parent_path()};

@@ -20,8 +20,8 @@ class Executor {
       : placement_(placement), progress_(std::move(progress)) {}
 
   struct Options {
-    bool echo = false;  ///< Copies the attempt's output to standard error.
-    int restarts = 0;   ///< How often StartAgain has been thrown for this proposal.
+    Echo* echo = nullptr;  ///< Gets a copy of the output.
+    int restarts = 0;      ///< How often StartAgain has been thrown for this proposal.
   };
 
   /// Gives the attempt, which has its folder, its outcome and metrics. Throws StartAgain.

@@ -31,8 +31,12 @@ void LogWriter::append(std::string_view bytes) {
 }
 
 std::string LogWriter::finish() {
+  const auto close = [&] {
+    if (!file_.close() && fault_.empty()) fault_ = system_failure(name_ + " is incomplete").what();
+  };
   if (seen_ <= head_ + tail_) {
     write(ring_);
+    close();
     return fault_;
   }
   const std::string gap = format_bytes(static_cast<double>(seen_ - head_ - tail_));
@@ -40,6 +44,7 @@ std::string LogWriter::finish() {
   write(fmt::format("\n[trainmark left out {} here]\n", gap));
   write(std::string_view(ring_).substr(oldest));
   write(std::string_view(ring_).substr(0, oldest));
+  close();
   if (!fault_.empty()) return fault_;
   return fmt::format("{} lacks {} from its middle; the metrics saw all of it", name_, gap);
 }

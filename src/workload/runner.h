@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <stdexcept>
 
 #include "plan/planner.h"
 #include "workload/placement.h"
@@ -30,11 +29,6 @@ struct AttemptContext {
   [[nodiscard]] const Workload& workload() const {
     return suite.workloads.at(proposal.attempt.trial.workload);
   }
-};
-
-/// The attempt broke off for a reason that says nothing of its trial.
-struct StartAgain : std::runtime_error {
-  using std::runtime_error::runtime_error;
 };
 
 /// Runs the attempts of one kind of workload.

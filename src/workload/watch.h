@@ -2,21 +2,32 @@
 
 #include <array>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "extract/extractor.h"
 #include "os/clock.h"
 #include "probe/sampler.h"
+#include "workload/echo.h"
 #include "workload/log_writer.h"
+#include "workload/pause_watch.h"
 
 namespace trainmark {
 
 struct WatchRules {
   std::optional<Seconds> timeout;
   std::optional<Seconds> stall_timeout;
-  bool echo = false;  ///< Copies the output to our standard error.
+  Echo* echo = nullptr;  ///< Gets a copy of the output.
   bool under_scheduler = false;
+  bool is_timed = false;         ///< So a pause spoils it.
+  bool may_start_again = false;  ///< After a pause.
+  bool pauses_children = false;
+};
+
+/// The attempt broke off for a reason that says nothing of its trial.
+struct StartAgain : std::runtime_error {
+  using std::runtime_error::runtime_error;
 };
 
 /// Looks after one attempt while it runs: keeps and reads its output, samples its devices, and
@@ -38,6 +49,7 @@ class Watch {
   void note_progress() { silence_ = Stopwatch(); }
 
   /// Sleeps until something happens, also on `others`. False once the attempt must be stopped.
+  /// Throws StartAgain.
   [[nodiscard]] bool wait(std::vector<int> others = {}, Seconds longest = Sampler::kPeriod);
 
   /// Further output is kept, but says nothing of the outcome: a launcher that reports our own kill
@@ -56,12 +68,16 @@ class Watch {
   /// False if there was nothing to read.
   bool read(size_t stream);
   [[nodiscard]] std::optional<Failure> reason_to_stop() const;
+  void look_for_pause();
+  void wait_for_own_signal(const Ending& ending) const;
 
   WatchRules rules_;
   Sampler& sampler_;
   Extraction extraction_;
   std::array<Ends, 2> pipes_;
   std::array<LogWriter, 2> logs_;
+  PauseWatch pauses_;
+  bool was_paused_ = false;
   Stopwatch clock_;
   Stopwatch silence_;
   Stopwatch unsampled_;

@@ -23,7 +23,9 @@ class Benchmarks : public testing::Test {
   }
 
   Suite expand(const std::string& text, const CommandEdits& edits = {}) {
-    return make_benchmark_suite(read_entries({write(text)}), edits, {}, describe_blindly).suite;
+    return make_benchmark_suite(select_entries(read_entries({write(text)}), {}, true), edits, {},
+                                describe_blindly)
+        .suite;
   }
 
   std::vector<std::string> names(const std::string& text) {

@@ -5,10 +5,10 @@
 
 #include "analysis/compare/comparison.h"
 #include "analysis/document/document.h"
-#include "analysis/document/secrets.h"
 #include "analysis/merge.h"
 #include "base/decoder.h"
 #include "base/json.h"
+#include "base/secret_shapes.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "core/command_line.h"

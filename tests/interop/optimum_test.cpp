@@ -120,9 +120,9 @@ TEST_F(Optimum, WhatChangesTheMeasurementIsNeverIgnored) {
   for (const std::string key :
        {"backend.to_bettertransformer=true", "backend.peft_type=IA3", "backend.device=mps",
         "backend.torch_dtype=auto", "backend.task=text-to-image", "launcher.numactl=true",
-        "backend.quantization_scheme=bnb", "backend.model_kwargs.revision=v2",
-        "backend.torch_compile_config.mode=max-autotune", "T.optim=lion_8bit", "T.do_eval=true",
-        "T.fsdp=shard_grad_op", "T.deepspeed.zero_optimization.offload_param.device=cpu"}) {
+        "backend.quantization_scheme=bnb", "backend.model_kwargs.revision=v2", "T.optim=lion_8bit",
+        "T.do_eval=true", "T.fsdp=shard_grad_op",
+        "T.deepspeed.zero_optimization.offload_param.device=cpu"}) {
     EXPECT_THAT(axis("model", {key}), HasSubstr(key.substr(2))) << key;
   }
   EXPECT_THAT(axis("model", {"backend=onnxruntime"}), HasSubstr("backend.name=onnxruntime"));

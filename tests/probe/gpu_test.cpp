@@ -302,6 +302,7 @@ class Amd : public RecordedMachine {
   Amd() {
     put("sys/class/kfd/kfd/topology/nodes/0/gpu_id", 0);
     put("sys/class/kfd/kfd/topology/nodes/0/properties", "drm_render_minor 0");
+    put("dev/kfd", "");
     for (int die = 0; die < 4; ++die) {
       describe(die, 416);
       put(node(die) + "gpu_id", 100 + die);

@@ -13,7 +13,8 @@ def device(monkeypatch):
     """The worker's `device` module, with one NVIDIA GPU that has everything."""
     torch = MagicMock(__version__="2.9")
     torch.version.hip = None
-    torch.cuda.device_count.return_value = 1
+    torch.cuda.device_count.return_value = 2  # NVML's count, of two cards under MIG.
+    torch._C._cuda_getDeviceCount.return_value = 1
     monkeypatch.setitem(sys.modules, "torch", torch)
     monkeypatch.delenv("NVIDIA_TF32_OVERRIDE", raising=False)
     yield importlib.import_module("trainmark.worker.machine.device")
@@ -56,3 +57,8 @@ def test_tf32_is_refused_where_the_switch_does_not_hold(device):
 def test_tf32_is_refused_where_nvidias_variable_forbids_it(device, monkeypatch):
     monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "0")
     assert "NVIDIA_TF32_OVERRIDE" in refusal_of_tf32(device)
+
+
+def test_gpus_are_counted_as_cuda_counts_them(device):
+    with pytest.raises(WorkerError, match="sees 1 GPUs"):
+        device.open_device("cuda", "fp32", 1)

@@ -50,6 +50,7 @@ Result side_of(const Result& result, size_t commit) {
   Result side{result.run, result.suite, {result.trials.at(commit)}};
   Trial& trial = side.trials.front().trial;
   side.run.environment.set("git_commit", trial.parameters.get("commit"));
+  side.run.environment.erase("git_changes");
   trial.parameters = {};
   trial.name = result.suite.workloads.front().name;
   return side;

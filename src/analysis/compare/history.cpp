@@ -11,6 +11,16 @@
 namespace trainmark {
 namespace {
 
+/// Whether the word is the program or a file of the trial's command, with or without its folder
+/// and its ending.
+bool names_file(const Trial& trial, const std::string& word) {
+  return std::ranges::any_of(
+      split_list(trial.command.value_or(""), ' '), [&](const std::string& own) {
+        const std::string name = own.substr(own.rfind('/') + 1);
+        return own == word || name == word || name == word + ".py" || name == word + ".sh";
+      });
+}
+
 /// Unlike units are never compared, so each has a timeline of its own. Failures go with the newest.
 std::vector<Timeline> split_by_metric(Timeline whole) {
   std::vector<Timeline> parts;
@@ -65,7 +75,7 @@ bool HistoryBuilder::fits(const TrialResult& trial) const {
       if (*value == word.substr(equals + 1)) return true;
       if (!contains(word, " ")) return false;
     }
-    return contains(lowercase(trial.trial.name), lowercase(word));
+    return contains(lowercase(trial.trial.name), lowercase(word)) || names_file(trial.trial, word);
   });
 }
 
@@ -123,9 +133,10 @@ void HistoryBuilder::add(const Result& result, const TrialResult& trial) {
 
 History HistoryBuilder::finish() && {
   if (history_.runs.empty() && !query_.words.empty()) {
-    throw InputError(fmt::format("no stored trial fits \"{}\"", join(query_.words, " ")),
-                     "give a part of a trial's name, or parameters such as method=lora; "
-                     "`trainmark history` alone shows all trials");
+    throw InputError(
+        fmt::format("no stored trial fits \"{}\"", join(query_.words, " ")),
+        "give a part of a trial's name, its script, or parameters such as method=lora; "
+        "`trainmark history` alone shows all trials");
   }
   if (!history_.runs.empty() && !query_.metric.empty() && !metric_names_.contains(query_.metric)) {
     throw InputError(fmt::format("these trials have no metric \"{}\"", query_.metric),

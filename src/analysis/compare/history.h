@@ -12,7 +12,7 @@
 namespace trainmark {
 
 struct HistoryQuery {
-  /// All must fit a trial: a parameter as "method=lora", or else a part of its name.
+  /// All must fit a trial: a parameter as "method=lora", a part of its name, or its script.
   std::vector<std::string> words;
   std::string metric;  ///< Empty: each trial's first.
   double threshold = 0.05;

@@ -1,11 +1,9 @@
 #include "analysis/document/redaction.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <set>
+#include <map>
 
-#include "analysis/document/secrets.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace trainmark {
@@ -14,7 +12,7 @@ namespace {
 /// Where a text stands. Its `name` is that of the variable or flag whose value it is.
 struct Context {
   std::string_view name;
-  bool names_mislead = false;
+  Reliance reliance = Reliance::on_names;
 };
 
 template <typename Visit>
@@ -37,11 +35,16 @@ void visit_arguments(std::vector<std::string>& argv, const Visit& visit) {
 }
 
 template <typename Visit>
-void visit_trial(Trial& trial, const Visit& visit) {
+void visit_identity(Trial& trial, const Visit& visit) {
   visit(trial.name, {});
   visit_properties(trial.parameters, visit);
-  if (trial.command) visit(*trial.command, {});
   visit(trial.cell, {});
+}
+
+template <typename Visit>
+void visit_trial(Trial& trial, const Visit& visit) {
+  visit_identity(trial, visit);
+  if (trial.command) visit(*trial.command, {});
   visit(trial.reason.cause, {});
 }
 
@@ -57,7 +60,7 @@ void visit_suite(Suite& suite, const Visit& visit) {
     auto* model = std::get_if<ModelWorkload>(&workload.what);
     if (model == nullptr) continue;
     visit(model->id, {});
-    visit(model->config, {.names_mislead = true});
+    visit(model->config, {.reliance = Reliance::on_shapes});
     visit_properties(model->options, visit);
   }
   for (Trial& trial : suite.trials) visit_trial(trial, visit);
@@ -72,84 +75,77 @@ void visit_request(Result& result, const Visit& visit) {
   visit_suite(result.suite, visit);
 }
 
-class Redactor {
- public:
-  Redactor() {
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-      const std::string_view variable = *entry;
-      const size_t equals = variable.find('=');
-      const std::string_view value = variable.substr(equals + 1);
-      if (value.size() >= 8 && !value.starts_with('/')) learn(value, {variable.substr(0, equals)});
-    }
-  }
+auto hider(const Secrets& secrets, size_t digits = 0) {
+  return [&secrets, digits](std::string& text, Context context) {
+    if (!text.empty()) text = secrets.hide(text, context.reliance, context.name, digits);
+  };
+}
 
-  /// Remembers the secrets in a text, so that they are known where nothing else gives them away.
-  void learn(std::string_view text, Context context) {
-    for (const std::string_view secret : secrets_in(text, context)) {
-      // A short one would be found inside innocent words and numbers.
-      if (secret.size() >= 6 && known_.size() < kMostKnown && !contains(kRedacted, secret)) {
-        known_.emplace(secret);
-      }
-    }
-  }
+auto learner(Secrets& secrets) {
+  return [&secrets](std::string& text, Context context) {
+    secrets.learn(text, context.reliance, context.name);
+  };
+}
 
-  void operator()(std::string& text, Context context) const {
-    if (text.empty()) return;
-    const std::vector<std::string_view> secrets = secrets_in(text, context);
-    if (!secrets.empty()) {
-      std::string clean;
-      const char* copied = text.data();
-      for (const std::string_view secret : secrets) {
-        clean.append(copied, secret.data()).append(kRedacted);
-        copied = secret.data() + secret.size();
-      }
-      text = clean.append(text, copied - text.data());
-    }
-    // Backwards, so that a secret goes before another that it begins with.
-    // NOLINTNEXTLINE(modernize-loop-convert): clang 14 cannot compile std::views::reverse.
-    for (auto secret = known_.rbegin(); secret != known_.rend(); ++secret) {
-      if (contains(text, *secret)) text = replace_all(std::move(text), *secret, kRedacted);
-    }
-  }
+template <typename Teller, typename Visit>
+void visit_story(Teller& teller, const Visit& visit) {
+  const auto visit_notice = [&](Notice& notice) {
+    visit(notice.cause, {});
+    visit(notice.hint, {});
+  };
+  visit_notice(teller.reason);
+  for (Notice& warning : teller.warnings) visit_notice(warning);
+  for (Metric& metric : teller.metrics) visit(metric.source, {});
+  for (Advice& advice : teller.advice) visit_notice(advice.notice);
+}
 
- private:
-  static constexpr size_t kMostKnown = 256;
-
-  static std::vector<std::string_view> secrets_in(std::string_view text, Context context) {
-    if (!context.name.empty() && is_secret(context.name, text)) return {text};
-    return context.names_mislead ? find_evident_secrets(text) : find_secrets(text);
-  }
-
-  std::set<std::string> known_;
-};
+/// How many digits of a digest keep apart the trials that differ only in a secret; mostly none.
+size_t digits_needed(const std::vector<TrialResult>& rows, const Secrets& secrets) {
+  const auto keeps_apart = [&](size_t digits) {
+    std::map<std::string, std::string> originals;
+    return std::ranges::all_of(rows, [&](const TrialResult& row) {
+      Trial hidden{.name = row.trial.name, .parameters = row.trial.parameters};
+      visit_identity(hidden, hider(secrets, digits));
+      if (hidden.name == row.trial.name && hidden.parameters == row.trial.parameters) return true;
+      const std::string own = row.trial.name + row.trial.parameters.key();
+      return originals.try_emplace(hidden.name + hidden.parameters.key(), own).first->second == own;
+    });
+  };
+  size_t digits = 0;
+  while (digits < 16 && !keeps_apart(digits)) digits += 4;
+  return digits;
+}
 
 }  // namespace
 
 void redact(Result& result) {
-  Redactor redactor;
-  visit_request(result, [&](std::string& text, Context context) { redactor.learn(text, context); });
-  visit_request(result, redactor);
-  const auto redact_notice = [&](Notice& notice) {
-    redactor(notice.cause, {});
-    redactor(notice.hint, {});
-  };
-  const auto redact_story = [&](auto& teller) {
-    redact_notice(teller.reason);
-    for (Notice& warning : teller.warnings) redact_notice(warning);
-    for (Metric& metric : teller.metrics) redactor(metric.source, {});
-    for (Advice& advice : teller.advice) redact_notice(advice.notice);
-  };
+  Secrets secrets;
+  visit_request(result, learner(secrets));
+  if (const size_t digits = digits_needed(result.trials, secrets); digits > 0) {
+    const auto mark = hider(secrets, digits);
+    for (Trial& trial : result.suite.trials) visit_identity(trial, mark);
+    for (TrialResult& row : result.trials) visit_identity(row.trial, mark);
+    if (auto& baseline = result.suite.presentation.baseline) mark(*baseline, {});
+  }
+  const auto hide = hider(secrets);
+  visit_request(result, hide);
   for (TrialResult& row : result.trials) {
-    visit_trial(row.trial, redactor);
-    redact_story(row);
+    visit_trial(row.trial, hide);
+    visit_story(row, hide);
     for (Attempt& attempt : row.attempts) {
       attempt.trial = row.trial;
-      redact_story(attempt);
-      visit_properties(attempt.settings, redactor);
+      visit_story(attempt, hide);
+      visit_properties(attempt.settings, hide);
     }
   }
-  for (Finding& finding : result.findings) redactor(finding.note, {});
+  for (Finding& finding : result.findings) hide(finding.note, {});
 }
+
+void redact_notices(Attempt& attempt) { visit_story(attempt, hider(own_secrets())); }
+
+void learn_secrets(Suite suite) { visit_suite(suite, learner(own_secrets())); }
+
+void learn_secrets(std::vector<std::string> argv) { visit_arguments(argv, learner(own_secrets())); }
 
 std::vector<std::string> redacted(std::vector<std::string> argv) {
   Result result{.run = RunInfo{.argv = std::move(argv)}};

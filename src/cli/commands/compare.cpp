@@ -3,6 +3,7 @@
 #include "cli/commit_flags.h"
 #include "cli/output.h"
 #include "cli/show_result.h"
+#include "cli/trial_flags.h"
 #include "engine/stored_runs.h"
 #include "os/terminal.h"
 #include "report/views/comparison_view.h"
@@ -58,7 +59,7 @@ int compare_command(const Arguments& arguments) {
   const Style style = read_style(arguments);
   ComparisonRules rules{.strict = arguments.has("strict"), .metrics = arguments.list("metric")};
   if (const auto threshold = arguments.value("threshold")) {
-    rules.threshold = read_fraction("--threshold", *threshold);
+    rules.threshold = read_share("--threshold", *threshold);
   }
   const Result base = load_result(store_path(arguments), arguments.operands[0]);
   const Result next = load_result(store_path(arguments), arguments.operands[1]);

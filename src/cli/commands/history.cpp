@@ -1,6 +1,7 @@
 #include "analysis/compare/history.h"
 
 #include "cli/output.h"
+#include "cli/trial_flags.h"
 #include "engine/stored_runs.h"
 #include "os/terminal.h"
 #include "report/views/history_view.h"
@@ -14,7 +15,7 @@ int history_command(const Arguments& arguments) {
       read_style(arguments, {Format::table, Format::md, Format::csv, Format::json, Format::html});
   HistoryQuery query{.words = arguments.operands, .metric = arguments.value("metric").value_or("")};
   if (const auto threshold = arguments.value("threshold")) {
-    query.threshold = read_fraction("--threshold", *threshold);
+    query.threshold = read_share("--threshold", *threshold);
   }
   const int64_t wanted = read_count("--last", arguments.value("last").value_or("30"));
   Store store(store_path(arguments));
@@ -31,7 +32,8 @@ const Registration kHistory([] {
   return Command{
       "history",
       "show trials over the stored runs, and where they changed",
-      {"TRIAL", "a part of a trial's name, or a parameter such as method=lora", 0, kAny},
+      {"TRIAL", "a part of a trial's name, its script, or a parameter such as method=lora", 0,
+       kAny},
       Flags{{"metric", Takes::one, "NAME", "the metric to follow (default: each trial's first)"},
             {"last", Takes::one, "N", "the newest runs with these trials (default 30)"},
             {"threshold", Takes::one, "PERCENT", "the least change that counts (default 5%)"}} +

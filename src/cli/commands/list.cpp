@@ -8,6 +8,7 @@ namespace {
 int list_command(const Arguments& arguments) {
   const Style style = read_style(arguments, {Format::table, Format::md, Format::csv, Format::json});
   Store store(store_path(arguments));
+  store.repair_index();
   const std::vector<RunSummary> runs = store.list();
   if (runs.empty() && style.format == Format::table) {
     say("no runs yet in " + store.root().string());

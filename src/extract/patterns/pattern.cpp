@@ -2,6 +2,7 @@
 
 #include <pcre2.h>
 
+#include <algorithm>
 #include <array>
 #include <new>
 
@@ -72,6 +73,9 @@ struct Pattern::Code {
   bool is_machine_code = false;
   std::string_view line;
   size_t groups_set = 0;
+  /// For the lines that are more than ASCII. Only a user's pattern has it.
+  Owned<pcre2_code> on_characters{nullptr, pcre2_code_free};
+  bool line_has_characters = false;
 
   [[nodiscard]] bool took_part(size_t number) const {
     return number < groups_set && offsets[2 * number] != PCRE2_UNSET;
@@ -87,15 +91,20 @@ Pattern::Pattern(std::string_view text, const Place& place, Captures captures)
   code.translation = translate_pattern(text, false);
   code.code = compile(code.translation, text, place);
   if (captures == Captures::numbers) {
+    bool is_wider = false;
     // Without a literal around the group, any "nan" in the log would count.
     Translation wider = translate_pattern(text, true);
     if (!wider.literals.empty()) {
       try {
         code.code = compile(wider, text, place);
         code.translation = std::move(wider);
+        is_wider = true;
       } catch (const InputError&) {
         // A group in a look-behind must keep its length, so the pattern stays as it was written.
       }
+    }
+    if (!code.translation.is_unicode && !text.starts_with("(?a")) {
+      code.on_characters = compile(translate_pattern(text, is_wider, true), text, place);
     }
   }
   code.match.reset(pcre2_match_data_create_from_pattern(code.code.get(), nullptr));
@@ -114,11 +123,21 @@ Pattern::Found Pattern::search(std::string_view line, size_t from) const {
     // Most signatures never meet their literal, and are spared this cost.
     code.is_machine_code = pcre2_jit_compile(code.code.get(), PCRE2_JIT_COMPLETE) == 0;
     code.context = bounds();
+    if (code.on_characters &&
+        pcre2_jit_compile(code.on_characters.get(), PCRE2_JIT_COMPLETE) != 0) {
+      code.is_machine_code = false;
+    }
+  }
+  if (code.on_characters && (from == 0 || line.data() != code.line.data())) {
+    // No match could cross a stray byte, so such a line is still searched as bytes.
+    code.line_has_characters =
+        std::ranges::any_of(line, [](unsigned char c) { return c >= 0x80; }) && is_utf8(line);
   }
   pcre2_set_match_limit(code.context, most_backtracks(line.size()));
   const auto match = code.is_machine_code ? pcre2_jit_match : pcre2_match;
-  const int result = match(code.code.get(), bytes_of(line.empty() ? "" : line.data()), line.size(),
-                           from, 0, code.match.get(), code.context);
+  const int result = match((code.line_has_characters ? code.on_characters : code.code).get(),
+                           bytes_of(line.empty() ? "" : line.data()), line.size(), from, 0,
+                           code.match.get(), code.context);
   code.line = line;
   code.groups_set = std::max(result, 0);
   if (result > 0) return Found::yes;

@@ -16,6 +16,7 @@ class Pattern {
  public:
   enum class Captures {
     text,
+    /// A user's metric. It matches characters and not bytes, as in Python.
     /// Groups also match "nan" and "inf", where the text around them says what the value is.
     numbers,
   };

@@ -26,9 +26,9 @@ bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
 
 class Translator {
  public:
-  Translator(std::string_view pattern, bool or_not_finite)
+  Translator(std::string_view pattern, bool or_not_finite, bool on_characters)
       : pattern_(pattern), or_not_finite_(or_not_finite) {
-    result_.is_unicode = !std::all_of(pattern.begin(), pattern.end(), is_ascii) ||
+    result_.is_unicode = on_characters || !std::all_of(pattern.begin(), pattern.end(), is_ascii) ||
                          contains(pattern, "\\u") || contains(pattern, "\\U");
   }
 
@@ -221,8 +221,8 @@ class Translator {
 
 }  // namespace
 
-Translation translate_pattern(std::string_view pattern, bool or_not_finite) {
-  return Translator(pattern, or_not_finite).translate();
+Translation translate_pattern(std::string_view pattern, bool or_not_finite, bool on_characters) {
+  return Translator(pattern, or_not_finite, on_characters).translate();
 }
 
 }  // namespace trainmark

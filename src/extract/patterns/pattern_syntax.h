@@ -19,7 +19,9 @@ struct Translation {
 };
 
 /// With `or_not_finite`, outermost capturing groups also match "nan" and "inf". Text that is no
-/// valid pattern comes out as one that PCRE2 refuses.
-[[nodiscard]] Translation translate_pattern(std::string_view pattern, bool or_not_finite);
+/// valid pattern comes out as one that PCRE2 refuses. A pattern of plain ASCII runs on bytes,
+/// which is faster, unless `on_characters`.
+[[nodiscard]] Translation translate_pattern(std::string_view pattern, bool or_not_finite,
+                                            bool on_characters = false);
 
 }  // namespace trainmark

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "extract/lines/line_cutter.h"
 #include "extract/lines/log_number.h"
+#include "extract/results/sample_rows.h"
 #include "os/files.h"
 
 namespace trainmark {
@@ -100,8 +101,13 @@ ResultsFile::ResultsFile(const std::string& path, const MetricPlan& plan, bool i
     if (rule.source == Source::result_key) samples_[rule.text];
   }
   if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
-    fault_.emplace(path.empty() ? "no results file is named" : "the command wrote no " + name_,
-                   path.empty() ? "name it with --results-file" : "it was expected at " + path);
+    fault_.emplace(
+        path.empty() ? "no results file is named" : "the command wrote no " + name_,
+        path.empty() ? "name it with --results-file"
+        : name_ == "all_results.json"
+            ? "the Trainer writes it only if the script calls trainer.save_metrics(\"train\", "
+              "metrics); or read its log, with --preset auto in place of --target-metric-key"
+            : "it was expected at " + path);
     return;
   }
   // Opening a pipe would wait for ever, with the command gone.
@@ -156,18 +162,23 @@ void ResultsFile::read_csv(std::string_view text) {
   for (auto& [key, samples] : samples_) {
     const auto column = table.column(key);
     if (!column) continue;
-    for (const CsvRow& row : table.rows()) {
-      if (const auto number = table.number(row, *column)) {
+    const SampleRows rows = sort_rows(table, *column, name_);
+    for (const CsvRow* row : rows.samples) {
+      const std::string& cell = row->cells[*column];
+      if (const auto number = table.number(*row, *column)) {
         samples.add(*number);
-      } else if (row.cells != table.header()) {  // A script that appends repeats its headings.
-        const std::string& cell = row.cells[*column];
-        if (cell != table.header()[*column] && !cell.empty() &&
-            std::ranges::count(table.header(), cell) > 0) {
-          throw InputError("the headings come again in another order",
-                           "write each table to a file of its own", {name_, row.line});
-        }
-        refuse_digits(cell, {name_, row.line});
+      } else if (std::ranges::count(table.header(), cell) > 0) {
+        throw InputError("the headings come again in another order",
+                         "write each table to a file of its own", {name_, row->line});
+      } else {
+        refuse_digits(cell, {name_, row->line});
       }
+    }
+    if (!rows.summaries.empty()) {
+      warnings_[key] = {
+          NoticeCode::captures_left_out,
+          fmt::format("{}:{}: {} leaves out {} taken for a summary", name_,
+                      rows.summaries.front()->line, key, plural(rows.summaries.size(), "row"))};
     }
     if (samples.size() == 0) std::erase(keys_, table.header()[*column]);
   }
@@ -176,7 +187,11 @@ void ResultsFile::read_csv(std::string_view text) {
 Reading ResultsFile::read(const MetricRule& rule, bool keep_values) const {
   if (fault_) return missing(rule, fault_->what(), fault_->hint());
   const Samples& samples = samples_.at(rule.text);
-  if (samples.size() > 0) return read_series(rule, {{&samples}}, keep_values);
+  if (samples.size() > 0) {
+    Reading reading = read_series(rule, {{&samples}}, keep_values);
+    if (warnings_.contains(rule.text)) reading.warnings.push_back(warnings_.at(rule.text));
+    return reading;
+  }
   std::vector<std::string> keys = keys_;
   const auto meant = closest(rule.text, keys);
   if (keys.size() > kMostKeysListed) {

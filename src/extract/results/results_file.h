@@ -28,7 +28,8 @@ class ResultsFile {
 
   std::string name_;
   std::map<std::string, Samples> samples_;  ///< By key.
-  std::vector<std::string> keys_;           ///< Those that hold a number.
+  std::map<std::string, Notice> warnings_;
+  std::vector<std::string> keys_;  ///< Those that hold a number.
   std::optional<Error> fault_;
 };
 

@@ -54,21 +54,11 @@ void check_indentation(const Yaml& root) {
   }
 }
 
-void check_entry(const BenchmarkEntry& entry) {
-  const Yaml& fields = entry.fields;
-  const int kinds = static_cast<int>(entry.is_model()) +
-                    static_cast<int>(!fields["cmd"].is_null()) +
-                    static_cast<int>(!fields["notebook"].is_null());
-  if (kinds > 1) {
-    throw entry.key.error(
-        fmt::format("{} must have only one of `cmd`, `model` and `notebook`", entry.name));
-  }
-  if (fields.is_mapping()) fields.check_keys(entry.name, known_keys(entry.is_model()));
-  if (kinds == 0) {
-    throw entry.key.error(fmt::format("{} has no `cmd` and no `model`", shorten(entry.name, 100)),
-                          "indent its keys under it, with plain spaces; if it is a template, put "
-                          "\"options\" in its name");
-  }
+/// A template under any name: it has an anchor, and nothing to run.
+bool is_only_merged(const BenchmarkEntry& entry) {
+  const std::string line = entry.key.place().source_line;
+  return contains(line.substr(0, line.find('#')), " &") && entry.fields["cmd"].is_null() &&
+         entry.fields["notebook"].is_null() && !entry.is_model();
 }
 
 std::vector<std::string> entry_names(const std::vector<BenchmarkEntry>& entries) {
@@ -101,6 +91,7 @@ class Ordering {
     }
     const BenchmarkEntry* entry = std::exchange(found->second, nullptr);
     if (entry == nullptr) return;
+    check_entry(*entry);
     chain_.push_back(name);
     const Yaml needs = entry->fields["needs"];
     for (const std::string& needed : needs.texts("needs")) needs.here([&] { add(needed); });
@@ -153,6 +144,23 @@ Properties read_columns(const Yaml& output) {
 
 }  // namespace
 
+void check_entry(const BenchmarkEntry& entry) {
+  const Yaml& fields = entry.fields;
+  const int kinds = static_cast<int>(entry.is_model()) +
+                    static_cast<int>(!fields["cmd"].is_null()) +
+                    static_cast<int>(!fields["notebook"].is_null());
+  if (kinds > 1) {
+    throw entry.key.error(
+        fmt::format("{} must have only one of `cmd`, `model` and `notebook`", entry.name));
+  }
+  if (fields.is_mapping()) fields.check_keys(entry.name, known_keys(entry.is_model()));
+  if (kinds == 0) {
+    throw entry.key.error(fmt::format("{} has no `cmd` and no `model`", shorten(entry.name, 100)),
+                          "indent its keys under it, with plain spaces; if it is a template, put "
+                          "\"options\" in its name");
+  }
+}
+
 bool BenchmarkEntry::is_convergence() const { return contains(name, "_conv"); }
 
 Path BenchmarkEntry::directory() const {
@@ -186,7 +194,7 @@ std::vector<BenchmarkEntry> read_entries(const std::vector<Path>& files) {
     for (const auto& [key, fields] : root.entries("a benchmarks.yml")) {
       if (is_template(key.text())) continue;
       const BenchmarkEntry entry{key.text(), key, fields, file};
-      check_entry(entry);
+      if (is_only_merged(entry)) continue;
       const auto [place, fresh] = places.emplace(entry.name, entries.size());
       if (fresh) entries.push_back(entry);
       entries[place->second] = entry;

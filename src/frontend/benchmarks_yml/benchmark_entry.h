@@ -13,7 +13,7 @@ namespace trainmark {
 struct BenchmarkEntry {
   std::string name;
   Yaml key;     ///< Its name in the file, for errors.
-  Yaml fields;  ///< All known, and with one of `cmd`, `model` and `notebook`.
+  Yaml fields;  ///< Once checked: all known, and with one of `cmd`, `model` and `notebook`.
   Path file;
 
   [[nodiscard]] bool is_model() const { return !fields["model"].is_null(); }
@@ -23,6 +23,9 @@ struct BenchmarkEntry {
   /// What both kinds of entry have: name, `env`, `timeout`, `repeat`, `needs` and `output`.
   [[nodiscard]] Workload workload() const;
 };
+
+/// Throws InputError. Only the entries that are used need pass.
+void check_entry(const BenchmarkEntry& entry);
 
 /// The entries of these files in their order, without templates. Of two with one name, the later
 /// counts. Throws InputError.

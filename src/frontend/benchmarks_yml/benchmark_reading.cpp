@@ -9,6 +9,7 @@ namespace trainmark {
 namespace {
 
 Suite expand(const BenchmarkEntry& entry) {
+  check_entry(entry);
   if (entry.is_model()) {
     throw entry.key.error(fmt::format("{} measures a model, and reads no log", entry.name));
   }

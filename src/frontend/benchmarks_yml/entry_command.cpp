@@ -77,8 +77,9 @@ void give_command(Trial& trial, const Yaml& cmd, const CommandEdits& edits, Work
     throw InputError("batch is auto, but the command has no {batch} for the search to fill");
   }
   if (const auto warning = shell_warning(words)) warnings.insert(*warning);
-  const auto processes =
-      mpirun_processes(split_words(expand_variables(command, lookup_in(workload))));
+  for (std::string& warning : splitting_warnings(command, lookup_in(workload)))
+    warnings.insert(std::move(warning));
+  const auto processes = mpirun_processes(expanded_words(command, lookup_in(workload)));
   if (!processes) {
     warnings.insert("mpirun has no --np N, so `throughput` is not multiplied by its processes");
   }

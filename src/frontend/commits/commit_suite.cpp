@@ -17,7 +17,7 @@ constexpr size_t kShortId = 10;
 /// does not track is in none of ours.
 void warn_of_paths(const std::string& line, const Repository& repository, const std::string& commit,
                    bool is_built, std::vector<std::string>& warnings) {
-  for (const std::string& word : split_words(expand_variables(line, variable))) {
+  for (const std::string& word : expanded_words(line, variable)) {
     const Path path = word.substr(word.find('=') + 1);
     std::error_code ignored;
     if (!std::filesystem::exists(path, ignored)) continue;

@@ -105,6 +105,40 @@ std::vector<std::string> read_batches(const Sweep& sweep) {
   return batches;
 }
 
+/// Braces are also awk's, find's and Python's, so only a name near one of ours is refused, and only
+/// a word without quotes is warned of.
+void check_placeholders(const Words& words, std::vector<std::string>& warnings) {
+  const std::vector<std::string> ours{"batch", "output_dir"};
+  for (const std::string& word : words) {
+    if (contains(word, "f'") || contains(word, "f\"") || contains(word, "f\\\"")) continue;
+    for (size_t at = 0; (at = word.find('{', at)) != std::string::npos; ++at) {
+      const size_t end = word.find_first_of("{}", at + 1);
+      if (end == std::string::npos || word[end] != '}' || (at > 0 && word[at - 1] == '$')) continue;
+      const std::string name = word.substr(at + 1, end - at - 1);
+      if (name.empty() || std::ranges::count(ours, name) > 0 ||
+          name.find_first_of(",:.\"'$") != std::string::npos)
+        continue;
+      const auto meant =
+          name == "bs" || is_among(lowercase(name), {"batch_size", "batch-size", "batchsize"})
+              ? ours[0]
+          : is_among(name, {"outdir", "out_dir"}) ? ours[1]
+                                                  : closest(trim(name), ours);
+      if (meant) {
+        throw InputError(
+            fmt::format("the command has {{{}}}, which nothing fills", name),
+            fmt::format("did you mean {{{}}}? If it is meant as text, pass it in a $VARIABLE",
+                        *meant));
+      }
+      if (word.find_first_of("\"'") != std::string::npos) continue;
+      add_once(
+          warnings,
+          fmt::format(
+              "the command gets {{{}}} as written; only {{batch}} and {{output_dir}} are filled in",
+              name));
+    }
+  }
+}
+
 /// The Trainer writes all_results.json into its --output_dir, which must be ours, and fresh.
 void redirect_output(Words& words) {
   const bool had_flag = remove_flags(words, [](const std::string& name) {
@@ -141,8 +175,10 @@ std::string find_baseline(const std::string& typed, const std::map<std::string, 
 
 Suite make_sweep_suite(const Sweep& sweep, std::vector<std::string>& warnings) {
   std::vector<std::vector<std::string>> axes;
+  check_placeholders(written_words(sweep.base_cmd), warnings);
   for (const std::string& dimension : sweep.variations) {
     axes.push_back(split_unquoted(dimension, '|'));
+    check_placeholders(written_words(join(axes.back(), " ")), warnings);
   }
   const std::vector<std::string> batches = read_batches(sweep);
   axes.push_back(batches);
@@ -181,8 +217,10 @@ Suite make_sweep_suite(const Sweep& sweep, std::vector<std::string>& warnings) {
   }
 
   if (const auto warning = shell_warning(base)) warnings.push_back(*warning);
-  for (const std::string& name : unset_variables(sweep.base_cmd + " " + join(sweep.variations, " "),
-                                                 variable, sweep.set_later)) {
+  std::string all_text = sweep.base_cmd;
+  for (const std::vector<std::string>& axis : axes) all_text += " " + join(axis, " ");
+  std::ranges::move(splitting_warnings(all_text, variable), std::back_inserter(warnings));
+  for (const std::string& name : unset_variables(all_text, variable, sweep.set_later)) {
     warnings.push_back(fmt::format("${} is not set, so the command gets it as written", name));
   }
   suite.presentation.loss_tolerance = sweep.loss_tolerance;

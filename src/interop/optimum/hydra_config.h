@@ -33,6 +33,7 @@ class HydraConfig {
 
   /// A leaf with its ${…} resolved; null where there is none. Throws InputError.
   [[nodiscard]] Yaml read(const std::string& key);
+  void pass_over(const std::string& key) { read_.insert(key); }
   [[nodiscard]] bool was_read(const std::string& key) const { return read_.contains(key); }
 
  private:

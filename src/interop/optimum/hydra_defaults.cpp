@@ -98,7 +98,13 @@ class Composition {
     open_.pop_back();
   }
 
-  /// Adds the groups that are chosen, but in no `defaults` list, beneath what is there.
+  void append_groups(const std::vector<std::string>& groups) {
+    for (const std::string& group : groups) {
+      if (!groups_.contains(group)) choose_option({group, choices_.at(group)});
+    }
+  }
+
+  /// Adds the other groups that are chosen, but in no `defaults` list, beneath what is there.
   void add_remaining_groups() {
     HydraConfig files = std::exchange(config, {});
     for (const auto& [group, option] : choices_) {
@@ -115,7 +121,12 @@ class Composition {
   void choose_option(Default item) {
     groups_.insert(item.group);
     if (choices_.contains(item.group)) item.option = choices_.at(item.group);
-    if (!item.option.is_null() && item.option.text() != "???") add_named(item.group, item);
+    const std::vector<Yaml> options =
+        item.option.is_list() ? item.option.items("") : std::vector{item.option};
+    for (const Yaml& option : options) {
+      item.option = option;
+      if (!option.is_null() && option.text() != "???") add_named(item.group, item);
+    }
   }
 
   void add_named(const std::string& group, const Default& item) {
@@ -146,19 +157,27 @@ class Composition {
 
 }  // namespace
 
-bool is_config_group(const Path& file, const std::string& key) {
-  return !built_in_options(key).empty() || key.starts_with("hydra/") ||
-         !list_configs(file.parent_path() / key).empty();
+std::vector<std::string> options_of(const Path& file, const std::string& group) {
+  std::vector<std::string> names = built_in_options(group);
+  for (std::string& own : list_configs(file.parent_path() / group)) add_once(names, std::move(own));
+  return names;
 }
 
-HydraConfig compose(const Path& file, const GroupChoices& chosen) {
+bool is_config_group(const Path& file, const std::string& key) {
+  return key.starts_with("hydra/") || !options_of(file, key).empty();
+}
+
+HydraConfig compose(const Path& file, const GroupChoices& chosen,
+                    const std::vector<std::string>& appended) {
   // An override changes a choice made before it, so a first walk only collects them.
   Composition first(file.parent_path(), chosen);
   first.add_file(file, "");
+  first.append_groups(appended);
   GroupChoices choices = chosen;
   choices.merge(first.overrides);
   Composition second(file.parent_path(), choices);
   second.add_file(file, "");
+  second.append_groups(appended);
   second.add_remaining_groups();
   return second.config;
 }

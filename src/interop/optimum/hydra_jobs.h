@@ -6,6 +6,7 @@
 
 #include "frontend/product.h"
 #include "interop/optimum/hydra_config.h"
+#include "interop/optimum/hydra_values.h"
 #include "os/files.h"
 
 namespace trainmark {
@@ -25,8 +26,6 @@ struct Override {
 /// The jobs of a config and its overrides, in Hydra's order.
 class HydraJobs {
  public:
-  static constexpr size_t kMostJobs = 10'000;
-
   /// The file's own sweep applies with `multirun`, or where the config sets `hydra.mode`. Throws
   /// InputError.
   HydraJobs(Path file, const std::vector<std::string>& overrides, bool multirun);

@@ -29,6 +29,7 @@ class JobReader {
     read_precision();
     read_method();
     read_layout();
+    pass_over_idle_keys();
     if (keys_.word("backend.name") != "pytorch") {
       keys_.refuse("backend.name", "only PyTorch runs here; give other runtimes a `cmd` entry");
     } else if (!trains_ && scenario != "inference") {
@@ -51,6 +52,27 @@ class JobReader {
     return names.get(word);
   }
 
+  /// optimum-benchmark reads these only where another key turns them on.
+  void pass_over_idle_keys() {
+    const std::pair<const char*, const char*> switches[] = {
+        {"backend.torch_compile_config", "backend.torch_compile"},
+        {"backend.deepspeed_inference_config", "backend.deepspeed_inference"},
+        {"launcher.numactl_kwargs", "launcher.numactl"}};
+    for (const auto& [idle, key] : switches) {
+      if (!keys_.is_on(key)) {
+        keys_.pass_over(idle);
+      } else if (std::string_view(key) != "backend.torch_compile") {
+        keys_.refuse(key);
+      }
+    }
+    if (keys_.word("backend.peft_type").empty()) keys_.pass_over("backend.peft_config");
+    keys_.pass_over("scenario.call_kwargs");  // For diffusion, whose tasks are refused.
+    const std::string& task = job_.study.task;
+    if (task.empty()) return;
+    const bool generates = task == "causal-lm" || task == "seq2seq";
+    keys_.pass_over(generates ? "scenario.forward_kwargs" : "scenario.generate_kwargs");
+  }
+
   void read_model() {
     if (!keys_.is_set("backend.model") || !keys_.is_set("backend.name") ||
         !keys_.is_set("scenario.name")) {
@@ -59,7 +81,7 @@ class JobReader {
           "run the config that lists this one in its `defaults`, or override the model");
     }
     job_.study.models = {keys_.read("backend.model").text("model")};
-    job_.workload.name = keys_.read("name").text();
+    if (const Yaml name = keys_.read("name"); !name.is_null()) job_.workload.name = name.text();
     job_.study.task = translate("backend.task", {{"text-generation", "causal-lm"},
                                                  {"fill-mask", "masked-lm"},
                                                  {"text2text-generation", "seq2seq"},

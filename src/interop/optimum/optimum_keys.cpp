@@ -133,6 +133,10 @@ void OptimumKeys::accept(const std::string& key, std::string_view value) {
   if (config_.written(own_name(key)).text() == value) static_cast<void>(read(key));
 }
 
+void OptimumKeys::pass_over(const std::string& parent) {
+  for (const std::string& key : keys(parent)) config_.pass_over(own_name(key));
+}
+
 void OptimumKeys::refuse(const std::string& key, const std::string& why) {
   const Yaml value = read(key);
   const std::string shown = value.is_scalar() && !value.is_null() ? "=" + value.text() : "";

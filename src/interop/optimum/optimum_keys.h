@@ -27,6 +27,8 @@ class OptimumKeys {
 
   /// Counts the key as read if it has this value.
   void accept(const std::string& key, std::string_view value);
+  /// Says that the keys below this one have no effect in this job.
+  void pass_over(const std::string& parent);
   /// Makes the job unsupported. `why` may be empty.
   void refuse(const std::string& key, const std::string& why = {});
   /// Refuses each key that was not read, unless it is harmless or asks for what is done anyway.

@@ -11,7 +11,7 @@
 #include "launch/job_record.h"
 #include "os/channel.h"
 #include "os/clock.h"
-#include "os/lock_holder.h"
+#include "os/lock.h"
 #include "os/process_tree.h"
 #include "os/signals.h"
 #include "os/terminal.h"
@@ -40,7 +40,8 @@ struct AgentSlot {
                   .err = STDERR_FILENO,
                   .channel = ends.theirs.get(),
                   .cores = slot.cores,
-                  .cleans_up = true});
+                  .cleans_up = true,
+                  .pauses_with_us = true});
       channel = Channel(std::move(ends.ours));
     }
     channel.send(request);

@@ -35,7 +35,10 @@ void serve_launcher() {
     throw InputError("agent needs RUN_FOLDER and JOB");
   Channel launcher{Descriptor(kLauncher)};
   const Placement here;
-  Agent agent(here, [&](const Event& event) { launcher.send(event); });
+  Agent agent(here, [&](const Event& event) {
+    // The engine may be held up by a slow reader, and a running trial must not be.
+    if (event.kind != Event::Kind::status || has_room(launcher.fd())) launcher.send(event);
+  });
   std::optional<RunPlan> plan;
   while (launcher.fd() >= 0) {
     throw_if_interrupted();

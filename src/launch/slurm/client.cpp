@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "launch/slurm/options.h"
 #include "probe/system_files.h"
 
 namespace trainmark::slurm {
@@ -85,7 +84,45 @@ void add_gpus(const std::string& resources, Partition& partition) {
   partition.most_gpus = std::max(partition.most_gpus, count);
 }
 
+/// "127:0", its status and its signal, from Slurm 23.02 on; before that, what wait(2) gave.
+Exit read_exit(const std::string& text) {
+  const std::vector<std::string> parts = split(text, ':');
+  const auto first = static_cast<int>(parse_integer(parts.front()).value_or(0));
+  if (parts.size() == 1) return Exit::from_wait_status(first);
+  const auto signal = static_cast<int>(parse_integer(parts[1]).value_or(0));
+  return signal != 0 ? Exit{128 + signal, signal} : Exit{first, 0};
+}
+
+/// sbatch ends its answer to a test with "in partition NAME".
+std::string partition_for_a_gpu(const Options& options) {
+  std::vector<std::string> words{"sbatch", "--test-only", "--gres=gpu:1", "--time=1"};
+  if (!options.account.empty()) words.push_back("--account=" + options.account);
+  if (!options.qos.empty()) words.push_back("--qos=" + options.qos);
+  words.insert(words.end(), options.sbatch.begin(), options.sbatch.end());
+  words.emplace_back("--wrap=true");
+  const Output output = run(words);
+  const size_t at = output.err.rfind(" in partition ");
+  if (!output.succeeded() || at == std::string::npos) return {};
+  return split_list(split(output.err.substr(at), '\n').front(), ' ').back();
+}
+
+/// A limit on the user's own jobs cannot be waited out if there are none.
+bool is_limit_without_jobs(const Answer& answer, const std::vector<std::string>& arguments) {
+  const bool is_array =
+      std::ranges::any_of(arguments, [](const auto& word) { return word.starts_with("--array="); });
+  if (is_array || !mentions(answer.text, {"AssocMaxSubmitJobLimit", "MaxSubmitJobPerUser"}))
+    return false;
+  const Output queue =
+      run({"squeue", "--noheader", "--all", fmt::format("--user={}", getuid()), "--Format=JobID"});
+  return queue.succeeded() && trim(queue.out).empty();
+}
+
 }  // namespace
+
+bool Site::counts_gpus() const {
+  return partitions.empty() ||
+         std::ranges::any_of(partitions, [](const Partition& each) { return each.most_gpus > 0; });
+}
 
 const Partition* Site::find(const std::string& name) const {
   const auto found = std::ranges::find_if(partitions, [&](const Partition& partition) {
@@ -105,7 +142,7 @@ Site parse_site(std::string_view sinfo, std::string_view config) {
       partition = site.partitions.insert(partition, {name, name != fields[0]});
       partition->most_minutes = parse_minutes(fields[1]);
     }
-    const int64_t cpus = parse_integer(fields[2]).value_or(0);
+    const int64_t cpus = parse_integer(replace_all(fields[2], "+", "")).value_or(0);
     partition->least_cpus = partition->nodes == 0 ? cpus : std::min(partition->least_cpus, cpus);
     partition->nodes += parse_integer(fields[3]).value_or(0);
     add_gpus(fields[4], *partition);
@@ -121,10 +158,20 @@ Site parse_site(std::string_view sinfo, std::string_view config) {
   return site;
 }
 
-Site read_site() {
+Site read_site(const Options& options) {
   const std::string sinfo =
       answer_of({"sinfo", "--noheader", "--all", "--exact", "--format=%P|%l|%c|%D|%G"});
-  return parse_site(sinfo, run({"scontrol", "show", "config"}).out);  // A site may hide this.
+  Site site = parse_site(sinfo, run({"scontrol", "show", "config"}).out);  // A site may hide this.
+  const Partition* usual = site.find("");
+  if (options.partitions.empty() && site.counts_gpus() && usual != nullptr &&
+      usual->most_gpus == 0) {
+    site.gpu_route = partition_for_a_gpu(options);
+  }
+  return site;
+}
+
+std::string cluster_name() {
+  return text_field(run({"scontrol", "show", "config"}).out, "ClusterName");
 }
 
 bool Entry::is_final() const {
@@ -143,6 +190,7 @@ std::vector<Entry> read_queue(uid_t user, const std::vector<std::string>& names)
          "--name=" + join(some, ","),
          "--Format=JobArrayID:|,Name:|,State:|,exit_code:|,RestartCnt:|,NodeList:|,Reason:"});
     for (const std::string& line : split_list(lines, '\n')) {
+      if (line.starts_with("CLUSTER: ")) continue;
       std::vector<std::string> fields = split(line, '|');
       // A line that is passed over would make its job look gone.
       if (fields.size() < 7) throw Unreachable("squeue printed \"" + printable(line) + "\"");
@@ -151,8 +199,8 @@ std::vector<Entry> read_queue(uid_t user, const std::vector<std::string>& names)
       entries.push_back({.id = fields[0],
                          .name = fields[1],
                          .index = static_cast<size_t>(number(split(fields[0] + "_", '_')[1])),
-                         .state = fields[2],
-                         .exit = Exit::from_wait_status(static_cast<int>(number(fields[3]))),
+                         .state = fields[2].substr(0, fields[2].find_first_of(" +")),
+                         .exit = read_exit(fields[3]),
                          .restarts = number(fields[4]),
                          .nodes = fields[5],
                          .reason = join({fields.begin() + 6, fields.end()}, "|")});
@@ -183,7 +231,15 @@ Answer read_answer(const Output& output) {
 Answer submit(const std::vector<std::string>& arguments) {
   std::vector<std::string> words{"sbatch", "--parsable"};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  return read_answer(run(words));
+  Answer answer = read_answer(run(words));
+  if (!is_limit_without_jobs(answer, arguments)) return answer;
+  answer = read_answer(run(words));  // The last job may just have ended.
+  if (answer.kind == Answer::Kind::full) {
+    answer.kind = Answer::Kind::refused;
+    answer.hint =
+        "you have no job in the queue, so this limit will not clear: check --account and --qos";
+  }
+  return answer;
 }
 
 void cancel(const std::vector<std::string>& ids) {

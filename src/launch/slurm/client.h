@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "launch/slurm/options.h"
 #include "os/process.h"
 
 namespace trainmark::slurm {
@@ -34,6 +35,11 @@ struct Site {
   std::vector<Partition> partitions;
   int64_t largest_array = 1001;  ///< 0 where there are no arrays.
   int64_t most_jobs = 10'000;    ///< Of all users together.
+  /// Where a submit filter sends a job that asks for a GPU and names no partition; else empty.
+  std::string gpu_route;
+
+  /// False where nodes are given out whole, and Slurm is not told of their GPUs.
+  [[nodiscard]] bool counts_gpus() const;
 
   /// The default one for an empty name; null if there is none.
   [[nodiscard]] const Partition* find(const std::string& name) const;
@@ -43,7 +49,10 @@ struct Site {
 [[nodiscard]] Site parse_site(std::string_view sinfo, std::string_view config);
 
 /// Throws Unreachable.
-[[nodiscard]] Site read_site();
+[[nodiscard]] Site read_site(const Options& options);
+
+/// Of the cluster that Slurm's commands reach; empty if it does not say.
+[[nodiscard]] std::string cluster_name();
 
 /// A job, or a task of an array, as squeue shows it.
 struct Entry {
@@ -73,6 +82,7 @@ struct Answer {
 
   Kind kind = Kind::unknown;
   std::string text;  ///< The job's id, or else Slurm's words.
+  std::string hint;  ///< For a refusal whose words mislead.
 };
 
 /// What the output of `sbatch --parsable` means.

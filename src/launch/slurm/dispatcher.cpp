@@ -42,6 +42,7 @@ Dispatcher::Dispatcher(const RunFolder& folder, const RunPlan& plan, const Optio
       early_stop_(plan.suite),
       file_delay_(options.file_delay.value_or(usual_file_delay(folder.path()))) {
   ledger_.forget_cancelling();
+  ledger_.note_cluster();
   for (const Ticket& ticket : ledger_.open_tickets()) {
     allocations_.push_back({.ticket = ticket, .inherited = true});
     inherited_jobs_.insert(ticket.job);
@@ -279,9 +280,12 @@ void Dispatcher::submit_more() {
     const auto is_queued = [](const Allocation& allocation) { return !allocation.over; };
     const auto sent = submitter_.send(std::ranges::count_if(allocations_, is_queued));
     if (!sent) return;
-    const auto& [kind, text] = sent->answer;
+    const auto& [kind, text, hint] = sent->answer;
     if (kind == Answer::Kind::full) {
-      if (noticed_.insert(text).second) notice("Slurm takes no more jobs for now: " + text);
+      if (noticed_.insert(text).second) {
+        notice("Slurm takes no more jobs for now: " + text +
+               "; if that lasts, check --account and --qos");
+      }
       continue;
     }
     if (kind == Answer::Kind::accepted) {
@@ -294,8 +298,9 @@ void Dispatcher::submit_more() {
     }
     for (const Ticket& ticket : sent->tickets) {
       if (kind == Answer::Kind::refused) {
-        close_with(ticket.job, {Outcome::failed,
-                                {NoticeCode::cluster_limit, "Slurm refused its job: " + text}});
+        close_with(
+            ticket.job,
+            {Outcome::failed, {NoticeCode::cluster_limit, "Slurm refused its job: " + text, hint}});
       } else {
         allocations_.push_back({ticket});
       }

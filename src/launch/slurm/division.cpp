@@ -20,7 +20,7 @@ constexpr int64_t kCpusPerDevice = 4;
 int64_t share_of(int64_t total, int64_t nodes) { return (total + nodes - 1) / nodes; }
 
 std::vector<std::string> command_words(const Trial& trial) {
-  return split_words(expand_variables(trial.command.value_or(""), variable));
+  return expanded_words(trial.command.value_or(""), variable);
 }
 
 /// The number after the first of these flags; 1 without one.
@@ -67,6 +67,14 @@ int64_t gpus_on_each_node(const Trial& trial, const Options& options, const Part
                                                   : wanted);
 }
 
+/// Null if it is not known.
+const Partition* partition_of(const Trial& trial, const Options& options, const Site& site) {
+  const std::string named = trial.parameters.get(kPartitionAxis);
+  const bool needs_gpus = trial.is_model() ? TrainingPoint(trial.parameters).on_gpu()
+                                           : options.gpus_per_node > 0 || options.asks_for_gpus();
+  return site.find(named.empty() && needs_gpus ? site.gpu_route : named);
+}
+
 void check_partitions(const Options& options, const Site& site) {
   std::vector<std::string> known;
   known.reserve(site.partitions.size());
@@ -107,14 +115,14 @@ std::optional<std::string> obstacle(const Trial& trial, const Options& options, 
     return fmt::format("{} cannot be shared among {} nodes; --devices counts those of all nodes",
                        plural(devices, "device"), options.nodes);
   }
-  const Partition* partition = site.find(trial.parameters.get(kPartitionAxis));
+  const Partition* partition = partition_of(trial, options, site);
   if (partition == nullptr) return std::nullopt;
   if (options.nodes > partition->nodes) {
     return fmt::format("it needs {}, and partition {} has {}", plural(options.nodes, "node"),
                        partition->name, partition->nodes);
   }
   const int64_t gpus = gpus_on_each_node(trial, options, partition);
-  if (gpus > partition->most_gpus) {
+  if (gpus > partition->most_gpus && site.counts_gpus() && !options.asks_for_gpus()) {
     return fmt::format("it needs {} on a node, and those of partition {} have {}",
                        plural(gpus, "GPU"), partition->name, partition->most_gpus);
   }
@@ -192,8 +200,9 @@ bool has_work(const Suite& suite, const Job& job) {
 
 Request request_of(const Suite& suite, const Job& job, const Options& options, const Site& site) {
   Request request{.partition = suite.trials[job.trials.front()].parameters.get(kPartitionAxis),
-                  .nodes = options.nodes};
-  const Partition* partition = site.find(request.partition);
+                  .nodes = options.nodes,
+                  .names_gpus = site.counts_gpus()};
+  const Partition* partition = partition_of(suite.trials[job.trials.front()], options, site);
   for (const size_t place : job.trials) {
     const Trial& trial = suite.trials[place];
     if (trial.verdict != Outcome::planned) continue;

@@ -23,6 +23,7 @@ struct Request {
   int64_t tasks = 1;  ///< On each node.
   int64_t cpus = 1;   ///< For each task.
   int64_t minutes = 0;
+  bool names_gpus = true;  ///< False where they come with the node.
 
   auto operator<=>(const Request&) const = default;  // NOLINT(modernize-use-nullptr)
 };

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <set>
 
 #include "base/json.h"
@@ -12,6 +13,8 @@ namespace trainmark::slurm {
 namespace {
 
 constexpr const char* kLedger = "ledger.jsonl";
+constexpr const char* kCluster = "cluster.json";
+constexpr const char* kClusterVariable = "SLURM_CLUSTERS";
 constexpr const char* kCancelled = "cancelled";
 
 }  // namespace
@@ -27,7 +30,8 @@ std::vector<Ticket> Ledger::open_tickets() const {
   std::map<size_t, Ticket> by_job;
   std::set<std::string> accepted;
   std::set<std::string> withdrawn;
-  for (const std::string& line : split_list(try_read_file(folder_ / kLedger).value_or(""), '\n')) {
+  for (const std::string& line :
+       split_list(read_if_present(folder_ / kLedger).value_or(""), '\n')) {
     const Json record = Json::parse(line, nullptr, false);
     if (!record.is_object()) continue;  // Cut short by a crash, and so never acted on.
     for (const Ticket& ticket : field_or<std::vector<Ticket>>(record, "intended")) {
@@ -51,12 +55,13 @@ std::vector<Ticket> Ledger::open_tickets() const {
 
 void Ledger::append(const Json& record, bool durable) const {
   const Path path = folder_ / kLedger;
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
+  Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
   // The line break comes first, to end whatever a crash has left.
   if (!file || !write_all(file.get(), "\n" + dump_json(record)) ||
-      (durable && fdatasync(file.get()) != 0)) {
+      (durable && fdatasync(file.get()) != 0) || !file.close()) {
     throw system_failure("cannot write " + path.string());
   }
+  if (durable) flush_folder(folder_);
 }
 
 void Ledger::intend(const std::vector<Ticket>& tickets) const {
@@ -71,6 +76,30 @@ void Ledger::withdraw(const std::string& name) const { append({{"withdrawn", nam
 
 void Ledger::close(const Ticket& ticket) const {
   append({{"closed", ticket.name}, {"job", ticket.job}}, false);
+}
+
+void Ledger::note_cluster() const {
+  if (!is_absent(folder_ / kCluster)) return enter_cluster();
+  const std::string named = variable(kClusterVariable).value_or("");
+  write_file_atomically(
+      folder_ / kCluster,
+      dump_json({{"name", named.empty() ? cluster_name() : named}, {"was_named", !named.empty()}}) +
+          "\n");
+}
+
+void Ledger::enter_cluster() const {
+  const auto text = read_if_present(folder_ / kCluster);
+  if (!text) return;
+  const Json cluster = parse_json(*text, folder_ / kCluster);
+  const auto own = field_or<std::string>(cluster, "name");
+  unsetenv(kClusterVariable);
+  // Naming a cluster needs an accounting database, which a lone cluster may lack.
+  const auto is_elsewhere = [&] {
+    const std::string here = own.empty() ? "" : cluster_name();
+    return !here.empty() && here != own;
+  };
+  if (field_or(cluster, "was_named", false) || is_elsewhere())
+    setenv(kClusterVariable, own.c_str(), 1);
 }
 
 void Ledger::ask_to_cancel() const {

@@ -45,6 +45,11 @@ class Ledger {
   /// The ticket's end has been dealt with.
   void close(const Ticket& ticket) const;
 
+  /// A run stays on the cluster that it began on. The first notes which that is, unless that has
+  /// been done. The second sets $SLURM_CLUSTERS so that Slurm's commands reach it.
+  void note_cluster() const;
+  void enter_cluster() const;
+
   /// How `cancel` tells an engine on any login node to stop. Anyone may ask.
   void ask_to_cancel() const;
   void forget_cancelling() const;

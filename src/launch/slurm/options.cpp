@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -33,6 +34,44 @@ std::string read_name(const std::string& flag, const std::string& text) {
   return text;
 }
 
+/// Takes these options out of the words, and returns each as "NAME=VALUE".
+std::vector<std::string> take_options(std::vector<std::string>& words,
+                                      std::initializer_list<std::string_view> names) {
+  std::vector<std::string> taken;
+  std::vector<std::string> all = std::exchange(words, {});
+  for (size_t at = 0; at < all.size(); ++at) {
+    if (!is_among(all[at].substr(0, all[at].find('=')), names)) {
+      words.push_back(all[at]);
+    } else if (contains(all[at], "=") || at + 1 == all.size()) {
+      taken.push_back(all[at]);
+    } else {
+      taken.push_back(all[at] + "=" + all[at + 1]);
+      ++at;
+    }
+  }
+  return taken;
+}
+
+/// sbatch refuses two ways to ask for memory, and keeps only its last --gres. The user's flags come
+/// after the site's defaults, so the later wins, for each kind of resource.
+void settle_conflicts(Options& options) {
+  const auto keep_last = [&](std::initializer_list<std::string_view> rivals) {
+    const std::vector<std::string> taken = take_options(options.sbatch, rivals);
+    if (!taken.empty()) options.sbatch.push_back(taken.back());
+  };
+  keep_last({"--mem", "--mem-per-cpu", "--mem-per-gpu"});
+  keep_last({"--cpus-per-task", "--cpus-per-gpu"});
+  const auto kind_of = [](const std::string& resource) { return split(resource, ':').front(); };
+  for (const std::string& option : take_options(options.sbatch, {"--gres"})) {
+    const std::vector<std::string> named = split_list(option.substr(option.find('=') + 1));
+    for (const std::string& resource : named) {
+      std::erase_if(options.gres,
+                    [&](const auto& old) { return kind_of(old) == kind_of(resource); });
+    }
+    options.gres.insert(options.gres.end(), named.begin(), named.end());
+  }
+}
+
 /// These would take the jobs out of our sight, or out of the plan that was shown.
 void refuse_own_options(const Options& options) {
   struct Own {
@@ -43,7 +82,6 @@ void refuse_own_options(const Options& options) {
       {{"--partition", "-p"}, "use --partitions"},
       {{"--time", "-t"}, "use --time"},
       {{"--nodes", "-N"}, "use --nodes"},
-      {{"--gpus", "-G", "--gpus-per-node", "--gpus-per-task"}, "use --devices or --gpus-per-node"},
       {{"--job-name", "-J", "--clusters", "--cluster", "-M"}, "trainmark finds its jobs by it"},
       {{"--output", "-o", "--error", "-e", "--chdir", "-D"}, "logs are kept in the run's folder"},
       {{"--array", "-a", "--wrap", "--wait", "-W", "--test-only", "--quiet", "-Q"},
@@ -70,6 +108,14 @@ bool Options::passes(const std::vector<std::string_view>& names) const {
     const bool renames = name.size() > 2 && std::string_view("--job-name").starts_with(name);
     return std::ranges::find(names, renames ? "--job-name" : name) != names.end();
   });
+}
+
+bool Options::asks_for_gpus() const {
+  return passes({"--gpus", "-G", "--gpus-per-node", "--gpus-per-task", "--gpus-per-socket"}) ||
+         std::ranges::any_of(gres, [](const std::string& resource) {
+           return is_among(split(replace_all(resource, "gres/", ""), ':').front(),
+                           {"gpu", "shard", "mps", "none", "NONE"});
+         });
 }
 
 std::optional<int64_t> parse_minutes(std::string_view text) {
@@ -122,6 +168,7 @@ Options read_options(const Properties& flags) {
     options.file_delay = read_duration("--file-delay", *delay);
   }
   refuse_own_options(options);
+  settle_conflicts(options);
   return options;
 }
 

@@ -17,8 +17,9 @@ struct Options {
   std::string gpu_type;
   std::string constraint;
   std::string prologue;
-  std::vector<std::string> sbatch;
-  std::optional<int64_t> minutes;  ///< --time
+  std::vector<std::string> sbatch;  ///< Without --gres, and without what a later option overrules.
+  std::vector<std::string> gres;    ///< What the --gres among them name: "tmp:100G".
+  std::optional<int64_t> minutes;   ///< --time
   int64_t nodes = 1;
   std::optional<int64_t> gpus_per_node;
   std::optional<int64_t> max_jobs;
@@ -30,6 +31,9 @@ struct Options {
 
   /// Whether --sbatch holds one of these options.
   [[nodiscard]] bool passes(const std::vector<std::string_view>& names) const;
+
+  /// Whether --sbatch asks for GPUs, in any of its ways.
+  [[nodiscard]] bool asks_for_gpus() const;
 };
 
 /// Throws InputError.

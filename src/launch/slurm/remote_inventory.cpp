@@ -7,7 +7,6 @@
 #include "os/terminal.h"
 #include "probe/environment.h"
 #include "training/config_facts.h"
-#include "training/device_table.h"
 
 namespace trainmark::slurm {
 namespace {
@@ -30,11 +29,18 @@ std::vector<ModelFacts> facts_of(const Settings& settings,
   return facts;
 }
 
+/// Sites name their types as they like: "v100", "volta", "quadro_rtx_6000", "2080ti".
 bool has_bf16(const std::string& gpu_type) {
-  // Sites call their types "v100" or "t4", which the table knows by size.
-  return std::ranges::none_of(device_models(), [&](const DeviceModel& model) {
-    return !model.has_bf16 && contains(lowercase(gpu_type), split(model.name, '-').front());
-  });
+  std::string type = lowercase(gpu_type);
+  std::erase_if(type, [](char c) { return c == '_' || c == '-' || c == ' '; });
+  const auto is_in_type = [&](const char* word) { return contains(type, word); };
+  constexpr const char* kBeforeAmpere[] = {
+      "kepler", "k20",  "k40",   "k80",  "maxwell", "m40",     "m60",     "pascal", "p100",
+      "p40",    "p4",   "p6000", "gtx",  "1080",    "titan",   "volta",   "v100",   "turing",
+      "t4",     "2060", "2070",  "2080", "rtx4000", "rtx5000", "rtx6000", "rtx8000"};
+  constexpr const char* kLaterOfSameNumber[] = {"ada", "pro", "blackwell"};
+  return std::ranges::none_of(kBeforeAmpere, is_in_type) ||
+         std::ranges::any_of(kLaterOfSameNumber, is_in_type);
 }
 
 }  // namespace
@@ -44,7 +50,7 @@ Inventory remote_inventory(const Settings& settings, const Options& options, con
   Inventory inventory{.is_local = false, .bf16 = has_bf16(options.gpu_type)};
   bool any_gpu = site.partitions.empty();
   for (const std::string& name :
-       options.partitions.empty() ? std::vector<std::string>{""} : options.partitions) {
+       options.partitions.empty() ? std::vector{site.gpu_route} : options.partitions) {
     const Partition* partition = site.find(name);
     if (partition == nullptr) continue;
     any_gpu = any_gpu || partition->most_gpus > 0;

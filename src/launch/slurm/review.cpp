@@ -1,5 +1,7 @@
 #include "launch/slurm/review.h"
 
+#include <algorithm>
+#include <array>
 #include <map>
 
 #include "base/text.h"
@@ -36,7 +38,7 @@ void show_plan(const Arrays& arrays, const Options& options) {
     say(fmt::format("If every job were cut short and used all its --retries {}: {}.",
                     options.retries, cost(1 + options.retries)));
   }
-  if (options.passes({"--gres", "--exclusive"})) {
+  if (options.asks_for_gpus() || options.passes({"--exclusive"})) {
     say("These figures leave out the GPUs that --sbatch asks for.");
   }
 }
@@ -59,20 +61,29 @@ void show_scripts(const RunPlan& plan, const Arrays& arrays, const Options& opti
   }
 }
 
-/// Only words that can mean nothing but a wrong request count: a test also fails for nodes that
-/// are drained for now, or for a quota that is full.
+/// A test also fails for nodes that are drained for now, or for a quota that is full. Any other
+/// refusal, such as that of a site's filter, would meet the jobs too.
+bool will_last(const Answer& answer) {
+  const std::string text = lowercase(answer.text);
+  const auto is_said = [&](const char* words) { return contains(text, words); };
+  if (answer.kind != Answer::Kind::refused) return false;
+  if (!answer.hint.empty() ||
+      std::ranges::any_of(std::array{"invalid", "perjob", "memory specification"}, is_said))
+    return true;
+  return std::ranges::none_of(
+      std::array{"not available", "busy", "drained", "job submit limit", "immediate"}, is_said);
+}
+
 void try_requests(const Arrays& arrays, const Options& options) {
   for (const auto& [request, jobs] : arrays) {
     std::vector<std::string> words = resource_options(request, options);
     words.insert(words.end(), {"--test-only", "--wrap=true"});
     const Answer answer = submit(words);
-    const std::string text = lowercase(answer.text);
-    const bool wrong = contains(text, "invalid") || contains(text, "unrecognized option") ||
-                       contains(text, "memory specification");
-    if (answer.kind != Answer::Kind::refused || !wrong) return;
+    if (!will_last(answer)) return;
     if (&jobs == &arrays.rbegin()->second) {
       throw InputError("Slurm refuses the jobs: " + answer.text,
-                       "they ask for " + shell_join(resource_options(request, options)));
+                       (answer.hint.empty() ? "" : answer.hint + "; ") + "they ask for " +
+                           shell_join(resource_options(request, options)));
     }
   }
 }

@@ -22,10 +22,12 @@ std::vector<std::string> own_resource_options(const Request& request, const Opti
   if (!options.passes({"--cpus-per-task", "-c", "--cpus-per-gpu"})) {
     add("cpus-per-task", std::to_string(request.cpus));
   }
-  if (request.gpus > 0 && !options.passes({"--gres"})) {
+  std::vector<std::string> resources = options.gres;
+  if (request.gpus > 0 && request.names_gpus && !options.asks_for_gpus()) {
     const std::string type = options.gpu_type.empty() ? "" : options.gpu_type + ":";
-    add("gres", fmt::format("gpu:{}{}", type, request.gpus));
+    resources.insert(resources.begin(), fmt::format("gpu:{}{}", type, request.gpus));
   }
+  add("gres", join(resources, ","));
   return words;
 }
 

@@ -5,6 +5,7 @@
 #include "launch/slurm/dispatcher.h"
 #include "launch/slurm/remote_inventory.h"
 #include "launch/slurm/review.h"
+#include "os/lock.h"
 #include "os/signals.h"
 #include "os/terminal.h"
 
@@ -38,6 +39,7 @@ std::vector<std::string> live_ids(const RunFolder& folder) {
   std::vector<Ticket> tickets = Ledger(folder).open_tickets();
   std::erase_if(tickets, [&](const Ticket& ticket) { return folder.job(ticket.job).findings(); });
   std::vector<std::string> ids;
+  if (!tickets.empty()) Ledger(folder).enter_cluster();
   try {
     const Queue queue(tickets);
     for (const Ticket& ticket : tickets) {
@@ -64,6 +66,12 @@ class SlurmLauncher : public Launcher {
 
   void review(const RunPlan& plan, bool dry_run) override {
     if (!dry_run) require_slurm();
+    // A job's id means something only within its cluster.
+    if (const std::string named = variable("SLURM_CLUSTERS").value_or("");
+        contains(named, ",") || named == "all") {
+      throw InputError("$SLURM_CLUSTERS names several clusters, and a run needs one",
+                       "set it to one of them");
+    }
     if (silence_ && !dry_run) throw InputError("Slurm does not answer: " + *silence_);
     if (silence_) warn("Slurm does not answer, so the cluster's limits are not known");
     slurm::review(plan, options_, site(), dry_run);
@@ -102,7 +110,7 @@ class SlurmLauncher : public Launcher {
   const Site& site() {
     if (site_) return *site_;
     try {
-      return site_.emplace(read_site());
+      return site_.emplace(read_site(options_));
     } catch (const Unreachable& fault) {
       silence_ = fault.what();
       return site_.emplace();
@@ -151,6 +159,7 @@ Table slurm_queue_states(const RunFolder& folder) {
   const Ledger ledger(folder);
   std::vector<Ticket> tickets = ledger.open_tickets();
   std::erase_if(tickets, [&](const Ticket& ticket) { return folder.job(ticket.job).findings(); });
+  if (!tickets.empty()) ledger.enter_cluster();
   std::optional<Queue> queue;
   std::string silence;
   try {

@@ -27,7 +27,7 @@ size_t Submitter::room(size_t queued) const {
 
 std::optional<Submitter::Sent> Submitter::send(size_t queued) {
   if (backlog_.empty() || !pause_.is_over()) return std::nullopt;
-  if (!site_) site_ = read_site();
+  if (!site_) site_ = read_site(options_);
   const size_t most = room(queued);
   if (most == 0) return std::nullopt;
 
@@ -65,8 +65,8 @@ std::optional<Submitter::Sent> Submitter::send(size_t queued) {
   Answer::Kind& kind = sent.answer.kind;
   // These words stand both for a full quota and for a job that is too big. Only a single job
   // beside an empty queue tells which.
-  if (kind == Answer::Kind::refused && contains(sent.answer.text, "job submit limit") &&
-      queued + sent.tickets.size() > 1) {
+  if (kind == Answer::Kind::refused && sent.answer.hint.empty() &&
+      contains(sent.answer.text, "job submit limit") && queued + sent.tickets.size() > 1) {
     kind = Answer::Kind::full;
   }
   if (kind == Answer::Kind::accepted) {

@@ -65,13 +65,13 @@ std::string render_junit(const std::string& suite, const std::vector<TestCase>& 
   };
   double seconds = 0;
   for (const TestCase& test : cases) seconds += test.seconds;
-  const std::string totals =
-      fmt::format(R"(tests="{}" failures="{}" errors="0" skipped="{}" time="{:.3f}")", cases.size(),
-                  count(TestCase::Status::failed), count(TestCase::Status::skipped), seconds);
+  const std::string totals = fmt::format(R"(tests="{}" failures="{}" errors="0" time="{:.3f}")",
+                                         cases.size(), count(TestCase::Status::failed), seconds);
+  // Jenkins's schema allows "skipped" on a suite, and not on the root.
   std::string xml = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n  <testsuite name=\"{1}\" "
-      "{0}>\n",
-      totals, escape_markup(suite));
+      "{0} skipped=\"{2}\">\n",
+      totals, escape_markup(suite), count(TestCase::Status::skipped));
   if (!properties.empty()) xml += "    <properties>\n";
   for (const auto& [name, value] : properties) {
     xml += fmt::format("      <property name=\"{}\" value=\"{}\"/>\n", escape_markup(name),

@@ -51,8 +51,9 @@ Section timeline_section(const History& history, const Timeline& timeline) {
     const std::string change = change_of(timeline, point);
     table.rows.push_back({{run.id, run.name.value_or(""),
                            replace_all(format_time(run.created).substr(0, 16), "T", " "),
-                           run.environment.get("git_commit").substr(0, kShortCommit), point.batch,
-                           metric.value ? format_value(metric, *metric.value) : "",
+                           run.environment.get("git_commit").substr(0, kShortCommit) +
+                               (run.environment.has("git_changes") ? "+" : ""),
+                           point.batch, metric.value ? format_value(metric, *metric.value) : "",
                            format_interval(metric), format_change(point.change_percent),
                            !metric.value    ? std::string(name_of(point.outcome))
                            : change.empty() ? ""

@@ -192,7 +192,7 @@ Section pivot_section(const Result& result, const Labels& labels, PivotAxes axes
   if (rows.size() * places.size() > kMostPivotCells) {
     throw InputError(
         fmt::format("the pivot table would have {} rows of {} columns", rows.size(), places.size()),
-        "choose fewer --columns, or use --format csv");
+        "choose fewer --columns, or leave out --rows and --columns and use --format csv");
   }
   for (const Trials& row : rows) {
     Names& cells = section.table.rows.emplace_back().cells;

@@ -202,6 +202,18 @@ void describe_fit(const Result& result, View& view) {
   for (Statement& each : inputs_of(result)) view.answer.push_back(std::move(each));
 }
 
+/// A word that cannot be printed as it is, such as one with a tab, takes the form $'…'.
+std::string quote_visibly(const std::string& word) {
+  const std::string one_line = replace_all(word, "\n", "");
+  if (printable(one_line) == one_line) return shell_quote(word);
+  std::string quoted = "$'";
+  for (const unsigned char c : word) {
+    const bool is_plain = c >= ' ' && c <= '~' && c != '\'' && c != '\\';
+    quoted += is_plain ? std::string(1, static_cast<char>(c)) : fmt::format("\\{:03o}", c);
+  }
+  return quoted + "'";
+}
+
 }  // namespace
 
 View view_of(const Result& result, const PivotAxes& axes, bool whole) {
@@ -264,9 +276,9 @@ std::string format_command(const std::vector<std::string>& words, size_t width) 
   std::string text;
   size_t used = 0;
   for (size_t at = 0; at < words.size(); ++at) {
-    std::string piece = shell_quote(words[at]);
+    std::string piece = quote_visibly(words[at]);
     if (piece.starts_with("--") && at + 1 < words.size() && !words[at + 1].starts_with("--")) {
-      piece += ' ' + shell_quote(words[++at]);
+      piece += ' ' + quote_visibly(words[++at]);
     }
     const size_t length = display_width(printable(piece));
     if (used > 0 && used + length + 3 > width) {

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/text.h"
+#include "core/command_line.h"
 #include "core/metric_table.h"
 #include "workload/command/command_start.h"
 
@@ -37,7 +38,7 @@ std::optional<Telemetry> CommandRunner::run(const AttemptContext& context, Attem
   std::string results_file = command.metrics.results_file;
   if (!results_file.empty()) {
     results_file = Path(command.directory) /
-                   replace_all(results_file, "{output_dir}", output_dir_of(context, attempt));
+                   replace_all(results_file, kOutputDir, output_dir_of(context, attempt));
   }
   const std::optional<Stamp> earlier = stamp_of(results_file);
   if (earlier) wait_for_next_tick(*earlier);

@@ -21,14 +21,12 @@ Program program_of(const AttemptContext& context, const Trial& trial, const std:
     return variables.has(name) ? variables.find(name) : variable(name);
   };
 
-  Program program{.words = words_to_run(trial.command.value_or(""), lookup, suite.settings.python),
-                  .variables = {variables.begin(), variables.end()},
-                  .directory = directory_of(*workload.command(), context.job, trial),
-                  .data_limit = suite.settings.memory_limit};
+  Program program{
+      .words = words_to_run(trial.command.value_or(""), lookup, suite.settings.python, output_dir),
+      .variables = {variables.begin(), variables.end()},
+      .directory = directory_of(*workload.command(), context.job, trial),
+      .data_limit = suite.settings.memory_limit};
   if (suite.traits().predicts) program.data_limit.reset();  // The limit is the emulated GPU's.
-  if (!output_dir.empty()) {
-    for (std::string& word : program.words) word = replace_all(word, "{output_dir}", output_dir);
-  }
   return program;
 }
 

@@ -18,6 +18,13 @@ def gpu_has_bf16() -> bool:
     return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
+def gpu_count() -> int:
+    """Starts CUDA. Until then PyTorch counts NVML's cards, of which CUDA shows fewer under MIG."""
+    if not torch.cuda.is_available():
+        return 0
+    return int(torch._C._cuda_getDeviceCount())
+
+
 def open_device(
     kind: str, precision_name: str, index: int = 0, *, runs_kernels: bool = True
 ) -> torch.device:
@@ -32,7 +39,7 @@ def open_device(
             f"PyTorch {torch.__version__} sees no GPU",
             "use --device cpu, or check the driver and CUDA_VISIBLE_DEVICES",
         )
-    if index >= (count := torch.cuda.device_count()):
+    if index >= (count := gpu_count()):
         message = f"PyTorch sees {count} GPUs, and the trial needs more"
         raise WorkerError("unsupported", message, "lower --devices, or check CUDA_VISIBLE_DEVICES")
     torch.cuda.set_device(index)

@@ -8,6 +8,7 @@ import math
 import os
 import re
 from dataclasses import dataclass
+import time
 from pathlib import Path
 from typing import Any
 
@@ -207,13 +208,31 @@ def _download(model_id: str) -> Path:
     import huggingface_hub as hub
 
     try:
-        # Asks once first: without a network, the download would retry for 23 seconds.
-        hub.get_hf_file_metadata(hub.hf_hub_url(model_id, "config.json"))
+        _wait_for_hub(hub.hf_hub_url(model_id, "config.json"))
         return Path(hub.hf_hub_download(model_id, "config.json"))
     except Exception as error:
         with contextlib.suppress(Exception):
             return Path(hub.hf_hub_download(model_id, "config.json", local_files_only=True))
         raise _explain_download(model_id, error) from error
+
+
+def _wait_for_hub(url: str) -> None:
+    """Asks again only if the hub is busy. Without a network, a download would retry for 23 s."""
+    import huggingface_hub as hub
+
+    for pause in (1, 2, 4, 8, None):
+        try:
+            hub.get_hf_file_metadata(url)
+            return
+        except Exception as error:
+            if pause is None or _status_of(error) not in (429, 500, 502, 503, 504):
+                raise
+            time.sleep(pause)
+
+
+def _status_of(error: Exception) -> int | None:
+    responses = (getattr(cause, "response", None) for cause in causes(error))
+    return next((each.status_code for each in responses if each is not None), None)
 
 
 def _explain_download(model_id: str, error: Exception) -> WorkerError:
@@ -222,8 +241,7 @@ def _explain_download(model_id: str, error: Exception) -> WorkerError:
     def refuse(message: str, hint: str) -> WorkerError:
         return WorkerError("input", message, hint)
 
-    responses = (getattr(cause, "response", None) for cause in causes(error))
-    status = next((each.status_code for each in responses if each is not None), None)
+    status = _status_of(error)
     if isinstance(error, hub.HFValidationError):
         return refuse(f'"{model_id}" is neither a model id nor a path that exists', _MODEL_HINT)
     if isinstance(error, hub.GatedRepoError):

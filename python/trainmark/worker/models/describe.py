@@ -7,7 +7,7 @@ from importlib import metadata
 
 import torch
 
-from ..machine.device import gpu_has_bf16
+from ..machine.device import gpu_count, gpu_has_bf16
 from ..machine.driver import missing_kernels, old_driver
 from ..protocol.channel import Channel, Message
 from ..protocol.errors import WorkerError
@@ -84,8 +84,7 @@ def _versions() -> dict[str, str]:
 
 
 def _gpus() -> list[Message]:
-    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    gpus = [torch.cuda.get_device_properties(index) for index in range(count)]
+    gpus = [torch.cuda.get_device_properties(index) for index in range(gpu_count())]
     prefix = "" if torch.version.hip else "GPU-"  # As NVML spells it.
     return [
         {"name": gpu.name, "uuid": f"{prefix}{gpu.uuid}", "memory_bytes": gpu.total_memory}

@@ -11,12 +11,13 @@ from pathlib import Path
 import torch
 
 from ..machine.fork_safety import start_threads
-from ..machine.linux import status_bytes
+from ..machine.linux import available_bytes, status_bytes
 from ..protocol.errors import WorkerError
 from .step import Step, TrainingStep
 from .strategy import Strategy
 
 _MIB = 1 << 20
+_SHARE_OF_HOST = 0.9
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class Peak:
 @contextlib.contextmanager
 def memory_limit(device: torch.device, limit: int | None) -> Iterator[None]:
     """On a CPU it bounds the process's data, libraries included; on a GPU, PyTorch's allocator."""
+    if device.type == "cuda" and torch.cuda.get_device_properties(device).is_integrated:
+        # Its memory is the host's, so a batch too large would freeze the machine and raise nothing.
+        free = int(_SHARE_OF_HOST * available_bytes()) + torch.cuda.memory_reserved(device)
+        limit = min(limit or free, free)
     if limit is None:
         yield
     elif device.type == "cuda":

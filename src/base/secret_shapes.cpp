@@ -1,4 +1,4 @@
-#include "analysis/document/secrets.h"
+#include "base/secret_shapes.h"
 
 #include <algorithm>
 
@@ -29,10 +29,11 @@ std::vector<std::string> words_of(std::string_view name) {
 /// Most names are ruled out by this, without taking them apart.
 bool may_be_telling(std::string_view name) {
   const std::string lower = lowercase(name);
-  for (const std::string_view part : {"token", "key", "pass", "secret", "cred", "auth", "sig"}) {
+  for (const std::string_view part :
+       {"token", "key", "pass", "secret", "cred", "auth", "sig", "pw", "cookie", "webhook"}) {
     if (contains(lower, part)) return true;
   }
-  return lower.ends_with("_pwd") || lower.ends_with("_pat");
+  return lower.ends_with("_pat");
 }
 
 bool is_reference(std::string_view value) {
@@ -43,16 +44,51 @@ bool is_reference(std::string_view value) {
 }
 
 bool has_token_prefix(std::string_view word) {
-  for (const std::string_view prefix : {"hf_", "ghp_", "gho_", "ghs_", "ghu_", "AKIA", "ASIA"}) {
+  for (const std::string_view prefix :
+       {"hf_", "ghp_", "gho_", "ghs_", "ghu_", "ghr_", "AKIA", "ASIA", "api_org_", "gsk_", "npm_",
+        "sk_live_", "sk_test_"}) {
     if (!word.starts_with(prefix)) continue;
     const std::string_view rest = word.substr(prefix.size());
     return rest.size() >= 16 && std::all_of(rest.begin(), rest.end(), is_alphanumeric);
   }
   for (const std::string_view prefix :
-       {"github_pat_", "glpat-", "sk-", "xoxb-", "xoxp-", "wandb_v1_", "pypi-AgE"}) {
+       {"github_pat_", "glpat-", "sk-", "xoxb-", "xoxp-", "wandb_v1_", "pypi-AgE", "AIza", "xai-",
+        "nvapi-", "dckr_pat_", "xoxa-"}) {
     if (word.starts_with(prefix)) return word.size() >= prefix.size() + 20;
   }
   return false;
+}
+
+/// Long, and of letters and digits both, as no word, number or file name is.
+bool looks_random(std::string_view value) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  const auto is_in_key = [](char c) { return is_in_name(c) || c == '+' || c == '='; };
+  const auto digits = static_cast<size_t>(std::ranges::count_if(value, is_digit));
+  return value.size() >= 20 && digits >= 3 && digits < value.size() &&
+         std::ranges::count(value, '_') < 3 && std::ranges::all_of(value, is_in_key);
+}
+
+/// The JSON web token or the private key that `rest` starts with, if it does.
+std::string_view long_secret_at(std::string_view rest) {
+  if (rest.starts_with("eyJ")) {
+    const auto* end = std::ranges::find_if(rest, [](char c) { return !is_in_name(c) && c != '.'; });
+    const std::string_view token(rest.begin(), end);
+    return token.size() >= 30 && std::ranges::count(token, '.') >= 2 ? token : std::string_view();
+  }
+  const bool is_key =
+      rest.starts_with("-----BEGIN ") && contains(rest.substr(0, 40), "PRIVATE KEY");
+  return is_key ? rest.substr(0, rest.find("-----END")) : std::string_view();
+}
+
+/// The secret after a word that is no name of one: "wandb login KEY", "curl -u NAME:PASSWORD".
+std::string_view secret_of_login(std::string_view word, std::string_view rest) {
+  if (!rest.starts_with(' ')) return {};
+  rest.remove_prefix(1);
+  const std::string_view value = rest.substr(0, rest.find_first_of(kSpaceOrQuote));
+  if (word == "login") return looks_random(value) ? value : std::string_view();
+  const size_t colon = value.find(':');
+  const std::string_view password = colon == kEnd ? "" : value.substr(colon + 1);
+  return is_secret("password", password) ? password : std::string_view();
 }
 
 /// The password, or the lone token, before the "@" of a URL. `rest` follows the "://".
@@ -63,7 +99,8 @@ std::string_view secret_of_url(std::string_view rest) {
   const std::string_view user = authority.substr(0, at);
   const size_t colon = user.find(':');
   const std::string_view secret = colon == kEnd ? user : user.substr(colon + 1);
-  if ((colon == kEnd && user.size() < 16) || is_reference(secret) || secret == kRedacted) return {};
+  if ((colon == kEnd && user.size() < 16) || is_reference(secret) || secret.starts_with(kRedacted))
+    return {};
   return secret;
 }
 
@@ -121,8 +158,15 @@ std::vector<std::string_view> scan(std::string_view text, bool by_name) {
       secret = secret_of_url(text.substr(end + 3));
     } else if (word.size() >= 19 && has_token_prefix(word)) {
       secret = word;
-    } else if (by_name && word.size() >= 3) {
-      secret = secret_after(text, start, end);
+    } else if (word.starts_with("eyJ") || word == "-----BEGIN") {
+      secret = long_secret_at(text.substr(start));
+    } else if (by_name) {
+      const bool may_log_in =
+          word == "login" ||
+          (is_among(word, {"-u", "--user"}) &&
+           contains(text.substr(start - std::min<size_t>(start, 200), 200), "curl "));
+      if (may_log_in) secret = secret_of_login(word, text.substr(end));
+      if (secret.empty() && word.size() >= 3) secret = secret_after(text, start, end);
     }
     if (!secret.empty()) found.push_back(secret);
     start = secret.empty() ? end + 1 : secret.data() + secret.size() - text.data();
@@ -152,14 +196,19 @@ bool is_secret(std::string_view name, std::string_view value) {
                                                    "per", "first", "next", "placeholder"});
     return !of_a_vocabulary;
   }
+  const auto is_telling = [](const std::string& word) {
+    return is_among(word, {"key", "token", "secret", "password"});
+  };
+  if (std::ranges::any_of(words, is_telling) && looks_random(value)) return true;
   if (last == "key") {
     return is_among(before, {"api", "access", "secret", "private", "auth", "account", "license",
                              "wandb", "openai", "hf", "encryption", "subscription"});
   }
-  if (is_among(last, {"pass", "pwd", "pat"})) {
+  if (is_among(last, {"pw", "pwd"}) && words.size() == 1) return !value.starts_with('/');
+  if (is_among(last, {"pass", "pw", "pwd", "pat"})) {
     return !before.empty() && !is_among(before, {"forward", "backward", "single", "first"});
   }
-  return is_among(last, {"credential", "credentials", "auth"}) ||
+  return is_among(last, {"credential", "credentials", "auth", "cookie", "webhook"}) ||
          (is_among(last, {"sig", "signature"}) && value.size() >= 16);
 }
 

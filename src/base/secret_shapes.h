@@ -1,5 +1,7 @@
 #pragma once
 
+// How a secret is known by its looks, or by the name before it.
+
 #include <string>
 #include <string_view>
 #include <vector>
