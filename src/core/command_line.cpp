@@ -69,7 +69,7 @@ Gapped take_values_out(std::string_view command, const VariableLookup& lookup,
   const std::string text = expand_variables(
       replace_all(std::string(command), {&kGap, 1}, ""), [&](const std::string& name) {
         const std::optional<std::string> value = lookup(name);
-        if (value) variables.push_back({*value, name});
+        if (value) variables.push_back({value->substr(0, value->find(kGap)), name});
         return value ? std::optional(std::string{kGap}) : std::nullopt;
       });
   auto variable = variables.begin();

@@ -130,5 +130,19 @@ TEST(Redaction, ASecretIsKnownByItsValueWhereNothingElseGivesItAway) {
   EXPECT_TRUE(holds_redaction(result.suite));
 }
 
+TEST(Redaction, KnowsLoginsWebTokensKeysAndRandomValuesUnderTellingNames) {
+  const std::string key = "0123456789abcdef0123456789abcdef";
+  const Properties cases{{"wandb login " + key, "wandb login [redacted]"},
+                         {"curl -s -u me:sesame x", "curl -s -u me:[redacted] x"},
+                         {"MISTRAL_KEY=" + key, "MISTRAL_KEY=[redacted]"},
+                         {"HF_TOKEN_READ=" + key, "HF_TOKEN_READ=[redacted]"},
+                         {"as eyJhbGciOiJub25lIn0.eyJhIjoxfQ.c2ln x", "as [redacted] x"},
+                         {"-----BEGIN PRIVATE KEY-----\nAAAA\n-----END", "[redacted]-----END"}};
+  for (const auto& [text, clean] : cases) EXPECT_THAT(redacted({text}), ElementsAre(clean));
+  for (const char* text : {"python -u a.py:main", "--sort_key eval_top1_at_1000_steps"}) {
+    EXPECT_THAT(redacted({text}), ElementsAre(text));
+  }
+}
+
 }  // namespace
 }  // namespace trainmark

@@ -39,5 +39,42 @@ TEST(CommandLine, VariablesAreExpandedOnceAndUnsetOnesStay) {
   EXPECT_EQ(expand_variables("$A ${A}b $Ab $1 $ ${A", lookup), "$A! $A!b $Ab $1 $ ${A");
 }
 
+std::vector<std::string> words_with(const char* command, const std::string& value) {
+  return expanded_words(
+      command, [&](const std::string&) { return std::optional(value); }, value);
+}
+
+TEST(CommandLine, AValueStaysAsItIsWhereverItStands) {
+  using Words = std::vector<std::string>;
+  std::mt19937 random(1);
+  const std::string_view alphabet = "a '\"\\$`\n*;{";
+  for (int round = 0; round < 500; ++round) {
+    std::string value;
+    for (size_t length = 1 + random() % 6; length > 0; --length) {
+      value += alphabet[random() % alphabet.size()];
+    }
+    EXPECT_EQ(words_with(R"(t "$A" '$A' --a=$A {output_dir})", value),
+              (Words{"t", value, value, "--a=" + value, value}));
+    for (const char* command :
+         {"sh -c 't {output_dir}'", R"(bash -e -lc 't "$A"')", R"(sh -c "t '$A'")"}) {
+      EXPECT_EQ(split_words(words_with(command, value).back()), (Words{"t", value})) << command;
+    }
+  }
+}
+
+TEST(CommandLine, OnlyABareVariableWithSeveralWordsIsSplit) {
+  using Words = std::vector<std::string>;
+  EXPECT_EQ(words_with("t $A", "--name 'a b'"), (Words{"t", "--name", "a b"}));
+  EXPECT_EQ(words_with("t $A", ""), Words{"t"});
+  for (const char* value : {R"({"a": 1})", "it's mine", R"(a"b")"}) {
+    EXPECT_EQ(words_with("t $A", value), (Words{"t", value}));
+  }
+  const auto lookup = [](const std::string& name) {
+    return std::optional<std::string>(name == "A" ? "a b" : "-a b");
+  };
+  EXPECT_EQ(splitting_warnings("t $A $B \"$A\"", lookup),
+            Words{"$A has spaces, so it gives several words; \"$A\" gives one"});
+}
+
 }  // namespace
 }  // namespace trainmark

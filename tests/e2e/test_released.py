@@ -10,8 +10,9 @@ import pytest
 from driver import ROOT, value
 
 RELEASED = ROOT / "tests/e2e/released"
-DOCUMENTS = sorted(RELEASED.glob("format-*/*.json"))
+DOCUMENTS = sorted(RELEASED.glob("format-1*/*.json"))
 FIRST = RELEASED / "format-1"
+SECOND = RELEASED / "format-2"
 INTERRUPTED = RELEASED / "format-1-interrupted"
 
 # Cells that stand side by side in a row of each run's table: its document's figures, rounded.
@@ -124,7 +125,8 @@ def test_csv_has_each_outcome_parameter_and_metric_in_full(document, report):
 def test_junit_has_a_test_for_each_trial_with_its_figures(document, report):
     root = ElementTree.fromstring(report("junit"))
     *counts, line = JUNIT[name_of(document)]
-    assert [int(root.get(key)) for key in ("tests", "failures", "skipped")] == counts
+    assert [int(root[0].get(key)) for key in ("tests", "failures", "skipped")] == counts
+    assert set(root.attrib) == {"tests", "failures", "errors", "time"}  # All that Jenkins allows.
     names = [trial["name"] for trial in stored(document)["trials"]]
     assert [test.get("name") for test in root.iter("testcase")] == names
     assert line in root.findtext(".//system-out").splitlines()
@@ -222,3 +224,19 @@ def test_a_newer_axis_marks_the_store_only_off_its_default_and_labels_older_tria
     rows = list(csv.DictReader(merged.splitlines()))
     assert [row["clip"] for row in rows] == ["off"] * 4 + ["1"]
     assert rows[-1]["parameter.loss"] == "default" and float(rows[-1]["loss"]) > 0
+
+
+@pytest.mark.parametrize("name", ["profile", "plan", "script-fit", "refs", "bisect", "repeats"])
+def test_the_second_format_opens_whole(trainmark, name):
+    copy_store(SECOND, trainmark)
+    document = SECOND / f"{name}.json"
+    for run in (document, name):
+        assert is_within(stored(document), trainmark.json("report", run))
+        for form in ("table", "md", "csv", "junit", "html"):
+            assert trainmark("report", run, "--format", form).stdout
+
+
+def test_an_open_run_of_the_second_format_goes_on(trainmark):
+    copy_store(SECOND, trainmark)
+    trials = trainmark.json("resume", "repeats")["trials"]
+    assert [(value(t, "speed"), t["metrics"]["speed"]["n"]) for t in trials] == [(1, 2), (2, 2)]

@@ -57,3 +57,8 @@ def test_a_file_named_like_a_run_does_not_hide_the_run(trainmark):
     trainmark("sweep", "--base-cmd", "echo 5", "--metric", "x=(.)")
     (trainmark.folder / "last").touch()
     assert trainmark.json("rerun", "last")["run"]["id"] == "2"
+
+
+def test_a_bisection_that_is_killed_loses_and_leaves_nothing(trainmark):
+    printed = trainmark.python(ROOT / "bench/kill_scripts.py", "bisect", "--rounds", 3)
+    assert "nothing was lost or left" in printed

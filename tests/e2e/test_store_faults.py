@@ -1,12 +1,14 @@
 """A store that is full, read-only, locked, damaged or newer loses no finished result."""
 
+import os
+import resource
 import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
 
 import pytest
-from driver import value
+from driver import value, wait_until
 
 SWEEP = ("sweep", "--base-cmd", "echo speed 5", "--metric", r"speed=speed (\d+)")
 
@@ -109,3 +111,98 @@ def test_several_runs_share_a_store(trainmark):
     processes = [trainmark.start(*SWEEP, "--repeat", 5) for _ in range(6)]
     assert [p.communicate() and p.returncode for p in processes] == [0] * 6
     assert [run["ok_attempts"] for run in trainmark.json("list")["runs"]] == [5] * 6
+
+
+def with_calls_replaced(folder, source):
+    """Variables under which the C library behaves as it does on a network file system."""
+    (folder / "calls.c").write_text("#include <errno.h>\n" + source)
+    subprocess.run(["cc", "-shared", "-fPIC", "calls.c", "-o", "calls.so"], cwd=folder, check=True)
+    return {"LD_PRELOAD": str(folder / "calls.so")}
+
+
+def test_without_locks_a_run_still_has_one_owner_and_can_be_cancelled(trainmark):
+    variables = with_calls_replaced(trainmark.folder, "int flock() { errno = ENOLCK; return -1; }")
+    engine = trainmark.start("sweep", "--base-cmd", "sh -c 'touch began; sleep 600'", env=variables)
+    wait_until((trainmark.folder / "began").exists)
+    assert "another trainmark" in trainmark("remove", 1, env=variables, status=2).stderr
+    trainmark("cancel", 1, env=variables)
+    engine.communicate(timeout=60)
+    assert engine.returncode == 143
+    trainmark("remove", 1, env=variables)
+
+
+def test_a_write_that_fails_only_at_its_close_leaves_the_old_file(trainmark):
+    source = """
+        #include <fcntl.h>
+        #include <sys/syscall.h>
+        long syscall(long, ...);
+        int close(int fd) {
+          int wrote = (fcntl(fd, F_GETFL) & O_ACCMODE) == O_WRONLY;
+          syscall(SYS_close, fd);
+          if (wrote) errno = EDQUOT;
+          return -wrote;
+        }"""
+    trainmark(*SWEEP)
+    (trainmark.folder / "base.json").write_text("old")
+    variables = with_calls_replaced(trainmark.folder, source)
+    assert (
+        "quota" in trainmark("report", 1, "--output", "base.json", env=variables, status=1).stderr
+    )
+    assert [file.read_text() for file in trainmark.folder.glob("base.json*")] == ["old"]
+
+
+def test_a_run_that_cannot_be_read_is_never_taken_for_absent(trainmark):
+    for _ in range(2):
+        trainmark(*SWEEP, "--name", "night")
+    run = trainmark.folder / ".trainmark/runs/2"
+    shutil.rmtree(run)
+    run.symlink_to("2")  # A loop, which not even root can read.
+    assert "runs/2" in trainmark("compare", 1, "last", status=1).stderr
+    assert "run 2 cannot be read" in trainmark("report", "night", status=2).stderr
+    trainmark("remove", "last", status=1)
+    assert speeds(trainmark.json("report", 1)) == [5]
+
+
+def test_remove_frees_a_disk_that_takes_no_byte_and_keeps_the_id_taken(trainmark):
+    trainmark(*SWEEP)
+    trainmark("remove", 1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
+    assert not list(trainmark.folder.glob(".trainmark/**/*.log"))
+    assert trainmark.json(*SWEEP)["run"]["id"] == "2"
+    assert [run["id"] for run in trainmark.json("list")["runs"]] == ["2"]
+    trainmark("remove", 2)
+    assert not list(trainmark.folder.glob(".trainmark/runs/*"))
+
+
+def test_imports_beside_each_other_add_one_run(trainmark):
+    trainmark(*SWEEP, "--repeat", 30, "--store", "other", "--output", "a.json")
+    processes = [trainmark.start("import", "a.json") for _ in range(6)]
+    assert [p.communicate() and p.returncode for p in processes] == [0] * 6
+    assert [run["ok_attempts"] for run in trainmark.json("list")["runs"]] == [30]
+
+
+@pytest.mark.parametrize("loss", ["content", "file", "folder"])
+def test_resume_makes_again_what_a_power_cut_has_lost(trainmark, loss):
+    trainmark(*SWEEP, "--variations", "a|b|c")
+    result = trainmark.folder / ".trainmark/runs/1/jobs/0/0000002/attempt.json"
+    result.write_text("")
+    if loss == "file":
+        result.unlink()
+    if loss == "folder":
+        shutil.rmtree(result.parent)
+    assert [len(t["attempts"]) for t in trainmark.json("resume", 1)["trials"]] == [1, 1, 1]
+    assert "damaged" not in trainmark("report", 1).stderr
+
+
+@pytest.mark.parametrize("damage", ["page", "table"])
+def test_list_repairs_any_part_of_the_index_and_a_group_can_write_it(trainmark, damage):
+    trainmark(*SWEEP)
+    file = trainmark.folder / ".trainmark/index.sqlite"
+    with closing(sqlite3.connect(file)) as index:
+        if damage == "table":
+            index.execute("DROP TABLE metrics")
+    if damage == "page":
+        file.write_bytes(file.read_bytes()[:-4096] + bytes(4096))
+    trainmark("list", preexec_fn=lambda: os.umask(0o002))
+    with closing(sqlite3.connect(file)) as index:
+        assert index.execute("SELECT value FROM metrics WHERE name = 'speed'").fetchall() == [(5,)]
+    assert file.stat().st_mode & 0o777 == 0o664

@@ -357,8 +357,8 @@ TEST(Csv, IsReadAsSpreadsheetsSaveIt) {
 }
 
 TEST(Csv, RefusesWhatIsAmbiguous) {
-  EXPECT_THAT(from_file("r.csv", "rate;loss\n1,234;0,5\n", "rate").reason.cause,
-              HasSubstr("r.csv:2: \"1,234\" is ambiguous beside decimal commas"));
+  EXPECT_THAT(from_file("r.csv", "rate;loss\n1.234;0,5\n", "rate").reason.cause,
+              HasSubstr("r.csv:2: \"1.234\" is ambiguous beside decimal commas"));
   for (const std::string cell : {"about 5", "5 ms", "５", "12 34"}) {
     EXPECT_THAT(from_file("r.csv", "a,rate\n1,4\n2," + cell, "rate").reason.cause,
                 HasSubstr("r.csv:3: \"" + cell + "\" is not a number"));
@@ -368,7 +368,7 @@ TEST(Csv, RefusesWhatIsAmbiguous) {
   EXPECT_THAT(from_file("r.csv", "a;rate\n1;1.234\n2;987", "rate").reason.cause,
               HasSubstr("ambiguous"));
   EXPECT_THAT(from_file("r.csv", "a,rate\n1,9\nrate,a\n9,2", "rate").reason.cause,
-              HasSubstr("another order"));
+              HasSubstr("r.csv:3: the headings change"));
   EXPECT_THAT(from_file("r.csv", "rate,rate\n1,2\n", "rate").reason.cause,
               HasSubstr("two columns"));
   EXPECT_THAT(from_file("r.csv", "rate\n1,5\n2,5\n", "rate").reason.cause, HasSubstr("headings"));
@@ -376,6 +376,34 @@ TEST(Csv, RefusesWhatIsAmbiguous) {
               HasSubstr("3 cells"));
   EXPECT_THAT(from_file("r.csv", "a,rate\n\"1,2\n", "rate").reason.cause,
               HasSubstr("never closed"));
+}
+
+TEST(Csv, TakesACommaForDecimalsWhereTheFileHasNoOtherKind) {
+  EXPECT_EQ(value(from_file("r.csv", "rate;loss\n1,234;0,5\n", "rate"), "x"), 1.234);
+}
+
+TEST(Csv, RefusesRowsThatMayBelongUnderOtherHeadings) {
+  const Properties cases{
+      {"n,rate,loss\n1,10,2\n1,3\n2,10,2\n", "r.csv:3: this row has fewer cells"},
+      {"n,loss,rate\n1,2,10\nepoch,top1,top5\n1,0.5,0.7\n", "r.csv:3: the headings change"},
+      {"n,rate\n1,10\nn,rate,lr\n2,5,1\n3,5,1\n", "r.csv:3: the headings change"}};
+  for (const auto& [text, cause] : cases) {
+    EXPECT_THAT(from_file("r.csv", text, "rate").reason.cause, HasSubstr(cause));
+  }
+  for (const char* text :
+       {"n,rate,\n1,10\n2,10\n3,10,\n", "n,rate,loss\n1,10,2\n2,10,2\nsaved\n"}) {
+    EXPECT_EQ(value(from_file("r.csv", text, "rate"), "x"), 10) << text;
+  }
+}
+
+TEST(Csv, LeavesOutSummariesAndSaysSo) {
+  for (const char* text : {"n,rate\n1,10\n2,10\nTotal,20\n", "n,rate\n1,10\n2,10\n,20\n",
+                           "n,rate\n1,10\n2,10\nSumme,20\n", "run,rate\na,10\nb,10\nstd,0\n"}) {
+    const Attempt attempt = from_file("r.csv", text, "rate");
+    EXPECT_EQ(value(attempt, "x"), 10) << text;
+    EXPECT_THAT(attempt.warnings.at(0).cause, HasSubstr("r.csv:4: rate leaves out 1 row"));
+  }
+  EXPECT_EQ(value(from_file("r.csv", "of,rate\nmean,10\n", "rate"), "x"), 10);
 }
 
 }  // namespace

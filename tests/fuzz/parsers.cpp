@@ -21,6 +21,7 @@
 #include "frontend/model/shared_describe.h"
 #include "frontend/sweep/sweep_suite.h"
 #include "interop/import_files.h"
+#include "interop/optimum/hydra_values.h"
 #include "interop/optimum/optimum_suite.h"
 #include "launch/slurm/client.h"
 #include "launch/slurm/options.h"
@@ -137,6 +138,14 @@ void words(std::string_view bytes) {
     return make_sweep_suite(
         {.base_cmd = text, .variations = {line}, .target_metric_key = "k", .directory = "/"},
         warnings);
+  });
+  may_refuse([&] {
+    return expanded_words(
+        text, [&](const std::string&) { return std::optional(line); }, line);
+  });
+  may_refuse([&] {
+    for (const std::string& value : expand_values(text, {line}))
+      static_cast<void>(read_value(value, {}));
   });
   may_refuse([&] { return read_duration("flag", text); });
   may_refuse([&] { return read_size("flag", text); });

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "base/text.h"
 #include "frontend/model/shared_describe.h"
 #include "interop/optimum/optimum_suite.h"
 
@@ -151,6 +152,50 @@ TEST_F(Optimum, AContextThatOneJobCannotHaveLeavesTheOthers) {
   });
   EXPECT_EQ(suite.trials.at(0).verdict, Outcome::planned);
   EXPECT_THAT(suite.trials.at(1).reason.cause, HasSubstr("longer than the 32"));
+}
+
+TEST(HydraValues, AreWhatHydrasGrammarGives) {
+  const Properties cases{{"range(0,1,0.25)", "0.0|0.25|0.5|0.75"},
+                         {"range(3,-1,-2)", "3|1"},
+                         {"range(start=1, stop=3)", "1|2"},
+                         {"int(range(0.0,2.0))", "0|1"},
+                         {"sort(10,9,reverse=true)", "10|9"},
+                         {"sort([3,1])", "[1,3]"},
+                         {"tag(log,choice(a,b))", "a|b"},
+                         {"float(1),str(1),bool(0)", "1.0|'1'|false"},
+                         {"glob(*,exclude=[b*])", "a|c"},
+                         {R"(a\,b,'c,d',[e,f],g(h))", R"(a\,b|'c,d'|[e,f]|g(h))"}};
+  for (const auto& [typed, values] : cases) {
+    EXPECT_EQ(join(expand_values(typed, {"c", "big", "a"}), "|"), values);
+  }
+  EXPECT_EQ(read_value(R"(a\,b\ c)", {}).text(), "a,b c");
+  EXPECT_EQ(read_value(R"('it\'s')", {}).text(), "it's");
+  EXPECT_EQ(read_value("{a:{b:x:y}}", {})["a"]["b"].text(), "x:y");
+  for (const char* wrong : {"interval(0,1)", "range(1,1)", "range(0,9,0)", "int(a)", "'a"}) {
+    EXPECT_THROW(static_cast<void>(expand_values(wrong, {})), InputError) << wrong;
+  }
+}
+
+TEST_F(Optimum, AnAppendedGroupWinsAndADeletedOneIsGone) {
+  write("study/half.yaml",
+        "# @package _global_\ndefaults: [{override /launcher: torchrun}]\nbackend: {model: bert}");
+  write("more/sizes/big.yaml", "size: 9");
+  EXPECT_EQ(axis("model", {"+study=half"}), "bert");
+  EXPECT_EQ(axis("devices", {"+study=half"}), "2");
+  const Path file = write("main.yaml", "defaults: [base, {more/sizes: big}]");
+  EXPECT_TRUE(is_override("~more/sizes"));
+  EXPECT_FALSE(HydraJobs(file, {"~more/sizes"}, false).config(0).has("more.sizes.size"));
+  EXPECT_THAT(refusal("defaults: [base]", {"~backend.model=bert"}), HasSubstr("is gpt2"));
+}
+
+TEST_F(Optimum, AKeyWithoutEffectInAJobDoesNotStopIt) {
+  const std::string mode = "backend.torch_compile_config.mode=max-autotune";
+  EXPECT_EQ(axis("model", {mode, "backend.peft_config.use_rslora=true"}), "gpt2");
+  EXPECT_THAT(axis("model", {mode, "backend.torch_compile=true"}), HasSubstr(mode));
+  EXPECT_EQ(axis("model", {"scenario=inference", "scenario.call_kwargs.steps=4"}), "gpt2");
+  EXPECT_THAT(axis("model", {"backend=llama_cpp", "backend.filename=a"}),
+              HasSubstr("only PyTorch"));
+  EXPECT_EQ(expand({}).trials.at(0).name, "base");
 }
 
 }  // namespace

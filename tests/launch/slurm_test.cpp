@@ -6,6 +6,8 @@
 
 #include "launch/slurm/division.h"
 #include "launch/slurm/job_state.h"
+#include "launch/slurm/ledger.h"
+#include "launch/slurm/remote_inventory.h"
 #include "launch/slurm/script.h"
 #include "launch/slurm/slurm_placement.h"
 
@@ -200,6 +202,76 @@ TEST_F(SlurmVariables, TellACommandItsGpusAndItsOwnSrunTheJobsCpus) {
   EXPECT_EQ(given("srun -n 2 ./train").get("SLURM_EXPORT_ENV"), "ALL");
   // It would confine mpirun's daemon, and all ranks under it, to one task's CPUs.
   EXPECT_FALSE(given("mpirun -np 2 ./train").has("SRUN_CPUS_PER_TASK"));
+}
+
+std::vector<std::string> asked_for(const char* sbatch, const Site& site = two_partitions()) {
+  Suite suite = model_on({"2"});
+  const Options options = read_options({{"sbatch", sbatch}});
+  const Job job = divide(suite, options, site).at(0);
+  return resource_options(request_of(suite, job, options, site), options);
+}
+
+TEST(SlurmSites, TheUsersLaterOptionsWinAndOtherResourcesStandBesideOurGpus) {
+  using testing::Not;
+  using testing::StartsWith;
+  const auto memory = asked_for("--mem-per-gpu=32G --mem 64G");
+  EXPECT_THAT(memory, Contains("--mem=64G"));
+  EXPECT_THAT(memory, Not(Contains("--mem-per-gpu=32G")));
+  EXPECT_THAT(asked_for("--gres=tmp:9 --gres tmp:50"), Contains("--gres=gpu:2,tmp:50"));
+  EXPECT_THAT(asked_for("--gres=gpu:t4:1"), Contains("--gres=gpu:t4:1"));
+  EXPECT_THAT(asked_for("--gpus=2"), Not(Contains(StartsWith("--gres"))));
+  EXPECT_THAT(asked_for("", parse_site("gh*|1:00:00|72|9|(null)", "")),
+              Not(Contains(StartsWith("--gres"))));
+}
+
+TEST(SlurmSites, TypesFromBeforeAmpereHaveNoBf16) {
+  const auto has_bf16 = [](const char* type) {
+    return remote_inventory({.python = "absent"}, read_options({{"gpu-type", type}}), {}, {}).bf16;
+  };
+  for (const char* type : {"volta", "P100", "quadro_rtx_6000", "2080ti"})
+    EXPECT_FALSE(has_bf16(type)) << type;
+  for (const char* type : {"a6000", "rtx_6000_ada", "rtx4090", "h100"})
+    EXPECT_TRUE(has_bf16(type)) << type;
+}
+
+TEST_F(SlurmVariables, SlurmIsAskedWhereItsFilterSendsAJobWithAGpu) {
+  stand_in("sinfo", "echo 'cpu*|1:00:00|32|4|(null)'; echo 'big|1:00:00|32+|4|gpu:4'");
+  stand_in("scontrol", "");
+  stand_in(
+      "sbatch",
+      "echo 'sbatch: Job 7 to start at 9 using 1 processors on nodes g1 in partition big' >&2");
+  EXPECT_THAT(asked_for("", read_site({})), Contains("--gres=gpu:2"));
+}
+
+TEST_F(SlurmVariables, AnExitStatusIsReadInBothOfItsForms) {
+  stand_in("squeue",
+           "echo 'CLUSTER: a'; for c in 32512 127:0 0:9; do echo \"7|n|FAILED|$c|0|n1|x\"; done");
+  std::vector<int> codes;
+  for (const Entry& entry : read_queue(0, {"n"})) codes.push_back(entry.exit.code);
+  EXPECT_THAT(codes, ElementsAre(127, 127, 137));
+}
+
+TEST_F(SlurmVariables, ALimitOnOwnJobsIsARefusalWhereThereAreNone) {
+  stand_in("sbatch", "echo AssocMaxSubmitJobLimit >&2; exit 1");
+  stand_in("squeue", "echo 5");
+  EXPECT_EQ(submit({}).kind, Answer::Kind::full);
+  stand_in("squeue", "");
+  EXPECT_THAT(submit({}).hint, HasSubstr("--account"));
+}
+
+TEST_F(SlurmVariables, ARunIsFollowedOnTheClusterThatItBeganOn) {
+  const TemporaryFolder run;
+  const Ledger ledger{RunFolder(run.path())};
+  make_folder(ledger.folder());
+  set("SLURM_CLUSTERS", std::nullopt);
+  stand_in("scontrol", "echo 'ClusterName = north'");
+  ledger.note_cluster();
+  set("SLURM_CLUSTERS", "south");
+  ledger.enter_cluster();
+  EXPECT_EQ(variable("SLURM_CLUSTERS"), std::nullopt);
+  stand_in("scontrol", "echo 'ClusterName = south'");
+  ledger.enter_cluster();
+  EXPECT_EQ(variable("SLURM_CLUSTERS"), "north");
 }
 
 }  // namespace

@@ -446,5 +446,59 @@ TEST_F(Amd, SlotsGetDisjointDevicesAndTheEnvironmentNamesThem) {
   EXPECT_EQ(environment.get("interconnect"), "xGMI");
 }
 
+TEST_F(Nvidia, ACommandThatLeavesItsGpuIsFollowedAndWarnedOf) {
+  set("CUDA_VISIBLE_DEVICES", "1");
+  GpuWatch watch(driver(), {}, false);
+  runs("0", kOurs, kGiB);
+  watch.sample({kOurs});
+  const Telemetry telemetry = finish(watch);
+  EXPECT_EQ(telemetry.peak_memory, gibibytes(1));
+  EXPECT_THAT(telemetry.warnings, ElementsAre(says(NoticeCode::other_gpu, "it ran on GPU 0")));
+}
+
+TEST_F(Nvidia, AGb10HasTheHostsMemory) {
+  tell("0", "name", "NVIDIA GB10");
+  std::filesystem::remove(root() / "nvml/0/total");
+  put("proc/meminfo", "MemTotal: 125829120 kB");
+  EXPECT_EQ(driver().gpus.at(0).memory, gibibytes(120));
+}
+
+TEST_F(Amd, WithoutTheComputeDeviceThereIsNoGpu) {
+  std::filesystem::remove(root() / "dev/kfd");
+  EXPECT_TRUE(open_amdgpu()->gpus.empty());
+  EXPECT_THAT(open_amdgpu()->fault, HasSubstr("/dev/kfd"));
+}
+
+TEST_F(Amd, AnApuHasTheMemoryThatRocmGivesIt) {
+  put(device(0) + "mem_info_vram_total", kGiB / 2);
+  put(node(0) + "mem_banks/0/properties", fmt::format("heap_type 1\nsize_in_bytes {}", 96 * kGiB));
+  EXPECT_EQ(measure(1).capacity, gibibytes(96));
+}
+
+TEST_F(Amd, EqualPartitionsHaveOneNameAndTheirOwnMemory) {
+  for (int die = 0; die < 4; ++die) {
+    put(node(die) + "properties",
+        fmt::format("simd_count 304\nsimd_per_cu 4\ndevice_id 29857\ndrm_render_minor {}",
+                    128 + die));
+    put(node(die) + "mem_banks/0/properties",
+        fmt::format("heap_type 1\nsize_in_bytes {}", 48 * kGiB));
+  }
+  const Telemetry telemetry = measure(4);
+  EXPECT_EQ(telemetry.hardware, "AMD Instinct MI300X partition of 76 CUs");
+  EXPECT_EQ(telemetry.capacity, gibibytes(48));
+  EXPECT_FALSE(telemetry.peak_flops);
+}
+
+TEST_F(Amd, DiesArePairedByTheirLinksInAnyOrder) {
+  for (int die = 0; die < 4; ++die) {
+    put(node(die) + "io_links/1/properties",
+        fmt::format("type 11\nnode_to {}\nmax_bandwidth 200000", 12 - die));
+  }
+  std::vector<size_t> cards;
+  const auto driver = open_amdgpu();
+  for (const Gpu& gpu : driver->gpus) cards.push_back(gpu.card);
+  EXPECT_THAT(cards, ElementsAre(0, 1, 1, 0));
+}
+
 }  // namespace
 }  // namespace trainmark

@@ -216,7 +216,7 @@ TEST(Report, JunitFailsExactlyWhatFailsTheRun) {
   runs.ok(flaky, 1);
   runs.fail(flaky, Outcome::timeout, "too slow");
   EXPECT_THAT(render_report(runs.result(), {Format::junit}),
-              AllOf(HasSubstr(R"(tests="9" failures="1" errors="0" skipped="2")"),
+              AllOf(HasSubstr(R"(tests="9" failures="1" errors="0" time="0.000" skipped="2")"),
                     HasSubstr(R"(<failure type="timeout" message="timeout: too slow">)")));
 }
 
