@@ -32,7 +32,8 @@ void Secrets::learn(std::string_view text, Reliance reliance, std::string_view n
   for (const std::string_view secret : secrets_in(text, reliance, name)) {
     // Logs are cleaned a line at a time, and a key has several.
     for (const std::string& line : split_list(secret, '\n')) {
-      if (line.size() < kShortestKnown || contains(kRedacted, line)) continue;
+      if (line.size() < kShortestKnown || contains(kRedacted, line) || line.starts_with("-----"))
+        continue;
       if (known_.size() < kMostKnown) known_.insert(line);
     }
   }

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from dataclasses import replace
 
 import pytest
@@ -12,7 +13,7 @@ METRIC = ("--metric", "speed=speed ([0-9.]+)")
 
 # Tells the stand-in driver that it holds 3 GiB of its first visible GPU, as CUDA would.
 TRAIN = """\
-gpu=$(echo "${CUDA_VISIBLE_DEVICES:-0}" | sed 's/^GPU-\\(.\\).*/\\1/')
+gpu=${CUDA_VISIBLE_DEVICES:-0}
 echo "$gpu" >> used
 echo "${AS_PID:-$$} 3221225472" >> "$STAND_IN_GPUS/$gpu/processes"
 echo 4294967296 > "$STAND_IN_GPUS/$gpu/used"
@@ -89,8 +90,19 @@ def test_in_a_container_memory_is_that_of_the_whole_device(nvidia):
 
 def test_jobs_run_side_by_side_on_disjoint_gpus(nvidia):
     trials = train(nvidia, "--variations", "a|b", "--jobs", "2")["trials"]
-    assert sorted((nvidia.folder / "used").read_text().split()) == ["0", "1"]
+    assert sorted((nvidia.folder / "used").read_text().split()) == ["0", "1"]  # Numbers, no UUIDs.
     assert sorted(round(value(trial, "power_watts")) for trial in trials) == [300, 350]
+
+
+def test_our_own_process_that_the_driver_still_lists_is_no_intruder(nvidia):
+    listed = nvidia.folder / "gpus/0/processes"
+    (nvidia.folder / "train").write_text(f"echo $$ {GIB} > {listed}; echo speed 1")
+    words = ("sweep", "--base-cmd", "sh train", *METRIC, "--variations=a|b", "--isolation=error")
+    engine = nvidia.start(*words, env={"CUDA_VISIBLE_DEVICES": "0"})
+    assert engine.stderr.readline().startswith("[1/2]")
+    time.sleep(0.1)
+    listed.unlink()
+    assert "another process" not in engine.communicate(timeout=60)[0] and engine.returncode == 0
 
 
 def test_on_a_cpu_memory_and_utilisation_are_measured_and_unknown_power_is_left_out(trainmark):
@@ -118,6 +130,7 @@ def test_doctor_shows_an_mi250_as_one_card_and_survives_a_broken_python(trainmar
         put(root / f"sys/class/kfd/kfd/topology/nodes/{die}", gpu_id=die + 7, properties=properties)
         put(root / f"sys/class/drm/renderD{die}/device", mem_info_vram_total=64 * GIB)
         put(root / "dev/dri", **{f"renderD{die}": ""})
+    put(root / "dev", kfd="")
     program = without_gpus(trainmark)
     for python in ("/bin/false", "/no/such/python"):
         shown = program("doctor", "--python", python, "--format", "md").stdout

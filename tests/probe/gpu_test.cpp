@@ -458,7 +458,7 @@ TEST_F(Nvidia, ACommandThatLeavesItsGpuIsFollowedAndWarnedOf) {
 
 TEST_F(Nvidia, AGb10HasTheHostsMemory) {
   tell("0", "name", "NVIDIA GB10");
-  std::filesystem::remove(root() / "nvml/0/total");
+  for (const char* file : {"total", "reserved"}) std::filesystem::remove(root() / "nvml/0" / file);
   put("proc/meminfo", "MemTotal: 125829120 kB");
   EXPECT_EQ(driver().gpus.at(0).memory, gibibytes(120));
 }

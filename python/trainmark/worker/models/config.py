@@ -7,8 +7,8 @@ import json
 import math
 import os
 import re
-from dataclasses import dataclass
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
