@@ -183,8 +183,7 @@ CsvTable::CsvTable(std::string_view text, std::string file) : file_(std::move(fi
                                    plural(header_.size(), "heading")),
                        "put quotes round a cell that holds the separator", place);
     }
-    row->is_short = std::any_of(header_.begin() + std::ssize(row->cells), header_.end(),
-                                [](const std::string& heading) { return !heading.empty(); });
+    row->written = row->cells.size();
     row->cells.resize(header_.size());
     for (const std::string& cell : row->cells) {
       const bool by_point = number_with(cell, '.').has_value();

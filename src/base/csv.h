@@ -10,7 +10,7 @@ namespace trainmark {
 struct CsvRow {
   int line = 0;                    ///< Where it starts in the file.
   std::vector<std::string> cells;  ///< Trimmed, and as many as the header has.
-  bool is_short = false;           ///< It ended before the last heading.
+  size_t written = 0;              ///< How many of them the file has.
 };
 
 /// A table as people and spreadsheets save it: with commas, semicolons or tabs, title rows above

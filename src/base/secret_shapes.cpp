@@ -59,13 +59,16 @@ bool has_token_prefix(std::string_view word) {
   return false;
 }
 
-/// Long, and of letters and digits both, as no word, number or file name is.
+/// It has a long unbroken run of letters and digits both, as no name of a model or a file has.
 bool looks_random(std::string_view value) {
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
-  const auto is_in_key = [](char c) { return is_in_name(c) || c == '+' || c == '='; };
-  const auto digits = static_cast<size_t>(std::ranges::count_if(value, is_digit));
-  return value.size() >= 20 && digits >= 3 && digits < value.size() &&
-         std::ranges::count(value, '_') < 3 && std::ranges::all_of(value, is_in_key);
+  size_t length = 0;
+  size_t digits = 0;
+  for (const char c : contains(value, "/") ? std::string_view() : value) {
+    length = is_alphanumeric(c) ? length + 1 : 0;
+    digits = length == 0 ? 0 : digits + (is_lower(c) || is_upper(c) ? 0 : 1);
+    if (length >= 20 && digits >= 2 && digits < length) return true;
+  }
+  return false;
 }
 
 /// The JSON web token or the private key that `rest` starts with, if it does.
@@ -80,20 +83,19 @@ std::string_view long_secret_at(std::string_view rest) {
   return is_key ? rest.substr(0, rest.find("-----END")) : std::string_view();
 }
 
-/// The secret after a word that is no name of one: "wandb login KEY", "curl -u NAME:PASSWORD".
-std::string_view secret_of_login(std::string_view word, std::string_view rest) {
-  if (!rest.starts_with(' ')) return {};
-  rest.remove_prefix(1);
-  const std::string_view value = rest.substr(0, rest.find_first_of(kSpaceOrQuote));
-  if (word == "login") return looks_random(value) ? value : std::string_view();
-  const size_t colon = value.find(':');
-  const std::string_view password = colon == kEnd ? "" : value.substr(colon + 1);
-  return is_secret("password", password) ? password : std::string_view();
-}
-
 /// The password, or the lone token, before the "@" of a URL. `rest` follows the "://".
 std::string_view secret_of_url(std::string_view rest) {
-  const std::string_view authority = rest.substr(0, rest.find_first_of("/ \t\r\n\"'"));
+  const std::string_view url =
+      rest.substr(0, std::min<size_t>(rest.substr(0, 2048).find_first_of(kSpaceOrQuote), 2048));
+  constexpr std::string_view kWebhook = "hooks.slack.com/services/";
+  if (url.starts_with(kWebhook) && !contains(url, kRedacted)) return url.substr(kWebhook.size());
+  std::string_view authority = url.substr(0, url.find('/'));
+  // What follows the colon is no port, so the slash is part of a password.
+  const std::string_view port = authority.substr(std::min(authority.rfind(':'), authority.size()));
+  if (!contains(authority, "@") && port.size() > 1 && !parse_integer(port.substr(1)) &&
+      !contains("${", port.substr(1, 1)) && !contains(port, "]")) {
+    authority = url.substr(0, url.find('/', url.find('@')));
+  }
   const size_t at = authority.rfind('@');
   if (at == kEnd) return {};
   const std::string_view user = authority.substr(0, at);
@@ -117,6 +119,26 @@ std::string_view leading_value(std::string_view rest, bool in_query) {
   const std::string_view word = rest.substr(0, rest.find_first_of(kSpaceOrQuote));
   // "|-" begins the next variation.
   return word.substr(0, in_query ? word.find('&') : word.find("|-"));
+}
+
+/// The secret after a word that gives it away only with the command before it: "wandb login KEY",
+/// "curl -u NAME:PASSWORD", "docker login -p PASSWORD".
+std::string_view secret_of_login(std::string_view text, size_t start, size_t end) {
+  const std::string_view word = text.substr(start, end - start);
+  if (!is_among(word, {"login", "--relogin", "-u", "--user", "-p"}) ||
+      !text.substr(end).starts_with(' '))
+    return {};
+  const size_t from = start - std::min<size_t>(start, 100);
+  const std::string_view before = text.substr(from, start - from);
+  std::string_view value = leading_value(text.substr(end + 1), false);
+  if (word.ends_with("login")) return looks_random(value) ? value : std::string_view();
+  if (word == "-p") {
+    if (!contains(before, " login ") && !before.ends_with("sshpass ")) return {};
+  } else {
+    if (!contains(before, "curl ") || !contains(value, ":")) return {};
+    value.remove_prefix(value.find(':') + 1);
+  }
+  return is_secret("password", value) ? value : std::string_view();
 }
 
 /// The secret that follows the name at [start, end), if one does.
@@ -161,15 +183,12 @@ std::vector<std::string_view> scan(std::string_view text, bool by_name) {
     } else if (word.starts_with("eyJ") || word == "-----BEGIN") {
       secret = long_secret_at(text.substr(start));
     } else if (by_name) {
-      const bool may_log_in =
-          word == "login" ||
-          (is_among(word, {"-u", "--user"}) &&
-           contains(text.substr(start - std::min<size_t>(start, 200), 200), "curl "));
-      if (may_log_in) secret = secret_of_login(word, text.substr(end));
+      secret = secret_of_login(text, start, end);
       if (secret.empty() && word.size() >= 3) secret = secret_after(text, start, end);
     }
     if (!secret.empty()) found.push_back(secret);
-    start = secret.empty() ? end + 1 : secret.data() + secret.size() - text.data();
+    const size_t gap = text.substr(end).starts_with('\x1b') ? escape_length(text.substr(end)) : 1;
+    start = secret.empty() ? end + gap : secret.data() + secret.size() - text.data();
   }
   return found;
 }

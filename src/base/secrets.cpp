@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cctype>
+
 #include "base/text.h"
 
 namespace trainmark {
@@ -17,6 +19,17 @@ std::vector<std::string_view> secrets_in(std::string_view text, Reliance relianc
   return reliance == Reliance::on_names ? find_secrets(text) : find_evident_secrets(text);
 }
 
+/// A short secret can be a part of a longer number or word by chance.
+bool is_inside_word(const std::string& text, size_t at, size_t length) {
+  constexpr size_t kBeyondChance = 10;
+  const auto is_digit_or_letter = [&](size_t place) {
+    return std::isalnum(static_cast<unsigned char>(text[place])) != 0;
+  };
+  const bool follows_colour = at > 0 && text[at - 1] == 'm' && contains(text, "\x1b");
+  return length < kBeyondChance && (is_digit_or_letter(at + length) ||
+                                    (at > 0 && is_digit_or_letter(at - 1) && !follows_colour));
+}
+
 }  // namespace
 
 Secrets::Secrets() {
@@ -24,7 +37,8 @@ Secrets::Secrets() {
     const std::string_view variable = *entry;
     const size_t equals = variable.find('=');
     const std::string_view value = variable.substr(equals + 1);
-    if (!value.starts_with('/')) learn(value, Reliance::on_names, variable.substr(0, equals));
+    if (value.size() >= 8 && !value.starts_with('/'))
+      learn(value, Reliance::on_names, variable.substr(0, equals));
   }
 }
 
@@ -50,7 +64,12 @@ std::string Secrets::hide(std::string_view text, Reliance reliance, std::string_
   // so that a secret goes before another that it begins with.
   // NOLINTNEXTLINE(modernize-loop-convert): clang 14 cannot compile std::views::reverse.
   for (auto secret = known_.rbegin(); secret != known_.rend(); ++secret) {
-    if (contains(clean, *secret)) clean = replace_all(std::move(clean), *secret, mark_for(*secret));
+    for (size_t at = clean.find(*secret); at != std::string::npos; at = clean.find(*secret, at)) {
+      const std::string mark =
+          is_inside_word(clean, at, secret->size()) ? *secret : mark_for(*secret);
+      clean.replace(at, secret->size(), mark);
+      at += mark.size();
+    }
   }
   std::string cleaner;
   const char* copied = clean.data();
@@ -59,6 +78,23 @@ std::string Secrets::hide(std::string_view text, Reliance reliance, std::string_
     copied = secret.data() + secret.size();
   }
   return cleaner.append(clean, copied - clean.data());
+}
+
+std::string LogCleaner::clean(std::string_view lines) {
+  std::string cleaned;
+  while (!lines.empty()) {
+    const std::string_view line = lines.substr(0, std::min(lines.find('\n'), lines.size() - 1) + 1);
+    lines.remove_prefix(line.size());
+    const std::string_view text = trim(line);
+    const bool is_edge = contains(text, "-----") && contains(text, "PRIVATE KEY");
+    // A key that is cut short ends at the next line with a space in it.
+    if (is_edge || contains(text, " ")) in_key_ = is_edge && !contains(text, "-----END");
+    if (in_key_ && !is_edge) continue;
+    cleaned += own_secrets().hide(text.empty() ? line : line.substr(0, text.end() - line.begin()),
+                                  Reliance::on_names);
+    if (!text.empty()) cleaned.append(text.end(), line.end());
+  }
+  return cleaned;
 }
 
 Secrets& own_secrets() {

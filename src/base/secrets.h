@@ -32,6 +32,16 @@ class Secrets {
   std::set<std::string> known_;
 };
 
+/// Takes `own_secrets`, and all that look like one, out of a log.
+class LogCleaner {
+ public:
+  /// Whole lines, in their order.
+  [[nodiscard]] std::string clean(std::string_view lines);
+
+ private:
+  bool in_key_ = false;  ///< Between the first and the last line of a private key.
+};
+
 /// Those of this process: of its variables, and of the arguments and plans that it has read.
 [[nodiscard]] Secrets& own_secrets();
 

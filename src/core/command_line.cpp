@@ -26,23 +26,35 @@ constexpr char kGap = '\0';
 
 /// Follows a shell's quotes through a text.
 struct Quoting {
-  char quote = 0;
+  bool is_script = false;  ///< So it has comments and $(…) too.
+  char quote = 0;          ///< '#' within a comment.
   bool is_escaped = false;
+  char last = ' ';
+  std::string outer;  ///< The quote around each open bracket.
 
   void pass(char c) {
+    const char before = std::exchange(last, c);
     if (std::exchange(is_escaped, false)) return;
-    if (c == '\\' && quote != '\'') {
+    if (quote == '#' || quote == '\'') {
+      if (c == (quote == '#' ? '\n' : quote)) quote = 0;
+    } else if (c == '\\') {
       is_escaped = true;
-    } else if (c == quote) {
-      quote = 0;
-    } else if (quote == 0 && (c == '\'' || c == '"')) {
+    } else if (is_script && c == '(' && (quote == 0 || before == '$')) {
+      outer += std::exchange(quote, 0);
+    } else if (quote != 0) {
+      if (c == quote) quote = 0;
+    } else if (c == ')' && !outer.empty()) {
+      quote = outer.back();
+      outer.pop_back();
+    } else if (c == '\'' || c == '"' || (is_script && c == '#' && is_blank(before))) {
       quote = c;
     }
   }
 
   /// What a shell must read at this place to see exactly the value.
   [[nodiscard]] std::string protect(const std::string& value) const {
-    if (quote == 0) return value.empty() ? "" : shell_quote(value);
+    if (quote == '#' || value.empty()) return "";
+    if (quote == 0) return shell_quote(value);
     if (quote == '\'') return replace_all(value, "'", "'\\''");
     std::string text;
     for (const char c : value)
@@ -83,18 +95,25 @@ Gapped take_values_out(std::string_view command, const VariableLookup& lookup,
   return gapped;
 }
 
-/// Whether the gap at this place is a whole word without quotes, whose variable is split.
+/// Whether the variable of the gap at this place is left to be split. One that is a part of a path,
+/// or the value in NAME=$VALUE, never is.
 bool is_split(std::string_view text, size_t at, const Quoting& quoting, const Value& value) {
-  return quoting.quote == 0 && !value.name.empty() && (at == 0 || is_blank(text[at - 1])) &&
-         (at + 1 == text.size() || is_blank(text[at + 1]) || text[at + 1] == ';') &&
-         (trim(value.text).empty() || holds_several_words(value.text));
+  if (quoting.quote != 0 || value.name.empty()) return false;
+  if (quoting.is_script) {
+    // A shell may still expand ~/data and *.txt, and may be given its whole script.
+    const auto is_in_pattern = [](char c) { return in_name(c) || contains("*?~/.-", {&c, 1}); };
+    if (text.size() == 1 || std::ranges::all_of(value.text, is_in_pattern)) return true;
+  }
+  const bool is_attached =
+      (at > 0 && contains("=/", text.substr(at - 1, 1))) || text.substr(at + 1).starts_with('/');
+  return value.text.empty() || (!is_attached && holds_several_words(value.text));
 }
 
 /// Fills the gaps of the variables that are split, and leaves the others. Returns the former.
-std::vector<Value> paste_split_values(Gapped& gapped) {
+std::vector<Value> paste_split_values(Gapped& gapped, bool is_script = false) {
   std::vector<Value> pasted;
   Gapped left;
-  Quoting quoting;
+  Quoting quoting{is_script};
   auto value = gapped.values.begin();
   for (size_t at = 0; at < gapped.text.size(); ++at) {
     const char c = gapped.text[at];
@@ -111,23 +130,25 @@ std::vector<Value> paste_split_values(Gapped& gapped) {
   return pasted;
 }
 
-/// Whether the next word is what a shell runs, as after `bash -lc`.
+/// Whether the next word is what a shell runs, as after `bash -o errexit -lc`.
 bool is_script_next(std::span<const std::string> before) {
-  if (before.empty() || !before.back().starts_with('-') || before.back().starts_with("--") ||
-      !contains(before.back(), "c")) {
-    return false;
+  bool takes_script = false;
+  for (size_t at = before.size(); at-- > 0;) {
+    const std::string& word = before[at];
+    if (is_among(word.substr(word.rfind('/') + 1), {"sh", "bash", "dash", "zsh", "ksh"}))
+      return takes_script;
+    const bool is_setting =
+        at > 0 && before[at - 1].starts_with('-') && lowercase(before[at - 1]).ends_with('o');
+    if ((!word.starts_with('-') && !is_setting) || before.size() - at > 16) break;
+    takes_script = takes_script || (!is_setting && !word.starts_with("--") && contains(word, "c"));
   }
-  while (!before.empty() && (before.back().starts_with('-') || before.back() == "pipefail")) {
-    before = before.first(before.size() - 1);
-  }
-  return !before.empty() && is_among(before.back().substr(before.back().rfind('/') + 1),
-                                     {"sh", "bash", "dash", "zsh", "ksh"});
+  return false;
 }
 
 std::string filled(Gapped word, bool is_script) {
-  if (is_script) paste_split_values(word);
+  if (is_script) paste_split_values(word, true);
   std::string text;
-  Quoting quoting;
+  Quoting quoting{is_script};
   auto value = word.values.begin();
   for (const char c : word.text) {
     if (c == kGap && is_script && quoting.is_escaped) text.pop_back();
@@ -205,11 +226,15 @@ std::vector<std::string> variables_in(std::string_view command) {
 }
 
 bool holds_several_words(const std::string& value) {
-  std::error_code ignored;
-  if (std::ranges::none_of(value, is_blank) || value.starts_with('{') || value.starts_with('[') ||
-      std::filesystem::exists(value, ignored)) {
+  if (std::ranges::none_of(value, is_blank) || value.starts_with('{') || value.starts_with('['))
     return false;
-  }
+  // "/my data/out" is a path that need not exist yet. "/bin/env python" and "/a /b" are none.
+  std::error_code ignored;
+  const bool is_path = (value.starts_with('/') || value.starts_with("./")) &&
+                       !contains(value, " -") && !contains(value, " /") &&
+                       !contains(value, " ./") &&
+                       !std::filesystem::is_regular_file(value.substr(0, value.find(' ')), ignored);
+  if (is_path || std::filesystem::exists(value, ignored)) return false;
   Quoting quoting;
   for (const char c : value) quoting.pass(c);
   return quoting.quote == 0;
@@ -234,8 +259,7 @@ std::vector<std::string> splitting_warnings(std::string_view command,
   std::vector<std::string> warnings;
   Gapped gapped = take_values_out(command, lookup, {});
   for (const Value& value : paste_split_values(gapped)) {
-    if (trim(value.text).empty() || trim(value.text).starts_with('-') || contains(value.text, " -"))
-      continue;
+    if (trim(value.text).empty() || trim(value.text).starts_with('-')) continue;
     add_once(warnings, fmt::format("${0} has spaces, so it gives several words; \"${0}\" gives one",
                                    value.name));
   }

@@ -22,8 +22,8 @@ using VariableLookup = std::function<std::optional<std::string>(const std::strin
 /// The names of a command's variables, each once.
 [[nodiscard]] std::vector<std::string> variables_in(std::string_view command);
 
-/// Whether a variable that stands alone and without quotes gives several words, as "--lr 1 -v"
-/// does. A path that exists and JSON stay one.
+/// Whether a variable that has no quotes round it gives several words, as "--lr 1 -v"
+/// does. A path and JSON stay one.
 [[nodiscard]] bool holds_several_words(const std::string& value);
 
 /// The words of a user's command, with its variables and {output_dir} filled in. A value stays as

@@ -32,7 +32,7 @@ void check_metrics(const Suite& suite) {
 RunPlan plan_as_it_is_now(const RunFolder& folder, const Path& store) {
   const std::string last_known = folder.read_plan().info.directory;
   folder.record_move(std::nullopt);
-  folder.record_move(find_moved_folder(folder.read_plan().info, store));
+  folder.record_move(find_moved_folder(folder.read_plan(), store));
   RunPlan plan = folder.read_plan();
   if (plan.info.directory != last_known) {  // They know their repository by its path.
     for (const Job& job : plan.jobs) Checkouts::remove(folder.job(job.id).path());

@@ -1,5 +1,7 @@
 #include "engine/provenance.h"
 
+#include <algorithm>
+
 #include "analysis/compare/circumstances.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -45,7 +47,8 @@ std::vector<std::string> machine_changes(const Properties& then, const Suite& su
   Properties now = capture_environment(directory);
   now.merge(python_versions(suite.settings.python));
   for (const auto& [name, mark] : named_variables(suite)) before.erase(name);
-  if (suite.traits().measures_commits) {  // They have checkouts of their own.
+  if (!before.has("git_changes")) now.erase("git_changes");  // An older release did not look.
+  if (suite.traits().measures_commits) {                     // They have checkouts of their own.
     for (const char* name : {"git_commit", "git_changes"}) {
       before.erase(name);
       now.erase(name);
@@ -67,11 +70,19 @@ std::vector<std::string> variable_changes(const Properties& then, const Suite& s
   return changes;
 }
 
-std::optional<Path> find_moved_folder(const RunInfo& run, const Path& store) {
+std::optional<Path> find_moved_folder(const RunPlan& plan, const Path& store) {
+  const RunInfo& run = plan.info;
   if (run.directory.empty() || !is_absent(run.directory)) return std::nullopt;
+  // If the store has moved too, the folder lies beside it as it did.
+  const Path then = plan.store.empty() ? Path(run.directory) / ".trainmark" : Path(plan.store);
+  const bool names_store = std::ranges::any_of(
+      run.argv, [](const std::string& word) { return word.starts_with("--store"); });
   const Path root = std::filesystem::canonical(store);
-  const Path now =
-      root.filename() == ".trainmark" ? root.parent_path() : std::filesystem::current_path();
+  Path now = std::filesystem::weakly_canonical(root / Path(run.directory).lexically_relative(then));
+  if (!now.has_filename()) now = now.parent_path();
+  if (is_absent(now) || root.filename() != then.filename() || (plan.store.empty() && names_store)) {
+    now = std::filesystem::current_path();
+  }
   warn(fmt::format("{} is gone, and is taken to have moved to {}", run.directory, now.string()));
   return now;
 }

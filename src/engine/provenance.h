@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/run.h"
-#include "os/files.h"
+#include "store/run_folder.h"
 
 namespace trainmark {
 
@@ -23,6 +22,6 @@ void add_variables(Properties& environment, const Suite& suite);
 [[nodiscard]] std::vector<std::string> variable_changes(const Properties& then, const Suite& suite);
 
 /// If the folder in which a run began is gone, where it is taken to be now. Warns of that.
-[[nodiscard]] std::optional<Path> find_moved_folder(const RunInfo& run, const Path& store);
+[[nodiscard]] std::optional<Path> find_moved_folder(const RunPlan& plan, const Path& store);
 
 }  // namespace trainmark

@@ -1,6 +1,7 @@
 #include "engine/rerun.h"
 
 #include "analysis/document/redaction.h"
+#include "base/text.h"
 #include "core/relocation.h"
 #include "engine/provenance.h"
 #include "engine/stored_runs.h"
@@ -11,8 +12,14 @@ namespace trainmark {
 namespace {
 
 void show_differences(const Properties& then, const Suite& suite) {
+  const Path here = std::filesystem::current_path();
+  const CommandWorkload* command = suite.workloads.at(0).command();
+  const bool is_elsewhere =
+      command != nullptr &&
+      Path(command->directory).lexically_relative(here).string().starts_with("..");
   const std::vector<std::string> lines =
-      machine_changes(then, suite, std::filesystem::current_path());
+      machine_changes(then, suite, is_elsewhere ? Path(command->directory) : here);
+  if (is_elsewhere) say(fmt::format("Its commands run in {}, as they did.", command->directory));
   const std::vector<std::string> variables = variable_changes(then, suite);
   say(lines.empty() && variables.empty() ? "This environment is the same as the run's."
                                          : "This environment differs from the run's:");
@@ -40,8 +47,8 @@ Rerun recover_run(const Path& store, const std::string& reference) {
   Rerun rerun{stored ? stored->read_plan().suite : std::move(earlier.suite),
               earlier.run.environment, !stored || !earlier.run.fingerprint.empty()};
   check_repeatable(rerun.suite);
-  if (!rerun.is_foreign) {
-    if (const auto moved = find_moved_folder(earlier.run, store)) {
+  if (stored && !rerun.is_foreign) {
+    if (const auto moved = find_moved_folder(stored->read_plan(), store)) {
       relocate(rerun.suite, earlier.run.directory, *moved);
     }
     return rerun;

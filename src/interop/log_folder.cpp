@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "base/secrets.h"
 #include "base/text.h"
@@ -12,13 +11,7 @@ namespace trainmark {
 namespace {
 
 void copy_log(const Path& from, const Path& to) {
-  std::ifstream log(from, std::ios::binary);
-  if (!log && !is_absent(from)) throw system_failure("cannot read " + from.string());
-  std::string copy;
-  for (std::string line; std::getline(log, line);) {
-    copy += own_secrets().hide(line, Reliance::on_names) + (log.eof() ? "" : "\n");
-  }
-  write_file(to, copy);
+  write_file(to, LogCleaner().clean(read_if_present(from).value_or("")));
 }
 
 }  // namespace

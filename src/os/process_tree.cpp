@@ -121,6 +121,11 @@ void obey_suspension() {
   for (const pid_t pid : paused) kill(pid, SIGCONT);
 }
 
+bool is_any_descendant_stopped() {
+  return std::ranges::any_of(own_descendants(),
+                             [](pid_t pid) { return status_of(std::to_string(pid)).state == 'T'; });
+}
+
 bool was_child_continued() {
   bool any = false;
   for (siginfo_t info{}; waitid(P_ALL, 0, &info, WCONTINUED | WNOHANG) == 0 && info.si_pid != 0;

@@ -22,6 +22,8 @@ void continue_tree(pid_t root);
 /// that we can still end them if our parent is killed meanwhile.
 void obey_suspension();
 
+[[nodiscard]] bool is_any_descendant_stopped();
+
 /// Whether a child of ours was stopped and has been continued, since this was last asked.
 [[nodiscard]] bool was_child_continued();
 

@@ -123,7 +123,8 @@ std::string git_changes(const std::string& directory) {
                         .directory = directory});
   size_t files = 0;
   for (size_t at = 0; (at = patch.find("\ndiff --git ", at)) != std::string::npos; ++at) ++files;
-  return files == 0 ? "" : fmt::format("{}, #{}", plural(files, "file"), short_digest(patch, 8));
+  return files == 0 ? "none"
+                    : fmt::format("{}, #{}", plural(files, "file"), short_digest(patch, 8));
 }
 
 }  // namespace

@@ -36,7 +36,14 @@ const std::vector<Migration>& migrations() {
 bool is_store(const Path& root) { return !is_absent(marker_of(root)); }
 
 void upgrade_store(const Path& root, const std::vector<Migration>& steps) {
-  if (!is_store(root)) return;
+  if (!is_store(root)) {
+    const std::vector<std::string> runs = list_folder(root / "runs");
+    if (runs.empty() || is_absent(root / "runs" / runs.back() / "run.json") || is_store(root))
+      return;
+    throw InputError(
+        fmt::format("{} has runs, but no {}", root.string(), marker_of({}).string()),
+        fmt::format("if trainmark made it, write {} into that file", steps.size() + 1));
+  }
   const size_t current = steps.size() + 1;
   const auto found = parse_integer(read_text_file(marker_of(root)));
   if (!found || *found < 1) {

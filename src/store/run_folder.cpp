@@ -42,7 +42,7 @@ std::optional<T> read_stored(const Path& file) {
 
 }  // namespace
 
-TRAINMARK_JSON_FIELDS(RunPlan, FIELD(info) FIELD(suite) FIELD(jobs))
+TRAINMARK_JSON_FIELDS(RunPlan, FIELD(info) FIELD(suite) FIELD(jobs) FIELD(store))
 
 std::vector<std::string> JobFolder::attempt_names() const {
   std::vector<std::string> names = list_if_present(path_);
@@ -131,10 +131,12 @@ Properties JobFolder::environment() const {
 
 JobFolder RunFolder::job(size_t id) const { return JobFolder(path_ / "jobs" / std::to_string(id)); }
 
-bool RunFolder::has_plan() const { return !is_absent(path_ / kPlan); }
+bool RunFolder::has_plan() const {
+  return !is_absent(path_ / kPlan) || (!is_absent(path_ / "jobs") && is_absent(path_ / kDiscarded));
+}
 
 void RunFolder::discard() const {
-  if (!has_plan()) return write_file(path_ / kDiscarded, "");
+  if (is_absent(path_ / kPlan)) return write_file(path_ / kDiscarded, "");
   if (rename((path_ / kPlan).c_str(), (path_ / kDiscarded).c_str()) != 0) {
     throw system_failure("cannot remove " + path_.string());
   }

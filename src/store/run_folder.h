@@ -59,6 +59,7 @@ struct RunPlan {
   RunInfo info;
   Suite suite;
   std::vector<Job> jobs;
+  std::string store;  ///< Where that lay. Empty in imports and older runs.
 };
 
 /// One run's folder, which is the truth about it. See docs/store.md.
@@ -70,7 +71,8 @@ class RunFolder {
   [[nodiscard]] std::string id() const { return path_.filename(); }
   [[nodiscard]] JobFolder job(size_t id) const;
 
-  /// False for a folder whose maker was killed before it wrote anything.
+  /// False for a folder whose maker was killed before it wrote anything, or that is discarded.
+  /// True where its plan is lost or cannot be read, so that reading it says so.
   [[nodiscard]] bool has_plan() const;
   void write_plan(const RunPlan& plan) const;
   /// Throws Error if it is damaged.

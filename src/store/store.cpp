@@ -21,7 +21,11 @@ namespace {
 constexpr const char* kRemoved = "last-removed";
 
 int64_t last_removed(const Path& root) {
-  return parse_integer(read_if_present(root / kRemoved).value_or("")).value_or(0);
+  const auto id = parse_integer(read_if_present(root / kRemoved).value_or("0"));
+  if (!id)
+    warn(fmt::format("{} is damaged, so a removed run's id may be used again",
+                     (root / kRemoved).string()));
+  return id.value_or(0);
 }
 
 }  // namespace
@@ -77,6 +81,7 @@ RunFolder Store::reserve(const Suite& suite) {
 RunFolder Store::create(RunPlan& plan) {
   RunFolder folder = reserve(plan.suite);
   plan.info.id = folder.id();
+  plan.store = std::filesystem::canonical(root_);
   folder.write_plan(plan);
   return folder;
 }

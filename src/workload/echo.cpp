@@ -5,7 +5,6 @@
 #include <climits>
 #include <utility>
 
-#include "base/secrets.h"
 #include "base/text.h"
 #include "os/descriptor.h"
 #include "os/terminal.h"
@@ -18,11 +17,11 @@ constexpr size_t kLongestUnfinished = size_t{64} << 10U;
 
 }  // namespace
 
-void Echo::enqueue(std::string_view lines) {
+void Echo::enqueue(size_t stream, std::string_view lines) {
   if (dropped_ > 0 || waiting_.size() - written_ > kMostWaiting) {
     dropped_ += lines.size();
   } else {
-    waiting_ += own_secrets().hide(lines, Reliance::on_names);
+    waiting_ += cleaners_.at(stream).clean(lines);
   }
 }
 
@@ -31,7 +30,7 @@ void Echo::add(size_t stream, std::string_view bytes) {
   const size_t whole = text.size() > kLongestUnfinished && !contains(bytes, "\n")
                            ? text.size()
                            : text.find_last_of("\r\n") + 1;
-  enqueue(std::string_view(text).substr(0, whole));
+  enqueue(stream, std::string_view(text).substr(0, whole));
   text.erase(0, whole);
 }
 
@@ -46,7 +45,8 @@ bool Echo::write_some() {
 }
 
 void Echo::flush() {
-  for (std::string& text : unfinished_) enqueue(std::exchange(text, {}));
+  for (size_t stream = 0; stream < unfinished_.size(); ++stream)
+    enqueue(stream, unfinished_[stream]);
   static_cast<void>(write_all(STDERR_FILENO, std::string_view(waiting_).substr(written_)));
   if (dropped_ > 0) {
     warn(fmt::format("--verbose left out {} that were not read in time; the logs have them",

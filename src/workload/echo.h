@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/secrets.h"
+
 namespace trainmark {
 
 /// Copies trials' output to standard error, without secrets. It never waits for the reader while an
@@ -20,9 +22,10 @@ class Echo {
   void flush();
 
  private:
-  void enqueue(std::string_view lines);
+  void enqueue(size_t stream, std::string_view lines);
 
   std::array<std::string, 2> unfinished_;
+  std::array<LogCleaner, 2> cleaners_;
   std::string waiting_;
   size_t written_ = 0;  ///< Of `waiting_`.
   size_t dropped_ = 0;

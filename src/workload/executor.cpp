@@ -133,11 +133,16 @@ void Executor::execute(const Suite& suite, const Proposal& proposal, Options opt
     attempt.hardware = sampler_.finish().hardware;
     return refuse_shared_device(*intruder, attempt);
   }
-  Watch watch(
-      attempt.folder, extractor_of(suite, attempt.trial.workload), sampler_,
-      {sooner(settings.timeout, workload.timeout), settings.stall_timeout, options.echo,
-       placement_.has_scheduler(), attempt.action != Action::predict && !suite.traits().predicts,
-       options.restarts < 2, attempt.action == Action::match});
+  const bool is_timed = attempt.action != Action::predict && !suite.traits().predicts;
+  Watch watch(attempt.folder, extractor_of(suite, attempt.trial.workload), sampler_,
+              {.timeout = sooner(settings.timeout, workload.timeout),
+               .stall_timeout = settings.stall_timeout,
+               .echo = options.echo,
+               .under_scheduler = placement_.has_scheduler(),
+               .is_timed = is_timed,
+               .may_start_again = options.restarts < 2,
+               .pauses_children = attempt.action == Action::match,
+               .is_users_program = workload.command() != nullptr});
   const AttemptContext context{suite,  proposal,         placement_,
                                watch,  sampler_,         progress_,
                                spared, options.restarts, Path(attempt.folder).parent_path()};

@@ -1,5 +1,6 @@
 #include "workload/pause_watch.h"
 
+#include <algorithm>
 #include <ctime>
 #include <utility>
 
@@ -31,6 +32,17 @@ PauseWatch::PauseWatch(bool under_scheduler, bool pauses_children)
   static_cast<void>(was_child_continued());
 }
 
+bool PauseWatch::has_descendant_gone_on() {
+  // Each look reads a file for every thread, so it gets a thousandth of the time.
+  if (!saw_stopped_ && since_look_.elapsed() < std::max(Seconds(0.5), 1000 * cost_of_look_))
+    return false;
+  since_look_ = Stopwatch();
+  const std::clock_t start = std::clock();
+  const bool was_stopped = std::exchange(saw_stopped_, is_any_descendant_stopped());
+  cost_of_look_ = Seconds(static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
+  return was_stopped && !saw_stopped_;
+}
+
 std::optional<Seconds> PauseWatch::check() {
   obey_suspension();
   const Seconds gap = std::exchange(since_check_, {}).elapsed();
@@ -40,7 +52,8 @@ std::optional<Seconds> PauseWatch::check() {
   if (overslept) return gap;
   const Seconds slept_before = std::exchange(slept_, time_slept());
   const bool has_slept = slept_ - slept_before > kShortestUnsignalled;
-  if (has_slept || (!pauses_children_ && was_child_continued())) return Seconds(0);
+  if (has_slept || (!pauses_children_ && (was_child_continued() || has_descendant_gone_on())))
+    return Seconds(0);
   return std::nullopt;
 }
 

@@ -24,6 +24,9 @@ class PauseWatch {
   [[nodiscard]] std::optional<Seconds> check();
 
  private:
+  /// Whether a process below our children was seen stopped, and no longer is.
+  [[nodiscard]] bool has_descendant_gone_on();
+
   bool under_scheduler_;
   bool pauses_children_;
   int continuations_;
@@ -31,6 +34,9 @@ class PauseWatch {
   Stopwatch since_check_;
   Stopwatch since_sleep_;
   bool is_asleep_ = false;
+  bool saw_stopped_ = false;
+  Stopwatch since_look_;
+  Seconds cost_of_look_{};
 };
 
 }  // namespace trainmark

@@ -109,7 +109,8 @@ void Watch::wait_for_own_signal(const Ending& ending) const {
   const bool was_told_to_end =
       code == 128 + SIGTERM || code == 128 + SIGHUP || code == 128 + SIGINT;
   Seconds patience{};
-  if (rules_.under_scheduler || (code != 0 && elapsed() > kSignalDelay))
+  if (rules_.under_scheduler ||
+      ((code != 0 || rules_.is_users_program) && elapsed() > kSignalDelay))
     patience = kSignalDelay / 10;
   if (was_told_to_end || (rules_.under_scheduler && code != 0)) patience = kSignalDelay;
   for (const Stopwatch clock; interruption() == 0 && clock.elapsed() < patience;) {

@@ -23,6 +23,7 @@ struct WatchRules {
   bool is_timed = false;         ///< So a pause spoils it.
   bool may_start_again = false;  ///< After a pause.
   bool pauses_children = false;
+  bool is_users_program = false;  ///< It may exit with 0 when it is told to end.
 };
 
 /// The attempt broke off for a reason that says nothing of its trial.

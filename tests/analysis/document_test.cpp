@@ -9,6 +9,7 @@
 #include "analysis/merge.h"
 #include "analysis/runs.h"
 #include "base/error.h"
+#include "base/secrets.h"
 
 namespace trainmark {
 namespace {
@@ -134,14 +135,28 @@ TEST(Redaction, KnowsLoginsWebTokensKeysAndRandomValuesUnderTellingNames) {
   const std::string key = "0123456789abcdef0123456789abcdef";
   const Properties cases{{"wandb login " + key, "wandb login [redacted]"},
                          {"curl -s -u me:sesame x", "curl -s -u me:[redacted] x"},
+                         {"docker login -u me -p sesame", "docker login -u me -p [redacted]"},
+                         {"pg://me:open/sesame@h/db", "pg://me:[redacted]@h/db"},
+                         {"\x1b[1mhf_" + key + "\x1b[0m", "\x1b[1m[redacted]\x1b[0m"},
                          {"MISTRAL_KEY=" + key, "MISTRAL_KEY=[redacted]"},
                          {"HF_TOKEN_READ=" + key, "HF_TOKEN_READ=[redacted]"},
                          {"as eyJhbGciOiJub25lIn0.eyJhIjoxfQ.c2ln x", "as [redacted] x"},
                          {"-----BEGIN PRIVATE KEY-----\nAAAA\n-----END", "[redacted]-----END"}};
   for (const auto& [text, clean] : cases) EXPECT_THAT(redacted({text}), ElementsAre(clean));
-  for (const char* text : {"python -u a.py:main", "--sort_key eval_top1_at_1000_steps"}) {
+  for (const char* text :
+       {"python -u a.py:main", "--model_key Llama-3-1-8B-Instruct-bf16", "http://h:80/a@b",
+        "mkdir -p out", "--sort_key eval_top1_at_1000_steps"}) {
     EXPECT_THAT(redacted({text}), ElementsAre(text));
   }
+}
+
+TEST(Redaction, TakesAWholeKeyOutOfALogAndLeavesNumbersWhole) {
+  LogCleaner cleaner;
+  std::string log = cleaner.clean("-----BEGIN RSA PRIVATE KEY-----\nAAAA\n");
+  log += cleaner.clean("BBBB\n-----END RSA PRIVATE KEY-----\n\nnext\r\n");
+  EXPECT_EQ(log, "[redacted]\n-----END RSA PRIVATE KEY-----\n\nnext\r\n");
+  EXPECT_THAT(redacted({"--password", "123456", "1234567 123456"}),
+              ElementsAre("--password", "[redacted]", "1234567 [redacted]"));
 }
 
 }  // namespace

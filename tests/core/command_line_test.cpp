@@ -66,6 +66,14 @@ TEST(CommandLine, OnlyABareVariableWithSeveralWordsIsSplit) {
   using Words = std::vector<std::string>;
   EXPECT_EQ(words_with("t $A", "--name 'a b'"), (Words{"t", "--name", "a b"}));
   EXPECT_EQ(words_with("t $A", ""), Words{"t"});
+  EXPECT_EQ(words_with("t $A", "/no such/out"), (Words{"t", "/no such/out"}));
+  EXPECT_EQ(words_with("${A}t", "env B=1 "), (Words{"env", "B=1", "t"}));
+  EXPECT_EQ(words_with(R"(sh -c "$A")", "[ -d . ]&&t").back(), "[ -d . ]&&t");
+  EXPECT_EQ(words_with("sh -c '(t $A|u)'", "-a 1").back(), "(t -a 1|u)");
+  EXPECT_EQ(words_with("sh -c 't $A'", "~/*.txt").back(), "t ~/*.txt");
+  EXPECT_EQ(words_with("bash -o errexit -c -- \"# it's\nt x=$A\"", "a;b").back(),
+            "# it's\nt x='a;b'");
+  EXPECT_EQ(words_with(R"x(sh -c 't "$(u "$A")"')x", "a'b").back(), R"x(t "$(u "a'b")")x");
   for (const char* value : {R"({"a": 1})", "it's mine", R"(a"b")"}) {
     EXPECT_EQ(words_with("t $A", value), (Words{"t", value}));
   }

@@ -72,9 +72,9 @@ def test_a_template_may_have_any_name_and_only_chosen_entries_must_be_whole(trai
     spec = "shared: &shared\n  repeat: 2\na:\n  <<: *shared\n  cmd: 'true'\n"
     (trainmark.folder / "benchmarks.yml").write_text(spec)
     assert [len(trial["attempts"]) for trial in trainmark.json("run")["trials"]] == [2]
-    (trainmark.folder / "benchmarks.yml").write_text(spec + "b: {description: unfinished}\n")
+    (trainmark.folder / "benchmarks.yml").write_text(spec + "b: &b {cmnd: unfinished}\n")
     trainmark("run", "--benchmark", "a")
-    assert "b has no `cmd`" in trainmark("run", status=2).stderr
+    assert 'did you mean "cmd"' in trainmark("run", status=2).stderr
 
 
 def test_a_trainer_script_that_saves_no_metrics_is_told_how_to(trainmark):

@@ -85,3 +85,16 @@ def test_a_trial_that_a_shutdown_reaches_first_is_repeated(trainmark):
     engine.terminate()
     assert only_trial(engine)["outcome"] == "cancelled"
     assert value(trainmark.json("resume", "last")["trials"][0], "speed") == 5
+
+
+def test_an_attempt_whose_grandchild_was_stopped_starts_again(trainmark):
+    engine, inner = start(trainmark, script=f"sh -c '{SCRIPT}'; true")
+    os.kill(inner, signal.SIGSTOP)
+    time.sleep(3)  # Nothing tells us of it, so it must last until we look.
+    os.kill(inner, signal.SIGCONT)
+    assert value(only_trial(engine), "speed") == 5
+
+
+def test_a_trial_that_ends_well_at_a_shutdown_was_cut_short_all_the_same(trainmark):
+    script = "sleep 1.1; echo 0 > new; mv new pid; echo speed 1; kill $PPID; exit 0"
+    assert only_trial(start(trainmark, script=script)[0])["outcome"] == "cancelled"

@@ -26,7 +26,7 @@ def test_each_change_that_is_not_committed_gives_another_environment(trainmark):
         script(trainmark.folder, text)
         environment = trainmark.json(*SWEEP, env={"DATA": "1"})["run"]["environment"]
         changes.append(environment.get("git_changes"))
-    assert changes[0] is None and changes[1].startswith("1 file") and changes[1] != changes[2]
+    assert changes[0] == "none" and changes[1].startswith("1 file") and changes[1] != changes[2]
 
 
 def test_a_changed_variable_is_warned_of_and_never_stored(trainmark):
@@ -53,9 +53,11 @@ def test_history_goes_by_date_and_finds_a_command_by_its_script(trainmark):
 
 def test_a_project_that_was_moved_resumes_and_reruns(trainmark):
     old, new = trainmark.folder / "old", trainmark.folder / "new"
-    old.mkdir()
-    script(old, "echo speed $2")
-    trainmark(*SWEEP, "--variations", "1|2", cwd=old, env={"DATA": "a"})
+    (old / "sub").mkdir(parents=True)
+    script(old, "echo speed 99")
+    script(old / "sub", "echo speed $2")
+    words = ("--variations", "1|2", "--store", "../.trainmark")
+    trainmark(*SWEEP, *words, cwd=old / "sub", env={"DATA": "a"})
     lose_last_attempt(old / ".trainmark")
     old.rename(new)
     for command in ("rerun", "resume"):

@@ -206,3 +206,12 @@ def test_list_repairs_any_part_of_the_index_and_a_group_can_write_it(trainmark, 
     with closing(sqlite3.connect(file)) as index:
         assert index.execute("SELECT value FROM metrics WHERE name = 'speed'").fetchall() == [(5,)]
     assert file.stat().st_mode & 0o777 == 0o664
+
+
+@pytest.mark.parametrize("lost", ["runs/2/run.json", "trainmark-format"])
+def test_a_lost_file_is_named_and_last_means_no_other_run(trainmark, lost):
+    for _ in range(2):
+        trainmark(*SWEEP)
+    (trainmark.folder / ".trainmark" / lost).unlink()
+    done = trainmark("report", "last", status=None)
+    assert lost in done.stderr and not done.stdout

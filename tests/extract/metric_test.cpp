@@ -386,23 +386,30 @@ TEST(Csv, RefusesRowsThatMayBelongUnderOtherHeadings) {
   const Properties cases{
       {"n,rate,loss\n1,10,2\n1,3\n2,10,2\n", "r.csv:3: this row has fewer cells"},
       {"n,loss,rate\n1,2,10\nepoch,top1,top5\n1,0.5,0.7\n", "r.csv:3: the headings change"},
+      {"name,rate\na,10\nname,memory\na,5000\n", "r.csv:3: the headings change"},
+      {"rate\n10\nloss\n0.1\n", "r.csv:3: the headings change"},
       {"n,rate\n1,10\nn,rate,lr\n2,5,1\n3,5,1\n", "r.csv:3: the headings change"}};
   for (const auto& [text, cause] : cases) {
     EXPECT_THAT(from_file("r.csv", text, "rate").reason.cause, HasSubstr(cause));
   }
-  for (const char* text :
-       {"n,rate,\n1,10\n2,10\n3,10,\n", "n,rate,loss\n1,10,2\n2,10,2\nsaved\n"}) {
+  for (const char* text : {"n,rate,note\n1,10\n2,10\n3,10,slow\n", "rate\n10\nOOM\n10\n",
+                           "n,rate,loss\n1,10,2\n2,10,2\nsaved\n"}) {
     EXPECT_EQ(value(from_file("r.csv", text, "rate"), "x"), 10) << text;
   }
 }
 
 TEST(Csv, LeavesOutSummariesAndSaysSo) {
-  for (const char* text : {"n,rate\n1,10\n2,10\nTotal,20\n", "n,rate\n1,10\n2,10\n,20\n",
-                           "n,rate\n1,10\n2,10\nSumme,20\n", "run,rate\na,10\nb,10\nstd,0\n"}) {
+  for (const char* text :
+       {"n,rate\n1,10\n2,10\nTotal,20\n", "n,rate\n1,10\n2,10\n,20\n",
+        "n,rate\n1,10\n2,10\nSumme,20\n", "n,rate\n1,10\n2,10\n# 3,99\n# 4,99\n# 5,99\n",
+        "rate,note\n10,\n10,\n20,Total (2)\n20,sum\n", "run,rate\na,10\nb,10\nstd,0\n"}) {
     const Attempt attempt = from_file("r.csv", text, "rate");
     EXPECT_EQ(value(attempt, "x"), 10) << text;
-    EXPECT_THAT(attempt.warnings.at(0).cause, HasSubstr("r.csv:4: rate leaves out 1 row"));
+    EXPECT_THAT(attempt.warnings.at(0).cause, HasSubstr("r.csv:4: rate leaves out this row"));
   }
+  EXPECT_EQ(value(from_file("r.csv", "pool,rate\nmax,10\navg,20\nnone,90\n", "rate"), "x"), 20);
+  const char* lines = "{\"n\": 1, \"rate\": 10}\n{\"n\": \"total\", \"rate\": 30}";
+  EXPECT_EQ(value(from_file("r.jsonl", lines, "rate"), "x"), 10);
   EXPECT_EQ(value(from_file("r.csv", "of,rate\nmean,10\n", "rate"), "x"), 10);
 }
 

@@ -219,7 +219,9 @@ TEST(SlurmSites, TheUsersLaterOptionsWinAndOtherResourcesStandBesideOurGpus) {
   EXPECT_THAT(memory, Not(Contains("--mem-per-gpu=32G")));
   EXPECT_THAT(asked_for("--gres=tmp:9 --gres tmp:50"), Contains("--gres=gpu:2,tmp:50"));
   EXPECT_THAT(asked_for("--gres=gpu:t4:1"), Contains("--gres=gpu:t4:1"));
-  EXPECT_THAT(asked_for("--gpus=2"), Not(Contains(StartsWith("--gres"))));
+  EXPECT_THAT(asked_for("-c 8 --cpus-per-gpu=2"), Not(Contains(StartsWith("--cpus-per-task"))));
+  EXPECT_THAT(asked_for("--gres=gpu:1,tmp:5 --gres=none"), Contains("--gres=none"));
+  EXPECT_THAT(asked_for("--gres=gpu:1 -G2"), Not(Contains(StartsWith("--gres"))));
   EXPECT_THAT(asked_for("", parse_site("gh*|1:00:00|72|9|(null)", "")),
               Not(Contains(StartsWith("--gres"))));
 }

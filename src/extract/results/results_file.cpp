@@ -152,8 +152,25 @@ void ResultsFile::read_json(std::string_view text, int line) {
     throw InputError(fault.what(), fault.hint(), {name_, fault.place().line + line - 1});
   }
   samples_[kTrainingLoss];
+  // A line of JSON lines that has "total" where earlier ones have a number, such as their step.
+  const auto is_summary = [&](const auto& item) {
+    return item.second.is_string() && is_summary_label(item.second.template get<std::string>()) &&
+           std::ranges::count(keys_, item.first) > 0;
+  };
+  if (json.is_object() && std::ranges::any_of(json.get_ref<const Json::object_t&>(), is_summary)) {
+    for (const auto& [key, samples] : samples_) warn_of_summaries(key, line);
+    return;
+  }
   for (auto& [key, samples] : samples_) collect(json, key, samples);
   list_keys(json, "", keys_);
+}
+
+void ResultsFile::warn_of_summaries(const std::string& key, int line) {
+  warnings_.try_emplace(
+      key,
+      Notice{NoticeCode::captures_left_out,
+             fmt::format("{}:{}: {} leaves out this row and its like, as a summary or a comment",
+                         name_, line, key)});
 }
 
 void ResultsFile::read_csv(std::string_view text) {
@@ -175,10 +192,7 @@ void ResultsFile::read_csv(std::string_view text) {
       }
     }
     if (!rows.summaries.empty()) {
-      warnings_[key] = {
-          NoticeCode::captures_left_out,
-          fmt::format("{}:{}: {} leaves out {} taken for a summary", name_,
-                      rows.summaries.front()->line, key, plural(rows.summaries.size(), "row"))};
+      warn_of_summaries(key, rows.summaries.front()->line);
     }
     if (samples.size() == 0) std::erase(keys_, table.header()[*column]);
   }

@@ -25,6 +25,7 @@ class ResultsFile {
  private:
   void read_json(std::string_view text, int line);
   void read_csv(std::string_view text);
+  void warn_of_summaries(const std::string& key, int line);
 
   std::string name_;
   std::map<std::string, Samples> samples_;  ///< By key.

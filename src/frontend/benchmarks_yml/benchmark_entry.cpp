@@ -54,11 +54,18 @@ void check_indentation(const Yaml& root) {
   }
 }
 
-/// A template under any name: it has an anchor, and nothing to run.
+/// A template under any name: it has an anchor, nothing to run, and no key that is a slip for
+/// `cmd`.
 bool is_only_merged(const BenchmarkEntry& entry) {
   const std::string line = entry.key.place().source_line;
-  return contains(line.substr(0, line.find('#')), " &") && entry.fields["cmd"].is_null() &&
-         entry.fields["notebook"].is_null() && !entry.is_model();
+  if (!contains(line.substr(0, line.find('#')), " &") || !entry.fields.is_mapping()) return false;
+  const std::vector<std::string> of_commands = known_keys(false);
+  const std::vector<std::string> of_models = known_keys(true);
+  return std::ranges::all_of(entry.fields.entries(entry.name), [&](const Yaml::Entry& field) {
+    const std::string& key = field.first.text();
+    return !is_among(key, {"cmd", "notebook", "model"}) &&
+           std::ranges::count(of_commands, key) + std::ranges::count(of_models, key) > 0;
+  });
 }
 
 std::vector<std::string> entry_names(const std::vector<BenchmarkEntry>& entries) {

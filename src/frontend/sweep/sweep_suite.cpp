@@ -105,31 +105,37 @@ std::vector<std::string> read_batches(const Sweep& sweep) {
   return batches;
 }
 
-/// Braces are also awk's, find's and Python's, so only a name near one of ours is refused, and only
-/// a word without quotes is warned of.
+/// Ours that the name is most likely a slip for.
+std::optional<std::string> meant_placeholder(const std::string& name) {
+  const std::string word = replace_all(lowercase(trim(name)), "-", "_");
+  if (is_among(word, {"bs", "batch_size", "batchsize"})) return "batch";
+  if (is_among(word, {"outdir", "out_dir"})) return "output_dir";
+  const auto near = closest(word, {"batch", "output_dir"});
+  return near && near->front() == word.front() ? near : std::nullopt;
+}
+
+/// Braces are also awk's, Python's and those of a script's own templates. So only a name near one
+/// of ours is refused, and only in a word without quotes.
 void check_placeholders(const Words& words, std::vector<std::string>& warnings) {
-  const std::vector<std::string> ours{"batch", "output_dir"};
   for (const std::string& word : words) {
-    if (contains(word, "f'") || contains(word, "f\"") || contains(word, "f\\\"")) continue;
+    const bool is_quoted = word.find_first_of("\"'") != std::string::npos;
     for (size_t at = 0; (at = word.find('{', at)) != std::string::npos; ++at) {
       const size_t end = word.find_first_of("{}", at + 1);
-      if (end == std::string::npos || word[end] != '}' || (at > 0 && word[at - 1] == '$')) continue;
+      if (end == std::string::npos || word[end] != '}' ||
+          (at > 0 && contains("${", {&word[at - 1], 1})))
+        continue;
       const std::string name = word.substr(at + 1, end - at - 1);
-      if (name.empty() || std::ranges::count(ours, name) > 0 ||
+      if (trim(name).empty() || is_among(name, {"batch", "output_dir"}) ||
           name.find_first_of(",:.\"'$") != std::string::npos)
         continue;
-      const auto meant =
-          name == "bs" || is_among(lowercase(name), {"batch_size", "batch-size", "batchsize"})
-              ? ours[0]
-          : is_among(name, {"outdir", "out_dir"}) ? ours[1]
-                                                  : closest(trim(name), ours);
-      if (meant) {
+      const auto meant = meant_placeholder(name);
+      if (meant && !is_quoted) {
         throw InputError(
             fmt::format("the command has {{{}}}, which nothing fills", name),
-            fmt::format("did you mean {{{}}}? If it is meant as text, pass it in a $VARIABLE",
+            fmt::format("did you mean {{{}}}? If it is meant as text, put quotes round it",
                         *meant));
       }
-      if (word.find_first_of("\"'") != std::string::npos) continue;
+      if (!meant && is_quoted) continue;
       add_once(
           warnings,
           fmt::format(

@@ -34,40 +34,56 @@ std::string read_name(const std::string& flag, const std::string& text) {
   return text;
 }
 
-/// Takes these options out of the words, and returns each as "NAME=VALUE".
-std::vector<std::string> take_options(std::vector<std::string>& words,
-                                      std::initializer_list<std::string_view> names) {
-  std::vector<std::string> taken;
-  std::vector<std::string> all = std::exchange(words, {});
-  for (size_t at = 0; at < all.size(); ++at) {
-    if (!is_among(all[at].substr(0, all[at].find('=')), names)) {
-      words.push_back(all[at]);
-    } else if (contains(all[at], "=") || at + 1 == all.size()) {
-      taken.push_back(all[at]);
-    } else {
-      taken.push_back(all[at] + "=" + all[at + 1]);
-      ++at;
-    }
-  }
-  return taken;
+/// What an option of sbatch asks for, if others can ask for the same; else empty.
+std::string subject_of(const std::string& word) {
+  const std::string name = word.substr(0, word.find('='));
+  if (is_among(name, {"--mem", "--mem-per-cpu", "--mem-per-gpu"})) return "memory";
+  if (is_among(name, {"--cpus-per-task", "--cpus-per-gpu"})) return "cpus";
+  if (is_among(name, {"--gpus", "--gpus-per-node", "--gpus-per-task", "--gpus-per-socket"}))
+    return "gpu";
+  return name == "--gres" ? "gres" : "";
 }
 
-/// sbatch refuses two ways to ask for memory, and keeps only its last --gres. The user's flags come
-/// after the site's defaults, so the later wins, for each kind of resource.
+/// "tmp" of "tmp:100G". A share of a GPU, and "none", stand in place of a GPU.
+std::string kind_of_resource(const std::string& resource) {
+  const std::string kind = split(replace_all(lowercase(resource), "gres/", ""), ':').front();
+  return is_among(kind, {"shard", "mps", "none"}) ? "gpu" : kind;
+}
+
+/// The words with each option of those that conflict as one, in its long form: "--mem=64G".
+std::vector<std::string> joined_options(const std::vector<std::string>& words) {
+  const Properties long_names{{"-c", "--cpus-per-task"}, {"-G", "--gpus"}};
+  std::vector<std::string> joined;
+  for (size_t at = 0; at < words.size(); ++at) {
+    std::string word = words[at];
+    if (const auto name = long_names.find(word.substr(0, 2)))
+      word = *name + (word.size() > 2 ? "=" + word.substr(2) : "");
+    if (!subject_of(word).empty() && !contains(word, "=") && at + 1 < words.size())
+      word += "=" + words[++at];
+    joined.push_back(std::move(word));
+  }
+  return joined;
+}
+
+/// sbatch refuses two ways to ask for one thing, and keeps only its last --gres. The user's flags
+/// come after the site's defaults, so the later wins, for each kind of resource.
 void settle_conflicts(Options& options) {
-  const auto keep_last = [&](std::initializer_list<std::string_view> rivals) {
-    const std::vector<std::string> taken = take_options(options.sbatch, rivals);
-    if (!taken.empty()) options.sbatch.push_back(taken.back());
+  const auto overrule = [&](const std::string& subject) {
+    std::erase_if(options.sbatch,
+                  [&](const std::string& word) { return subject_of(word) == subject; });
+    std::erase_if(options.gres,
+                  [&](const std::string& old) { return kind_of_resource(old) == subject; });
   };
-  keep_last({"--mem", "--mem-per-cpu", "--mem-per-gpu"});
-  keep_last({"--cpus-per-task", "--cpus-per-gpu"});
-  const auto kind_of = [](const std::string& resource) { return split(resource, ':').front(); };
-  for (const std::string& option : take_options(options.sbatch, {"--gres"})) {
-    const std::vector<std::string> named = split_list(option.substr(option.find('=') + 1));
-    for (const std::string& resource : named) {
-      std::erase_if(options.gres,
-                    [&](const auto& old) { return kind_of(old) == kind_of(resource); });
+  for (const std::string& word : joined_options(std::exchange(options.sbatch, {}))) {
+    const std::string subject = subject_of(word);
+    if (subject != "gres") {
+      if (!subject.empty()) overrule(subject);
+      options.sbatch.push_back(word);
+      continue;
     }
+    const std::vector<std::string> named = split_list(word.substr(word.find('=') + 1));
+    if (lowercase(word).ends_with("=none")) options.gres.clear();
+    for (const std::string& resource : named) overrule(kind_of_resource(resource));
     options.gres.insert(options.gres.end(), named.begin(), named.end());
   }
 }
@@ -111,11 +127,9 @@ bool Options::passes(const std::vector<std::string_view>& names) const {
 }
 
 bool Options::asks_for_gpus() const {
-  return passes({"--gpus", "-G", "--gpus-per-node", "--gpus-per-task", "--gpus-per-socket"}) ||
-         std::ranges::any_of(gres, [](const std::string& resource) {
-           return is_among(split(replace_all(resource, "gres/", ""), ':').front(),
-                           {"gpu", "shard", "mps", "none", "NONE"});
-         });
+  return std::ranges::count(sbatch, "gpu", subject_of) +
+             std::ranges::count(gres, "gpu", kind_of_resource) >
+         0;
 }
 
 std::optional<int64_t> parse_minutes(std::string_view text) {

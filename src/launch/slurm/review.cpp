@@ -99,6 +99,13 @@ void review(const RunPlan& plan, const Options& options, const Site& site, bool 
   }
   if (arrays.empty()) return;
   show_plan(arrays, options);
+  const char* winner =
+      options.asks_for_gpus() ? "--sbatch or slurm.conf asks for the GPUs" : "Slurm lists no GPUs";
+  if (options.asks_for_gpus() || !site.counts_gpus()) {
+    if (!options.gpu_type.empty()) warn(fmt::format("--gpu-type has no effect, as {}", winner));
+  }
+  if (options.asks_for_gpus() && options.gpus_per_node)
+    warn(fmt::format("--gpus-per-node has no effect, as {}", winner));
   if (dry_run) return show_scripts(plan, arrays, options, site);
   try_requests(arrays, options);
   if (options.yes) return;

@@ -52,7 +52,7 @@ Section timeline_section(const History& history, const Timeline& timeline) {
     table.rows.push_back({{run.id, run.name.value_or(""),
                            replace_all(format_time(run.created).substr(0, 16), "T", " "),
                            run.environment.get("git_commit").substr(0, kShortCommit) +
-                               (run.environment.has("git_changes") ? "+" : ""),
+                               (run.environment.get("git_changes", "none") != "none" ? "+" : ""),
                            point.batch, metric.value ? format_value(metric, *metric.value) : "",
                            format_interval(metric), format_change(point.change_percent),
                            !metric.value    ? std::string(name_of(point.outcome))
