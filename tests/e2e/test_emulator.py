@@ -46,7 +46,10 @@ def test_fit_agrees_with_what_a_real_h100_did(trainmark):
     assert sum(parts) == pytest.approx(value(lora, "activation_bytes"))
     # At the peak there are three copies of the logits in fp32: log-probabilities and two gradients.
     assert parts[0] == pytest.approx(3 * 4 * 4 * 2048 * 128256, rel=0.01) and parts[2] < GIB
-    assert not {"loss", "step_seconds", "tokens_per_second"} & set(lora["metrics"])
+    assert "loss" not in lora["metrics"]
+    assert {lora["metrics"][name]["over"] for name in ("step_seconds", "tokens_per_second")} == {
+        "prediction"
+    }
 
 
 def test_the_largest_batch_runs_in_model_and_the_search_stays_within_it(trainmark):

@@ -59,7 +59,8 @@ def test_the_answer_is_for_the_longest_batch_of_the_data(trainmark):
     assert "on the largest batch of its data, at train.py:9" in trial["cause"]
     unread = fit(trainmark, body, "--read-ahead=off")
     assert unread["outcome"] == "ok" and "only 3% of the data was read" in unread["warnings"][0]
-    assert not {"loss", "step_seconds", "largest_batch"} & set(unread["metrics"])
+    assert not {"loss", "largest_batch"} & set(unread["metrics"])
+    assert unread["metrics"]["step_seconds"]["over"] == "prediction"
 
 
 def test_the_largest_batch_runs_by_itself_and_one_more_does_not(trainmark):
@@ -196,7 +197,7 @@ def test_one_rank_of_a_launcher_stands_for_512(trainmark):
     trial = fit(
         trainmark, body, "--devices=512", cmd=f"torchrun {loopback} --nproc-per-node=8 train.py"
     )
-    assert trial["outcome"] == "ok" and "all 512 ranks" in trial["warnings"][-1]
+    assert trial["outcome"] == "ok" and "all 512 ranks" in " ".join(trial["warnings"])
     assert value(trial, "parameter_count") * 4 > 1280 * MIB
 
 
@@ -235,7 +236,11 @@ def test_a_trainer_of_8b_weights_takes_little_of_the_host_and_saves_nothing(trai
     document = process.stdout.read()
     assert os.wait4(process.pid, 0)[2].ru_maxrss < 2 * MIB  # In KiB, of the largest process.
     (trial,) = json.loads(document)["trials"]
-    assert (trial["outcome"], trial["warning_codes"]) == ("ok", ["invented-values"])
+    # It runs to its end, so no further step is left to be recorded for a time.
+    assert (trial["outcome"], trial["warning_codes"]) == (
+        "ok",
+        ["invented-values", "no-predicted-time"],
+    )
     assert value(trial, "peak_memory_bytes") > 39 * 2**30  # At 1,024 tokens it would be 28 GiB.
     assert not (trainmark.folder / "output").exists()
 

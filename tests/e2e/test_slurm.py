@@ -389,7 +389,8 @@ def test_a_model_trains_across_two_nodes_from_a_login_node_without_torch(login):
 @pytest.mark.fresh_python
 @pytest.mark.torch
 def test_two_nodes_are_calibrated_with_the_network_between_them(login):
-    device = login.json("calibrate", "--device=cpu", "--slurm", "--yes", "--nodes=2")
+    words = ("--device=cpu", "--slurm", "--yes", "--nodes=2", "--sbatch=--mem=4G")
+    device = login.json("calibrate", *words)
     assert device["node_devices"] == 1 and "link" not in device["curves"]
     assert [size for size, _ in device["curves"]["network"]][-1] == pytest.approx(2**24, rel=1e-3)
 

@@ -30,7 +30,8 @@ def traced_peak(trace):
 def record_step(request, path):
     """Serves the request for one step, and saves each rank's losses and gradients."""
     import torch
-    from trainmark_worker.process import launch, rank
+    from trainmark_worker.process import launch
+    from trainmark_worker.process.work import WORK
     from trainmark_worker.protocol.channel import Channel
     from trainmark_worker.training import measure
 
@@ -51,7 +52,7 @@ def record_step(request, path):
         if not torch.distributed.is_initialized() or torch.distributed.get_rank() == 0:
             torch.save(ranks, path)
 
-    launch.measure = rank.measure = one_step
+    WORK["measure"] = one_step
     launch.run(Channel(socket.socket(socket.AF_UNIX)), request)
 
 
