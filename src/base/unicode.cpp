@@ -73,7 +73,7 @@ size_t display_width(std::string_view text) {
 
 std::string shorten(std::string_view text, size_t width) {
   if (display_width(text) <= width) return std::string(text);
-  const std::string clean = own_secrets().hide(text, Reliance::on_shapes);
+  std::string clean = own_secrets().hide(text, Reliance::on_shapes);
   if (display_width(clean) <= width) return clean;
   text = clean;
   std::string cut;

@@ -122,8 +122,7 @@ class Judgement {
   }
 
   [[nodiscard]] std::string device_of(size_t rank) const {
-    const std::string own =
-        fmt::format("{} {}", speeds_[0].is_gpu ? "GPU" : "rank", rank % per_node_);
+    std::string own = fmt::format("{} {}", speeds_[0].is_gpu ? "GPU" : "rank", rank % per_node_);
     if (ranks_.size() == per_node_) return own;
     return per_node_ == 1 ? node_of(rank) : own + " of " + node_of(rank);
   }

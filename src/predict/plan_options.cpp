@@ -147,10 +147,10 @@ std::optional<PlanOption> PlanOptions::adapted(const Trial& candidate) const {
     warnings.push_back(not_emulated(why_not_emulated(device)));
   }
   return PlanOption{.trial = candidate,
-                    .trace = {.warnings = std::move(warnings),
-                              .hardware = device.name,
-                              .forecast = std::move(forecast),
-                              .record = resized(*traced->record, layout, from, to)}};
+                    .trace = Attempt{.warnings = std::move(warnings),
+                                     .hardware = device.name,
+                                     .forecast = std::move(forecast),
+                                     .record = resized(*traced->record, layout, from, to)}};
 }
 
 /// The margin is cautious, so the verdict seldom refuses what it allows. Where it allows nothing,
@@ -232,6 +232,7 @@ std::optional<Trial> PlanOptions::next_trace() const {
       const bool beats_checkpointing = std::ranges::any_of(known, [](const PlanOption& each) {
         return !checkpoints(each.trial) && !each.can_gain(kLeastCostOfCheckpointing);
       });
+      // NOLINTNEXTLINE(modernize-loop-convert): clang 14 cannot compile std::views::reverse.
       for (auto count = counts.rbegin(); count != counts.rend(); ++count) {
         if (!is_settled || goal.names_counts) open.push_back(count->first);
       }

@@ -23,7 +23,7 @@ class PlanPlanner final : public Planner {
   std::optional<Proposal> propose() override {
     if (answer_.empty()) {
       if (auto trial = options_.next_trace()) {
-        return Proposal{.attempt = {.trial = std::move(*trial), .action = Action::predict}};
+        return Proposal{.attempt = Attempt{.trial = std::move(*trial), .action = Action::predict}};
       }
       std::vector<PlanOption> shown = shortlist();
       for (const PlanOption& option : shown) {
