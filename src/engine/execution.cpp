@@ -32,8 +32,11 @@ void check_metrics(const Suite& suite) {
 RunPlan plan_as_it_is_now(const RunFolder& folder, const Path& store) {
   const std::string last_known = folder.read_plan().info.directory;
   folder.record_move(std::nullopt);
-  folder.record_move(find_moved_folder(folder.read_plan(), store));
   RunPlan plan = folder.read_plan();
+  if (const auto moved = find_moved_folder(plan, store)) {
+    folder.record_move(moved);
+    plan = folder.read_plan();
+  }
   if (plan.info.directory != last_known) {  // They know their repository by its path.
     for (const Job& job : plan.jobs) Checkouts::remove(folder.job(job.id).path());
   }
@@ -113,11 +116,8 @@ Result Execution::resume(const RunFolder& folder, bool retry_failed) {
   const RunPlan plan = plan_as_it_is_now(folder, store.root());
   learn_secrets(plan.suite);
   request_.check(plan.suite);
-  if (plan.suite.settings.python != settings_.python ||
-      plan.suite.settings.launcher.options != settings_.launcher.options) {
-    settings_ = plan.suite.settings;
-    launcher_ = make_launcher(settings_, request_.launch);
-  }
+  settings_ = plan.suite.settings;  // A move changes their paths.
+  launcher_ = make_launcher(settings_, request_.launch);
   std::vector<std::string> changes = variable_changes(plan.info.environment, plan.suite);
   if (!plan.suite.settings.launcher.is_remote()) {
     std::ranges::move(machine_changes(plan.info.environment, plan.suite, plan.info.directory),

@@ -43,12 +43,14 @@ void ask_before_running(const Suite& suite, bool is_trusted) {
 Rerun recover_run(const Path& store, const std::string& reference) {
   Result earlier = load_result(store, reference);
   const std::optional<RunFolder> stored = find_stored_run(store, reference);
+  std::optional<RunPlan> plan;
+  if (stored) plan = stored->read_plan();
   // A document that was imported into the store is still from elsewhere.
-  Rerun rerun{stored ? stored->read_plan().suite : std::move(earlier.suite),
-              earlier.run.environment, !stored || !earlier.run.fingerprint.empty()};
+  Rerun rerun{plan ? plan->suite : std::move(earlier.suite), earlier.run.environment,
+              !stored || !earlier.run.fingerprint.empty()};
   check_repeatable(rerun.suite);
-  if (stored && !rerun.is_foreign) {
-    if (const auto moved = find_moved_folder(stored->read_plan(), store)) {
+  if (plan && !rerun.is_foreign) {
+    if (const auto moved = find_moved_folder(*plan, store)) {
       relocate(rerun.suite, earlier.run.directory, *moved);
     }
     return rerun;

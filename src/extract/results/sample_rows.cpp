@@ -15,7 +15,7 @@ namespace {
 bool is_name(const std::string& cell) {
   const std::string word = lowercase(cell);
   const auto is_in_it = [&](const char* part) { return contains(word, part); };
-  return !word.empty() && !word.starts_with('#') && !CsvTable::is_number(word) &&
+  return !word.empty() && !word.starts_with('#') && word.find_first_of("0123456789") != 0 &&
          !is_among(word, {"n/a", "na", "none", "null", "-", "--", "?", "oom"}) &&
          std::ranges::none_of(std::array{"out of memory", "err", "fail", "crash", "timeout",
                                          "timed out", "skip", "kill", "abort"},
@@ -90,7 +90,7 @@ SampleRows sort_rows(const CsvTable& table, size_t column, const std::string& fi
     const std::string& cell = row.cells[column];
     if (cell == table.header()[column]) {  // A script that appends repeats its headings.
       other_header = nullptr;
-    } else if (has_numbers && is_new_header(row, column) && cell.find_first_of("0123456789") != 0) {
+    } else if (has_numbers && is_new_header(row, column)) {
       other_header = &row;
     } else if (!cell.empty()) {
       rows.samples.push_back(&row);

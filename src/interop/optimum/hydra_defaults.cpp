@@ -140,11 +140,9 @@ class Composition {
       config.merge(group, *schema);
       if (!group.empty()) config.merge(group + ".name", item.option);
     } else if (!item.optional) {
-      std::vector<std::string> names = built_in_options(group);
-      for (std::string& own : list_configs(folder_ / group)) names.push_back(std::move(own));
       throw item.option.error(
           fmt::format("there is no {} \"{}\"", group.empty() ? "config" : group, name),
-          suggest(name, names));
+          suggest(name, options_of(folder_, group)));
     }
   }
 
@@ -157,14 +155,14 @@ class Composition {
 
 }  // namespace
 
-std::vector<std::string> options_of(const Path& file, const std::string& group) {
+std::vector<std::string> options_of(const Path& folder, const std::string& group) {
   std::vector<std::string> names = built_in_options(group);
-  for (std::string& own : list_configs(file.parent_path() / group)) add_once(names, std::move(own));
+  for (std::string& own : list_configs(folder / group)) add_once(names, std::move(own));
   return names;
 }
 
 bool is_config_group(const Path& file, const std::string& key) {
-  return key.starts_with("hydra/") || !options_of(file, key).empty();
+  return key.starts_with("hydra/") || !options_of(file.parent_path(), key).empty();
 }
 
 HydraConfig compose(const Path& file, const GroupChoices& chosen,

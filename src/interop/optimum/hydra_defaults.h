@@ -11,8 +11,8 @@ namespace trainmark {
 /// Options by their group: "launcher" to "torchrun".
 using GroupChoices = std::map<std::string, Yaml>;
 
-/// The options of a group, built in and in its folder beside `file`.
-[[nodiscard]] std::vector<std::string> options_of(const Path& file, const std::string& group);
+/// The options of a group, built in and in its folder within `folder`.
+[[nodiscard]] std::vector<std::string> options_of(const Path& folder, const std::string& group);
 
 /// Whether a key names a group of configs, built in or a folder beside `file`.
 [[nodiscard]] bool is_config_group(const Path& file, const std::string& key);

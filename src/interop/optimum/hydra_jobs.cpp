@@ -19,8 +19,9 @@ std::vector<Override> read_axis(const Path& file, const std::string& name, const
                        "give the group's file a line `# @package NAME`");
   }
   std::vector<std::string> texts = values.here([&] {
-    return values.is_list() ? values.texts(name)
-                            : expand_values(values.text(), options_of(file, name.substr(start)));
+    return values.is_list()
+               ? values.texts(name)
+               : expand_values(values.text(), options_of(file.parent_path(), name.substr(start)));
   });
   if (texts.empty() || texts.size() > kMostHydraJobs) {
     throw values.error(fmt::format("{} must have from 1 to {} values", name, kMostHydraJobs));

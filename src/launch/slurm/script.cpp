@@ -19,7 +19,7 @@ std::vector<std::string> own_resource_options(const Request& request, const Opti
   if (!options.passes({"--ntasks", "-n", "--ntasks-per-node", "--ntasks-per-gpu"})) {
     add("ntasks-per-node", std::to_string(request.tasks));
   }
-  if (!options.passes({"--cpus-per-task", "-c", "--cpus-per-gpu"})) {
+  if (!options.passes({"--cpus-per-task", "--cpus-per-gpu"})) {
     add("cpus-per-task", std::to_string(request.cpus));
   }
   std::vector<std::string> resources = options.gres;
