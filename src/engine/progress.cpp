@@ -18,8 +18,9 @@ std::string headline(const Attempt& attempt) {
                        shorten(printable(attempt.reason.cause), 160));
   }
   if (attempt.metrics.empty() || !attempt.metrics.front().value) return "ok";
-  if (const auto seconds = value_of(attempt.metrics, "train_seconds")) {
-    return "predicted to take " + format_duration(Seconds(*seconds));
+  if (const Metric* run = find_metric(attempt.metrics, "train_seconds");
+      run != nullptr && run->value && run->over == Over::prediction) {
+    return "predicted to take " + format_duration(Seconds(*run->value));
   }
   const Metric& metric = attempt.metrics.front();
   if (metric.unit == "bytes") return format_bytes(*metric.value);

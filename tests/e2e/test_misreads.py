@@ -80,3 +80,9 @@ def test_a_template_may_have_any_name_and_only_chosen_entries_must_be_whole(trai
 def test_a_trainer_script_that_saves_no_metrics_is_told_how_to(trainmark):
     words = ("--base-cmd", "true", "--target-metric-key", "train_samples_per_second")
     assert "save_metrics" in trainmark.json("sweep", *words, status=1)["trials"][0]["hint"]
+
+
+def test_a_measured_metric_is_not_called_predicted_for_its_name(trainmark):
+    words = ("sweep", "--base-cmd", "echo took 5", "--metric", r"train_seconds=took (\d+)")
+    progress = trainmark(*words).stderr
+    assert "train_seconds" in progress and "predicted" not in progress
