@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "os/clock.h"
+#include "os/cores.h"
 #include "os/files.h"
 #include "os/signals.h"
 
@@ -95,14 +96,21 @@ std::vector<pid_t> descendants_of(pid_t root) {
   return found;
 }
 
-void pause_tree(pid_t root) {
+std::vector<int> pause_tree(pid_t root) {
   kill(root, SIGSTOP);
-  for (const pid_t pid : descendants_of(root)) kill(pid, SIGSTOP);
+  const std::vector<pid_t> descendants = descendants_of(root);
+  for (const pid_t pid : descendants) kill(pid, SIGSTOP);
+  std::vector<int> cores{last_core_of(root)};
+  for (const pid_t pid : descendants) cores.push_back(last_core_of(pid));
+  return cores;
 }
 
-void continue_tree(pid_t root) {
-  for (const pid_t pid : descendants_of(root)) kill(pid, SIGCONT);
-  kill(root, SIGCONT);
+void continue_tree(pid_t root, const std::vector<int>& cores) {
+  std::vector<pid_t> tree = descendants_of(root);
+  tree.insert(tree.begin(), root);
+  for (size_t at = tree.size(); at-- > 0;) {
+    continue_on(tree[at], at < cores.size() ? cores[at] : kNoCore);
+  }
 }
 
 void obey_suspension() {

@@ -14,9 +14,10 @@ void adopt_orphans();
 /// Children, their children and so on; parents come first.
 [[nodiscard]] std::vector<pid_t> descendants_of(pid_t root);
 
-/// Stops a process and its descendants where they are, or lets them go on.
-void pause_tree(pid_t root);
-void continue_tree(pid_t root);
+/// Stops a process and its descendants where they are. Returns the core that each was on.
+std::vector<int> pause_tree(pid_t root);
+/// Lets them go on, each on its one of these cores where it can: see `continue_on`.
+void continue_tree(pid_t root, const std::vector<int>& cores);
 
 /// While `is_told_to_pause`, holds all our descendants still and waits. We ourselves never stop, so
 /// that we can still end them if our parent is killed meanwhile.

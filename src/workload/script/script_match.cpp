@@ -23,7 +23,7 @@ namespace trainmark {
 namespace {
 
 constexpr Seconds kLookingPeriod{0.05};
-constexpr double kShortestTurn = 0.12;
+constexpr double kShortestTurn = 0.05;
 constexpr size_t kWarmupOfAMatch = 4;
 constexpr size_t kFewestRoundsOfAMatch = 4;
 constexpr size_t kRoundsBeforeSettling = 8;
@@ -75,16 +75,18 @@ class Player {
     return process_ && !process_->poll() && !is_lost_;
   }
 
-  void pause() {
-    if (stints_.back().ended < HUGE_VAL || !process_ || process_->poll()) return;
-    pause_tree(process_->pid());
+  /// Returns the cores that it leaves.
+  std::vector<int> pause() {
+    if (stints_.back().ended < HUGE_VAL || !process_ || process_->poll()) return {};
+    std::vector<int> cores = pause_tree(process_->pid());
     stints_.back().ended = monotonic_now();
+    return cores;
   }
 
-  void go_on() {
+  void go_on(const std::vector<int>& cores) {
     if (stints_.back().ended == HUGE_VAL || process_->poll()) return;
     stints_.push_back({monotonic_now()});
-    continue_tree(process_->pid());
+    continue_tree(process_->pid(), cores);
   }
 
   /// Whether it is past its first steps, and the batches that its loader made ahead of them.
@@ -182,14 +184,15 @@ class ScriptMatch {
 
   void take_turns() {
     Turns order;
-    Seconds turn{};
-    for (const Stopwatch clock; !is_over(clock.elapsed()); played_ = order.rounds().size()) {
-      if (order.under_way().empty()) turn = length_of_turn();
-      const Rival commit = order.next(field_);
+    for (const Stopwatch clock; !is_over(clock.elapsed()); ++played_) {
+      const Seconds turn = length_of_turn();
       const NeighbourWatch neighbours(descendants_of(getpid()));
-      if (!give_turn(players_.at(commit), turn)) return;
+      while (order.rounds().size() == played_) {
+        const Rival commit = order.next(field_);
+        if (!give_turn(players_.at(commit), turn)) return;
+        order.add(field_, commit, 1);
+      }
       if (neighbours.were_in_the_way()) disturbed_.insert(played_);
-      order.add(field_, commit, 1);
     }
   }
 
@@ -206,11 +209,11 @@ class ScriptMatch {
   }
 
   bool give_turn(Player& player, Seconds length) {
-    player.go_on();
+    player.go_on(cores_);
     for (const Stopwatch clock; clock.elapsed() < length;) {
       if (!context_.watch.wait({}, length - clock.elapsed())) return false;
     }
-    player.pause();
+    cores_ = player.pause();
     context_.watch.note_progress();
     return player.follow();
   }
@@ -256,7 +259,7 @@ class ScriptMatch {
       const Seconds patience =
           kPatienceInAMatch + Seconds(player.is_warm() ? 5 * player.step_seconds() : 0);
       player.order_halt();
-      player.go_on();
+      player.go_on(cores_);
       for (const Stopwatch clock; player.follow() && !player.has_halted() &&
                                   clock.elapsed() < patience &&
                                   context_.watch.wait({}, kLookingPeriod);) {
@@ -269,6 +272,7 @@ class ScriptMatch {
   std::map<Rival, Player> players_;
   size_t played_ = 0;  ///< Whole rounds.
   std::set<size_t> disturbed_;
+  std::vector<int> cores_;  ///< Those that the last turn ended on, and the next begins on.
 };
 
 }  // namespace

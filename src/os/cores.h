@@ -1,0 +1,19 @@
+#pragma once
+
+#include <sys/types.h>
+
+namespace trainmark {
+
+constexpr int kNoCore = -1;
+
+/// The core on which a process's main thread last ran, or `kNoCore`.
+[[nodiscard]] int last_core_of(pid_t pid);
+
+/// Lets a stopped process go on, with its main thread starting on `core`. It is not pinned there.
+///
+/// Cores differ in speed for seconds at a time, most of all in a virtual machine, and a thread
+/// stays on the one that it has. Two rivals on two cores would so measure the cores. A core that
+/// the process may not use, or that is further from its memory, is passed over.
+void continue_on(pid_t pid, int core);
+
+}  // namespace trainmark
