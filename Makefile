@@ -58,6 +58,7 @@ format:
 
 docs: dev
 	build/dev/trainmark reference --output docs/reference.md
+	build/dev/trainmark reference --format json | "$(PYTHON)" scripts/make_keywords.py >python/trainmark/keywords.py
 
 clean:
 	rm -rf build

@@ -5,6 +5,7 @@ steps as JSON. With several batches, "METHOD 8,16,24 ROUNDS", each gets a proces
 and it prints each round's step time for each.
 """
 
+import ctypes
 import json
 import os
 import statistics
@@ -56,11 +57,15 @@ def train(method: str, batch: int, steps: int) -> list[float]:
 def serve_turns(method: str, batch: int, line: Connection) -> None:
     step = build(method, batch)
     line.send([step() for _ in range(WARMUP)])
-    while line.recv():
+    cores, current_core = os.sched_getaffinity(0), ctypes.CDLL(None).sched_getcpu
+    while (core := line.recv()) is not None:
+        os.sched_setaffinity(0, {core})  # Cores differ, so a turn begins where the last ended.
+        os.sched_setaffinity(0, cores)
         seconds = [step()]
         while sum(seconds) < SHORTEST_TURN:
             seconds.append(step())
-        line.send(statistics.median(seconds[1:] or seconds))  # The first has cold caches.
+        usual = statistics.median(seconds[1:] or seconds)  # The first has cold caches.
+        line.send((usual, current_core()))
 
 
 def take_turns(method: str, batches: list[int], rounds: int) -> list[list[float]]:
@@ -74,15 +79,17 @@ def take_turns(method: str, batches: list[int], rounds: int) -> list[list[float]
         ours.recv()
         lines.append(ours)
     seconds = []
+    core = min(os.sched_getaffinity(0))
     for number in range(rounds):
         order = -1 if number % 2 else 1
         turns = []
         for line in lines[::order]:
-            line.send(True)
-            turns.append(line.recv())
+            line.send(core)
+            usual, core = line.recv()
+            turns.append(usual)
         seconds.append(turns[::order])
     for line in lines:
-        line.send(False)
+        line.send(None)
         os.wait()
     return seconds
 

@@ -15,22 +15,61 @@ schemas:
     hub_kwargs: {revision: main, cache_dir: null, force_download: false, local_files_only: false}
     backend: {peft_strategy: null, amp_autocast: false, amp_dtype: null, use_ddp: false}
 
+  backend/openvino:
+    <<: &backend
+      version: null
+      model: null
+      processor: null
+      task: null
+      library: transformers
+      model_type: null
+      device: null
+      device_ids: null
+      seed: 42
+      inter_op_num_threads: null
+      intra_op_num_threads: null
+      model_kwargs: {}
+      processor_kwargs: {}
+      no_weights: false
+    _target_: optimum_benchmark.backends.openvino.backend.OVBackend
+    export: null
+    use_cache: null
+    use_merged: null
+    load_in_8bit: null
+    load_in_4bit: null
+    ov_config: {}
+    half: false
+    compile: false
+    reshape: false
+    reshape_kwargs: {}
+
+  backend/onnxruntime:
+    <<: *backend
+    _target_: optimum_benchmark.backends.onnxruntime.backend.ORTBackend
+    export: null
+    provider: null
+    use_cache: null
+    use_merged: null
+    torch_dtype: null
+    use_io_binding: null
+    session_options: {}
+    provider_options: {}
+    auto_optimization: null
+    auto_optimization_config: {}
+    auto_quantization: null
+    auto_quantization_config: {}
+    auto_calibration: null
+    auto_calibration_config: {}
+    optimization: false
+    optimization_config: {}
+    quantization: false
+    quantization_config: {}
+    calibration: false
+    calibration_config: {}
+
   backend/pytorch:
+    <<: *backend
     _target_: optimum_benchmark.backends.pytorch.backend.PyTorchBackend
-    version: null
-    model: null
-    processor: null
-    task: null
-    library: transformers
-    model_type: null
-    device: null
-    device_ids: null
-    seed: 42
-    inter_op_num_threads: null
-    intra_op_num_threads: null
-    model_kwargs: {}
-    processor_kwargs: {}
-    no_weights: false
     tp_plan: null
     device_map: null
     torch_dtype: null
@@ -118,12 +157,20 @@ schemas:
   benchmark/inference: *inference
 
 # Backends that exist there, and whose trials are unsupported here.
-other_backends: [onnxruntime, openvino, ipex, torch-ort, neural-compressor, tensorrt-llm, vllm,
-                 py-txi, llama_cpp, text-generation-inference]
+other_backends: [ipex, torch-ort, neural-compressor, tensorrt-llm, vllm, py-txi, llama_cpp,
+                 text-generation-inference]
 
 # Values that ask for what trainmark does anyway. The 0.0.1 layout's `benchmark` reads as `scenario`.
 as_we_do:
   backend.disable_grad: true
+  backend.export: true
+  backend.use_cache: true
+  backend.provider: CPUExecutionProvider
+  backend.load_in_8bit: false
+  backend.load_in_4bit: false
+  backend.ov_config.PERFORMANCE_HINT: LATENCY
+  backend.ov_config.INFERENCE_PRECISION_HINT: f32
+  backend.ov_config.NUM_STREAMS: 1
   backend.model_kwargs.revision: main
   backend.peft_config.bias: none
   backend.peft_config.lora_dropout: 0
@@ -156,6 +203,10 @@ harmless:
   - backend._target_
   - backend.version
   - backend.seed
+  - backend.use_merged
+  - backend.use_io_binding
+  - backend.compile
+  - backend.ov_config.CACHE_DIR
   - backend.processor
   - backend.processor_kwargs
   - backend.model_type

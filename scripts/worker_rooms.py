@@ -18,7 +18,7 @@ ROOMS = [
     ["machine"],
     ["models"],
     ["training"],
-    ["parallel"],
+    ["parallel", "runtimes"],
     ["trace", "calibration"],
     ["process"],
     ["main"],

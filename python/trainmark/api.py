@@ -1,108 +1,194 @@
 """A function for each command. Keywords are its flags, so there is nothing here to fall behind."""
 
+from __future__ import annotations
+
+import inspect
 import json
-import os
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from .program import UsageError, call
-from .results import Comparisons, Result
+from . import keywords
+from .flags import Function, Scalar, Word, flags_of, text_of
+from .live import sending
+from .program import Answer, UsageError, call
+from .results import Bisection, Calibration, Comparisons, History, RefComparisons, Result
 
-Word = str | os.PathLike[str]
-Scalar = Word | int | float | bool
-Option = Scalar | Iterable[Scalar] | Mapping[str, Any] | None
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
+# A name or a path; a function that returns (module, make_batch, loss); that tuple; or a module.
+Model = Word | Function | tuple[Any, ...]
 
-def _is_axis(name: str) -> bool:
-    """A boolean is the value "on" or "off" of an axis, and any other boolean is a switch."""
-    return name.replace("_", "-") in json.loads(call(["reference", "--format=json"]).text)["axes"]
-
-
-def _text(value: Scalar) -> str:
-    if isinstance(value, bool):
-        return "on" if value else "off"
-    return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+_Function = TypeVar("_Function", bound=Function)
 
 
-def _config_text(value: Any) -> str:
-    """A value of `set`, which may also be a list or None."""
-    return value if isinstance(value, str) else json.dumps(value)
+def _completing(table: type) -> Callable[[_Function], _Function]:
+    """Lists the keywords in the signature, which is where a notebook looks for them."""
+
+    def add_keywords(function: _Function) -> _Function:
+        signature = inspect.signature(function)
+        *named, rest = signature.parameters.values()
+        for name in table.__annotations__:
+            named.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None))
+        vars(function)["__signature__"] = signature.replace(parameters=[*named, rest])
+        return function
+
+    return add_keywords
 
 
-def _flags(options: Mapping[str, Option]) -> list[str]:
-    """`seq=[4, 8]` is `--seq=4 --seq=8`, and `metric={"a": b}` is `--metric=a=b`."""
-    if "output" in options or "format" in options:
-        raise UsageError("output and format are not options here; use save() or to_markdown()")
-    words = []
-    for name, value in options.items():
-        flag = "--" + name.replace("_", "-")
-        if isinstance(value, bool) and not _is_axis(name):
-            words += [flag] if value else []
-        elif isinstance(value, Mapping):
-            text = _config_text if name == "set" else _text
-            words += [f"{flag}={key}={text(each)}" for key, each in value.items()]
-        elif isinstance(value, str | os.PathLike | int | float):
-            words.append(f"{flag}={_text(value)}")
-        elif value is not None:
-            words += [f"{flag}={_text(each)}" for each in value]
-    return words
+def _ask(
+    command: str, operands: Sequence[Scalar], options: Mapping[str, Any], form: str | None = "json"
+) -> Answer:
+    words = [text_of(operand) for operand in operands]
+    flags = flags_of(options, keywords.AXES) + ([f"--format={form}"] if form else [])
+    is_guarded = any(word.startswith("-") for word in words)
+    return call([command, *flags, "--", *words] if is_guarded else [command, *words, *flags])
 
 
-def _result(command: str, operands: Sequence[Scalar], options: Mapping[str, Option]) -> Result:
-    words = [_text(operand) for operand in operands]
-    guarded = ["--", *words] if any(word.startswith("-") for word in words) else []
-    flags = [*_flags(options), "--format=json"]
-    return Result(call([command, *flags, *guarded] if guarded else [command, *words, *flags]))
+def _ask_about(
+    command: str, models: Sequence[Model], options: dict[str, Any], form: str | None = "json"
+) -> Answer:
+    with sending(models, options) as operands:
+        return _ask(command, operands, options, form)
 
 
-def model(*models: Word, **options: Option) -> Result:
+def _run_of(answer: Answer, options: Mapping[str, Any]) -> Result:
+    """The run behind a verdict on commits."""
+    return load(json.loads(answer.text)["run"], store=options.get("store"))
+
+
+def _of_any_kind(answer: Answer, options: Mapping[str, Any]) -> Result | Comparisons | Bisection:
+    document = json.loads(answer.text)
+    if "trials" in document:
+        return Result(answer)
+    kind = Bisection if "culprits" in document else RefComparisons
+    return kind(answer, _run_of(answer, options))
+
+
+def _must_finish(options: Mapping[str, Any]) -> None:
+    if options.get("dry_run") or options.get("detach"):
+        raise UsageError("dry_run and detach give no answer here; the command line has them")
+
+
+@_completing(keywords.ModelKeywords)
+def model(*models: Model, **options: Unpack[keywords.ModelKeywords]) -> Result:
     """Measures training: `model("gpt2", seq=[256, 512], method=["full", "lora"], batch="auto")`."""
-    return _result("model", models, options)
+    return Result(_ask_about("model", models, dict(options)))
 
 
-def fit(*models: Word, **options: Option) -> Result:
+@_completing(keywords.FitKeywords)
+def fit(*models: Model, **options: Unpack[keywords.FitKeywords]) -> Result:
     """Predicts memory: `fit("llama-3-8b", gpu="h100", seq=[2048, 8192])`."""
-    return _result("fit", models, options)
+    return Result(_ask_about("fit", models, dict(options)))
 
 
-def plan(model: Word, **options: Option) -> Result:
+@_completing(keywords.PlanKeywords)
+def plan(model: Model, **options: Unpack[keywords.PlanKeywords]) -> Result:
     """Predicts time and cost: `plan("llama-3-8b", tokens=2e9, gpu="h100", price={"h100": 2})`."""
-    return _result("plan", [model], options)
+    return Result(_ask_about("plan", [model], dict(options)))
 
 
-def profile(cmd: str, **options: Option) -> Result:
+@_completing(keywords.PlanKeywords)
+def export_plan(model: Model, tool: str, **options: Unpack[keywords.PlanKeywords]) -> str:
+    """The best plan's settings for "trainer", "accelerate" or "deepspeed", as a file's text."""
+    return _ask_about("plan", [model], {"export": tool, **options}, None).text
+
+
+@_completing(keywords.ProfileKeywords)
+def profile(cmd: str, **options: Unpack[keywords.ProfileKeywords]) -> Result:
     """Measures an unchanged script from inside: `profile("train.py --config small.yaml")`."""
-    return _result("profile", [], {"cmd": cmd, **options})
+    return Result(_ask("profile", [], {"cmd": cmd, **options}))
 
 
-def sweep(base_cmd: str, variations: Sequence[str] = (), **options: Option) -> Result:
+@_completing(keywords.SweepKeywords)
+def sweep(
+    base_cmd: str, variations: Sequence[str] = (), **options: Unpack[keywords.SweepKeywords]
+) -> Result:
     """Compares variations of a command: `sweep("train.py", ["|--bf16"], preset="auto")`."""
-    return _result("sweep", [], {"base_cmd": base_cmd, "variations": variations, **options})
+    return Result(_ask("sweep", [], {"base_cmd": base_cmd, "variations": variations, **options}))
 
 
-def run(*files: Word, **options: Option) -> Result:
+@_completing(keywords.RunKeywords)
+def run(*files: Word, **options: Unpack[keywords.RunKeywords]) -> Result:
     """Runs benchmark files. Overrides of an optimum-benchmark config follow it as "key=value"."""
-    return _result("run", files, options)
+    return Result(_ask("run", files, options))
 
 
-def scan(*logs: Word, **options: Option) -> Result:
+@_completing(keywords.ScanKeywords)
+def scan(*logs: Word, **options: Unpack[keywords.ScanKeywords]) -> Result:
     """Reads metrics from logs: `scan("train.log", metric={"speed": r"([\\d.]+) it/s"})`."""
-    return _result("scan", logs, options)
+    return Result(_ask("scan", logs, options))
+
+
+@_completing(keywords.ImportKeywords)
+def import_results(*paths: Word, **options: Unpack[keywords.ImportKeywords]) -> Result:
+    """Stores results that were made elsewhere."""
+    return Result(_ask("import", paths, options))
 
 
 def load(*runs: Word | int, store: Word | None = None) -> Result:
     """A stored run by id, name or "last", or a result document. Several are merged."""
-    return _result("report", runs or ["last"], {"store": store})
+    return Result(_ask("report", runs or ["last"], {"store": store}))
 
 
+@_completing(keywords.CompareKeywords)
 def compare(
     base: Result | Word | int,
     new: Result | Word | int,
     store: Word | None = None,
-    **options: Option,
+    **options: Unpack[keywords.CompareKeywords],
 ) -> Comparisons:
     """Finds regressions: `compare("baseline.json", result, threshold="5%").passed`."""
     first, second = (
         side if isinstance(side, Result) else load(side, store=store) for side in (base, new)
     )
-    return Comparisons(first, second, _flags(options))
+    return Comparisons(first, second, flags_of(options, ()))
+
+
+@_completing(keywords.RefsKeywords)
+def compare_refs(
+    base: str, new: str, cmd: str, **options: Unpack[keywords.RefsKeywords]
+) -> RefComparisons:
+    """Measures two git refs in turns: `compare_refs("main", "HEAD", "train.py", profile=True)`."""
+    _must_finish(options)
+    answer = _ask("compare", [], {"refs": f"{base},{new}", "cmd": cmd, **options})
+    return RefComparisons(answer, _run_of(answer, options))
+
+
+@_completing(keywords.BisectKeywords)
+def bisect(good: str, bad: str, cmd: str, **options: Unpack[keywords.BisectKeywords]) -> Bisection:
+    """Finds the commit that slowed it: `bisect("v1.2", "HEAD", "train.py", profile=True)`."""
+    _must_finish(options)
+    answer = _ask("bisect", [], {"good": good, "bad": bad, "cmd": cmd, **options})
+    return Bisection(answer, _run_of(answer, options))
+
+
+@_completing(keywords.CalibrateKeywords)
+def calibrate(**options: Unpack[keywords.CalibrateKeywords]) -> Calibration:
+    """Measures this machine for `fit` and `plan`: `calibrate().save("mine.json")`."""
+    _must_finish(options)
+    return Calibration(_ask("calibrate", [], options))
+
+
+@_completing(keywords.HistoryKeywords)
+def history(*trials: str, **options: Unpack[keywords.HistoryKeywords]) -> History:
+    """Trials over the stored runs: `history("gpt2", "method=lora").to_frame()`."""
+    return History(
+        {form: _ask("history", trials, options, form) for form in ("json", "md", "html")}
+    )
+
+
+@_completing(keywords.ResumeKeywords)
+def resume(
+    run: Word | int = "last", **options: Unpack[keywords.ResumeKeywords]
+) -> Result | Comparisons | Bisection:
+    """Goes on with an interrupted run, and gives what its own function would have."""
+    return _of_any_kind(_ask("resume", [run], options), options)
+
+
+@_completing(keywords.RerunKeywords)
+def rerun(
+    run: Word | int = "last", **options: Unpack[keywords.RerunKeywords]
+) -> Result | Comparisons | Bisection:
+    """Repeats a stored run or a result document."""
+    return _of_any_kind(_ask("rerun", [run], options), options)

@@ -1,6 +1,7 @@
 """Finds and runs the program, which does all the work."""
 
 import importlib.metadata
+import io
 import os
 import shutil
 import signal
@@ -11,6 +12,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
+
+from .notebook import LiveLine, is_notebook
+
+_END_OF_LIVE_LINE = "\x1b[K"
 
 
 class TrainmarkError(Exception):
@@ -41,11 +46,11 @@ def find_program() -> str:
 
 
 def _lines(stream: IO[str]) -> Iterator[str]:
-    """Its lines, and the program's questions, which wait for an answer on the same line."""
+    """Its lines, each state of its live line, and its questions, which wait on the same line."""
     line = ""
     while character := stream.read(1):
         line += character
-        if line.endswith(("\n", "[y/N] ")):
+        if line.endswith(("\n", "[y/N] ", _END_OF_LIVE_LINE)):
             yield line
             line = ""
     yield line
@@ -54,32 +59,39 @@ def _lines(stream: IO[str]) -> Iterator[str]:
 def call(words: Sequence[str]) -> Answer:
     """Progress goes to `sys.stderr`, which a notebook shows. Trials run in this Python."""
     variables = {"TRAINMARK_PYTHON": sys.executable, **os.environ}
+    variables["TRAINMARK_LIVE"] = "1" if is_notebook() else "0"
+    live = LiveLine()
     message: list[str] = []
     with (
         tempfile.TemporaryFile() as output,
         subprocess.Popen(
-            [find_program(), *words],
-            stdout=output,
-            stderr=subprocess.PIPE,
-            env=variables,
-            encoding="utf-8",
-            errors="replace",
+            [find_program(), *words], stdout=output, stderr=subprocess.PIPE, env=variables
         ) as process,
     ):
         assert process.stderr
-        try:
-            for line in _lines(process.stderr):
-                if message or line.startswith("error: "):
+        stream = io.TextIOWrapper(process.stderr, "utf-8", "replace", newline="")
+
+        def relay() -> None:
+            for line in _lines(stream):
+                if line.startswith("\r") and line.endswith(_END_OF_LIVE_LINE):
+                    live.show(line[1:].removesuffix(_END_OF_LIVE_LINE))
+                elif message or line.startswith("error: "):
                     message.append(line)
                 else:
                     print(line, end="", file=sys.stderr, flush=True)
+
+        try:
+            relay()
             status = process.wait()
         except KeyboardInterrupt:
             # A notebook interrupts only Python. The program must end its trials too.
             process.send_signal(signal.SIGINT)
-            sys.stderr.write(process.stderr.read())
+            relay()
+            sys.stderr.writelines(message)
             process.wait()
             raise
+        finally:
+            live.show("")
         output.seek(0)
         text = output.read().decode()
     if status == 128 + signal.SIGINT:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from . import frames
 from .program import Answer, call
 
 
@@ -88,6 +89,14 @@ class Result:
     def save(self, path: str | Path) -> None:
         Path(path).write_text(json.dumps(self.document, indent=2) + "\n", encoding="utf-8")
 
+    def to_frame(self, *metrics: str) -> Any:
+        """A row for each trial and metric, or only these, with typed axes and the interval."""
+        return frames.trials_frame(self.document, metrics)
+
+    def steps_to_frame(self) -> Any:
+        """A row for each step of each attempt."""
+        return frames.steps_frame(self.document)
+
     def to_pandas(self) -> Any:
         """A row for each trial: its parameters as text, its outcome, and each metric's value."""
         import pandas
@@ -140,15 +149,21 @@ class Comparisons:
     def __init__(self, base: Result, new: Result, flags: Sequence[str]) -> None:
         self._results = (base, new)
         self._flags = flags
-        answer = self._compare("json")
+        self._read(self._compare("json"))
+
+    def _read(self, answer: Answer) -> None:
+        self.document: dict[str, Any] = json.loads(answer.text)
         self.passed = answer.status == 0
         self.comparisons = [
-            Comparison(**_known(Comparison, entry))
-            for entry in json.loads(answer.text)["comparisons"]
+            Comparison(**_known(Comparison, entry)) for entry in self.document["comparisons"]
         ]
 
     def _compare(self, form: str) -> Answer:
         return render("compare", self._results, [*self._flags, "--format", form])
+
+    def to_frame(self) -> Any:
+        """A row for each trial and metric."""
+        return frames.comparisons_frame(self.document)
 
     def to_markdown(self) -> str:
         return self._compare("md").text
@@ -158,3 +173,72 @@ class Comparisons:
 
     def _repr_html_(self) -> str:
         return _framed(self._compare("html").text)
+
+
+class RefComparisons(Comparisons):
+    """What `compare_refs` found. `result` is the run that measured the two commits."""
+
+    def __init__(self, answer: Answer, result: Result) -> None:
+        self.result = result
+        self._read(answer)
+
+    def _compare(self, form: str) -> Answer:
+        return render("report", [self.result], ["--format", form])
+
+
+@dataclass(frozen=True)
+class Culprit:
+    commit: str
+    name: str
+    change_percent: float
+
+
+class Bisection:
+    """What `bisect` found. Without a culprit, `certain` says that nothing has changed."""
+
+    def __init__(self, answer: Answer, result: Result) -> None:
+        self.document: dict[str, Any] = json.loads(answer.text)
+        self.result = result
+        self.certain: bool = self.document["certain"]
+        self.culprits = [Culprit(**_known(Culprit, each)) for each in self.document["culprits"]]
+
+    def to_frame(self) -> Any:
+        """A row for each culprit."""
+        return frames.culprits_frame(self.document)
+
+    def __repr__(self) -> str:
+        return repr(self.result)
+
+    def _repr_html_(self) -> str:
+        return self.result._repr_html_()
+
+
+class History:
+    """Trials over the stored runs, as they were when `history` was called."""
+
+    def __init__(self, answers: dict[str, Answer]) -> None:
+        self.document: dict[str, Any] = json.loads(answers["json"].text)
+        self._answers = answers
+
+    def to_frame(self) -> Any:
+        """A row for each trial and run."""
+        return frames.history_frame(self.document)
+
+    def __repr__(self) -> str:
+        return self._answers["md"].text
+
+    def _repr_html_(self) -> str:
+        return _framed(self._answers["html"].text)
+
+
+class Calibration:
+    """A machine's device file."""
+
+    def __init__(self, answer: Answer) -> None:
+        self.document: dict[str, Any] = json.loads(answer.text)
+        self._text = answer.text
+
+    def save(self, path: str | Path) -> Path:
+        """Returns the path, which `fit` and `plan` take as `gpu`."""
+        Path(path).write_text(self._text, encoding="utf-8")
+        return Path(path)

@@ -6,6 +6,7 @@
 
 #include "analysis/grouping.h"
 #include "analysis/plans.h"
+#include "analysis/runtimes.h"
 #include "analysis/step_work.h"
 #include "base/text.h"
 #include "core/metric_table.h"
@@ -123,6 +124,11 @@ void set_differences(Result& result, const Trials& cell) {
     } else if (const TrialResult* baseline = baselines.of(row)) {
       const double base = compared_metric(result, *baseline)->value.value_or(0);
       if (base != 0) row.diff_percent = 100 * (metric->value.value_or(0) - base) / std::abs(base);
+      if (result.suite.presentation.metric.empty() && share_a_heat(result, row, *baseline)) {
+        const double own = 100 + contrast_in_heat(result, row)->change_percent;
+        const double other = 100 + contrast_in_heat(result, *baseline)->change_percent;
+        row.diff_percent = 100 * (own / other - 1);
+      }
     }
   }
 }
@@ -230,6 +236,7 @@ Trials in_order_of_merit(const Result& result, const Trials& rivals, bool heed_s
   }
   std::sort(order.begin(), order.end());
   for (size_t at = 0; at < order.size(); ++at) ranked[at] = std::get<3>(order[at]);
+  if (result.suite.presentation.metric.empty()) order_by_turns(result, ranked);
   return ranked;
 }
 
@@ -290,6 +297,7 @@ void rank(Result& result) {
     trial.diff_percent.reset();
   }
   if (result.suite.traits().ranks_plans) return order_plans(result);
+  set_relative_speeds(result);
   for (const Trials& cell : cells_of(result)) {
     const Trials ranked = in_order_of_merit(result, cell);
     if (!ranked.empty() && !result.suite.traits().measures_commits)

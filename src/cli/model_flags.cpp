@@ -39,8 +39,7 @@ std::string model_operand_help() {
 Flags model_flags() {
   Flags axes;
   for (const Axis& axis : axes_as_listed()) {
-    axes.push_back({axis.name, Takes::each, axis.value_name, axis.describe(),
-                    "Axes (comma lists; the trials are their product)"});
+    axes.push_back({axis.name, Takes::each, axis.value_name, axis.describe(), kGroupOfAxes});
   }
   const std::string model = "Model";
   return axes +

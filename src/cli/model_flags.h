@@ -5,6 +5,8 @@
 
 namespace trainmark {
 
+constexpr const char* kGroupOfAxes = "Axes (comma lists; the trials are their product)";
+
 /// What MODEL may be, with the name of every built-in shape.
 [[nodiscard]] std::string model_operand_help();
 

@@ -49,8 +49,9 @@ struct Attempt {
   std::string hardware;        ///< The name of the device that it ran on.
   std::optional<Forecast> forecast;
   std::optional<StepRecord> record;  ///< Only of a prediction that has just recorded it.
-  /// Who takes turns, in rising order: batch sizes of one search, or commits by their places in
-  /// the suite. A match has the turns of all. Any other attempt is one turn of one of them.
+  /// Who takes turns, in rising order: batch sizes of one search, commits by their places in the
+  /// suite, or runtimes by theirs in the axis. A match has the turns of all. Any other attempt is
+  /// one turn of one of them.
   std::vector<int64_t> rivals;
   std::vector<std::map<int64_t, double>> rounds;  ///< Of a match: each rival's speed.
   /// The folder with its logs. Set by the store, and not stored.
@@ -74,7 +75,7 @@ struct Contrast {
   double speed_against = 0;
 };
 
-/// What a planner concluded about one search, or about one commit.
+/// What a planner concluded about one search, one commit or one runtime.
 struct Finding {
   size_t origin = 0;  ///< The search's place in Suite::trials.
   /// The batch chosen, which among ties is the one with less memory.
@@ -89,6 +90,7 @@ struct Finding {
   std::optional<bool> certain;
   std::string remedy;  ///< The flag that would make it certain.
   std::vector<Contrast> contrasts;
+  std::optional<Contrast> runtime;  ///< Against the first of the runtimes that it took turns with.
 };
 
 }  // namespace trainmark

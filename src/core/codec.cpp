@@ -179,7 +179,7 @@ TRAINMARK_JSON_FIELDS(Contrast,
   FIELD(speed) FIELD(speed_against))
 TRAINMARK_JSON_FIELDS(Finding,
   FIELD(origin) FIELD(batch) FIELD(ties) FIELD(stop) FIELD(note) FIELD(certain) FIELD(remedy)
-  FIELD(contrasts))
+  FIELD(contrasts) FIELD(runtime))
 TRAINMARK_JSON_FIELDS(RunInfo,
   FIELD(id) FIELD(name) FIELD(argv) FIELD(directory) FIELD(created) FIELD(environment)
   FIELD(fingerprint))

@@ -7,6 +7,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "os/descriptor.h"
+#include "os/process.h"
 #include "os/terminal.h"
 
 namespace trainmark {
@@ -32,7 +33,8 @@ void emit(std::string_view text) { static_cast<void>(write_all(STDERR_FILENO, te
 
 }  // namespace
 
-Progress::Progress(bool live) : live_(live && terminal_width(STDERR_FILENO).has_value()) {}
+Progress::Progress(bool live)
+    : live_(live && (terminal_width(STDERR_FILENO) || variable("TRAINMARK_LIVE") == "1")) {}
 
 void Progress::expect(size_t job, size_t attempts) {
   remaining_ += attempts - std::exchange(remaining_by_job_[job], attempts);

@@ -9,7 +9,7 @@
 namespace trainmark {
 
 /// Shows a run's progress on standard error: a line for each finished attempt and, on a terminal,
-/// a live line with the time left.
+/// a live line with the time left. $TRAINMARK_LIVE=1 asks for that in a pipe, as a notebook does.
 class Progress {
  public:
   /// Without `live` there are plain lines only, as when trials write to the same terminal.

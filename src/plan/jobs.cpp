@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "plan/needs.h"
+#include "plan/runtime_race.h"
 
 namespace trainmark {
 namespace {
@@ -29,11 +30,13 @@ class Groups {
   std::vector<size_t> parent_;
 };
 
-void join_searched_cells(const Suite& suite, Groups& groups) {
+/// Searches and runtimes are compared within a job.
+void join_rivals(const Suite& suite, const std::vector<size_t>& trials, Groups& groups) {
+  const std::set<std::string> raced = cells_of_runtimes(suite, trials);
   std::unordered_map<std::string, size_t> first;
   for (size_t i = 0; i < suite.trials.size(); ++i) {
     const Trial& trial = suite.trials[i];
-    if (!searches_batch(trial) || trial.cell.empty()) continue;
+    if (!(searches_batch(trial) || raced.contains(trial.cell)) || trial.cell.empty()) continue;
     groups.join(first.try_emplace(trial.cell, i).first->second, i);
   }
 }
@@ -90,7 +93,7 @@ std::vector<Job> make_jobs(const Suite& suite, Grain grain) {
   std::iota(trials.begin(), trials.end(), 0);
   Groups groups(trials);
   if (grain == Grain::fine) {
-    join_searched_cells(suite, groups);
+    join_rivals(suite, trials, groups);
     join_needs(suite, trials, groups);
   }
 

@@ -18,6 +18,8 @@ struct Proposal {
   /// In place of the suite's tolerance and trial budget.
   std::optional<double> tolerance;
   std::optional<Seconds> budget;
+  /// For a match of a model: the trial of each of `attempt.rivals`.
+  std::vector<Trial> field;
 };
 
 /// Chooses a job's attempts. Pure and deterministic: what it proposes depends only on the attempts

@@ -10,6 +10,7 @@
 #include "plan/early_stop.h"
 #include "plan/needs.h"
 #include "plan/repeats.h"
+#include "plan/runtime_race.h"
 #include "plan/search/contest.h"
 
 namespace trainmark {
@@ -77,15 +78,32 @@ Schedule::Schedule(const Suite& suite, const Job& job)
     const Trial& trial = suite.trials[origin];
     if (searches_batch(trial)) contests[contest_of(trial)].push_back(origin);
   }
+  const std::set<std::string> raced = cells_of_runtimes(suite, job.trials);
+  std::map<std::pair<size_t, std::string>, std::vector<TaskOfTrials>> races;
   for (const size_t origin : job.trials) {
     const Trial& trial = suite.trials[origin];
     const size_t stage = stages.at(trial.workload);
+    TaskOfTrials part;
     if (!searches_batch(trial)) {
       const size_t repeats = job.repeat ? 1 : suite.repeats_of(trial);
-      add_entry(stage, std::make_unique<Repeats>(trial, repeats), {origin});
+      part = {std::make_unique<Repeats>(trial, repeats), {origin}};
     } else if (const auto& origins = contests.at(contest_of(trial)); origins.front() == origin) {
-      add_entry(stage, std::make_unique<Contest>(suite, origins, budget_), origins);
+      part = {std::make_unique<Contest>(suite, origins, budget_), origins};
+    } else {
+      continue;
     }
+    if (raced.contains(trial.cell)) {
+      races[{stage, trial.cell}].push_back(std::move(part));
+    } else {
+      add_entry(stage, std::move(part.task), std::move(part.origins));
+    }
+  }
+  for (auto& [place, parts] : races) {
+    std::vector<size_t> origins;
+    for (const TaskOfTrials& part : parts) {
+      origins.insert(origins.end(), part.origins.begin(), part.origins.end());
+    }
+    add_entry(place.first, std::make_unique<RuntimeRace>(suite, std::move(parts)), origins);
   }
 }
 

@@ -27,7 +27,9 @@ bool fit_side_by_side(const std::vector<const Metrics*>& rivals) {
   double all = 0;
   double room = HUGE_VAL;
   for (const Metrics* metrics : rivals) {
-    const double own = value_of(*metrics, "peak_device_memory_bytes").value_or(0);
+    // Another runtime's memory is not seen. It holds PyTorch's weights, the file's and its own.
+    const double own = value_of(*metrics, "peak_device_memory_bytes")
+                           .value_or(3 * 4 * value_of(*metrics, "parameter_count").value_or(0));
     all += own;
     room = std::min(room, own + value_of(*metrics, "memory_headroom_bytes").value_or(HUGE_VAL));
   }

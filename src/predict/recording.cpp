@@ -162,7 +162,8 @@ std::optional<Notice> why_not_timed(const Trial& trial) {
   const auto because = [](const std::string& cause) {
     return Notice{NoticeCode::no_predicted_time, "no time is predicted for " + cause};
   };
-  if (trial.parameters.get("compile", "off") != "off") return because("a compiled model");
+  if (point.compiles) return because("a compiled model");
+  if (point.is_exported()) return because(point.runtime);
   if (point.offload != "off") return because("--offload, whose speed is the host's");
   if (point.new_tokens > 0) return because("generating");
   return std::nullopt;

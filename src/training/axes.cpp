@@ -52,6 +52,8 @@ bool has_adapters(const AxisContext& at) { return at.earlier.get("method") != "f
 
 bool trains(const AxisContext& at) { return at.earlier.get("mode") != "infer"; }
 
+bool infers(const AxisContext& at) { return !trains(at); }
+
 bool trains_adapters(const AxisContext& at) { return has_adapters(at) && trains(at); }
 
 bool generates(const AxisContext& at) {
@@ -118,6 +120,10 @@ std::vector<Axis> make_axis_table() {
       {.name = "new-tokens", .least = 0, .fallback = "32", .applies = generates,
        .help = "tokens to generate in infer mode; 0 for a forward pass alone (default {default})",
        .help_place = 140},
+      {.name = "runtime", .type = choice, .choices = {"torch", "onnxruntime", "openvino"},
+       .fallback = "torch", .applies = infers, .is_searched = true, .value_name = "NAME",
+       .help = "what runs the model in infer mode: {choices} (default {default})",
+       .help_place = 141},
       {.name = "devices", .fallback = "1",
        .help = "number of devices; on a CPU, ranks (default {default})", .help_place = 6},
       // A layout is chosen to suit the axes above it, so new axes go above.

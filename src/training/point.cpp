@@ -33,6 +33,8 @@ TrainingPoint::TrainingPoint(const Properties& parameters)
       attention(parameters.get("attention")),
       accumulate(count_of(parameters, "accumulate")),
       new_tokens(count_of(parameters, "new-tokens", 0)),
+      runtime(value_or_default(parameters, "runtime")),
+      compiles(value_or_default(parameters, "compile") != "off"),
       devices(count_of(parameters, "devices")),
       layout(layout_in(parameters)),
       batch(parse_integer(parameters.get("batch"))),

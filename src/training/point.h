@@ -26,12 +26,16 @@ struct TrainingPoint {
   std::string attention;
   int64_t accumulate;
   int64_t new_tokens;  ///< 0 unless it generates.
+  std::string runtime;
+  bool compiles;
   int64_t devices;
   std::optional<Layout> layout;  ///< Empty for "auto".
   std::optional<int64_t> batch;  ///< Empty for "auto".
   bool real_weights;
 
   [[nodiscard]] bool on_gpu() const { return device == "cuda"; }
+  /// Another runtime than PyTorch runs it, from a file that the model is exported to.
+  [[nodiscard]] bool is_exported() const { return runtime != "torch"; }
   [[nodiscard]] bool is_quantised() const { return method == "qlora" || method == "gptq-lora"; }
 
   /// The data-parallel replicas: devices that work on one batch count once.

@@ -43,6 +43,22 @@ Objection check_recipe(const TrainingPoint& point, const Target& target) {
       "use --loss default");
 }
 
+Objection check_runtime(const TrainingPoint& point, const Target& target) {
+  if (!point.is_exported()) return std::nullopt;
+  const auto only = [&](const char* how, const char* cure) {
+    return refuse(fmt::format("trainmark runs {} only {}", point.runtime, how), cure);
+  };
+  if (!runs_on_cpu(point, target)) return only("on a CPU", "use --device cpu");
+  if (point.layout->name() != "none") return only("in one process", "use --devices 1");
+  if (!is_among(point.precision, {"", "fp32"})) return only("in fp32", "use --precision fp32");
+  if (point.method != "full") return only("without adapters", "use --method full");
+  if (point.compiles) return only("without torch.compile", "use --compile off");
+  if (point.new_tokens == 0 || is_among(target.model.task, {"", "causal-lm"})) return std::nullopt;
+  return refuse(fmt::format("{} generates only with a causal language model, not {}", point.runtime,
+                            target.model.task),
+                "use --new-tokens 0 for a forward pass");
+}
+
 Objection check_gpus(const TrainingPoint& point, const Target& target) {
   if (runs_on_cpu(point, target)) return std::nullopt;
   const auto needed = static_cast<size_t>(point.devices);
@@ -99,7 +115,8 @@ Target target_of(const ModelFacts& model, const Inventory& machine) {
 std::optional<Notice> why_unsupported(TrainingPoint point, const Target& target) {
   if (!point.layout) point.layout = valid_layouts(point, target).front();
   // Faults that no machine would cure come first.
-  for (const auto rule : {check_layout, check_kernels, check_recipe, check_gpus, check_packages}) {
+  for (const auto rule :
+       {check_runtime, check_layout, check_kernels, check_recipe, check_gpus, check_packages}) {
     if (Objection objection = rule(point, target)) return objection;
   }
   return std::nullopt;

@@ -8,6 +8,8 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -23,6 +25,14 @@ def plain_variables():
     variables["TRAINMARK_PYTHON"] = sys.executable
     variables["PATH"] = f"{Path(sys.executable).parent}:{variables['PATH']}"
     return variables
+
+
+def overlay(name):
+    """The variables that add optional libraries, which lie in a folder of their own."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "trainmark", name)
+    if not folder.is_dir():
+        pytest.skip(f"{name} is not installed in {folder}")
+    return {"PYTHONPATH": str(folder)}
 
 
 def emulated_gpu(name, devices=1, **inherited):

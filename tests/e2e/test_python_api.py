@@ -1,5 +1,7 @@
 """The Python API, over the real binary."""
 
+import inspect
+import os
 import signal
 import subprocess
 import sys
@@ -78,3 +80,78 @@ def test_an_interrupt_of_python_alone_ends_the_trial(trainmark):
         err = python.communicate(timeout=60)[1]
     assert "KeyboardInterrupt" in err and "trainmark resume 1" in err
     assert not is_running(int((trainmark.folder / "pid").read_text()))
+
+
+def test_a_tidy_frame_has_numeric_axes_intervals_and_units():
+    words = {"batch": [2, 32, 8], "metric": SPEED, "repeat": 2}
+    result = api.sweep("sh -c 'test {batch} != 8 && echo speed {batch}'", **words)
+    frame = result.to_frame("speed").sort_values("batch")
+    assert list(frame.batch) == [2, 8, 32] and list(frame.outcome) == ["ok", "failed", "ok"]
+    measured = frame.dropna(subset="value")
+    assert list(measured.low) == list(measured.value) == list(measured.high) == [2, 32]
+    assert list(measured.diff_percent) == [0, 1500]
+    others = result.to_frame().query("metric == 'wall_seconds'")
+    assert set(others.unit) == {"s"} and others.diff_percent.isna().all()
+    assert list(result.to_pandas().batch) == ["2", "32", "8"]
+    with pytest.raises(api.UsageError, match="there are speed"):
+        result.to_frame("sped")
+
+
+def test_parameters_that_only_look_like_numbers_stay_text(trainmark):
+    (trainmark.folder / "b.yml").write_text(
+        "one:\n  cmd: echo {python} {seed} {lr} {value}\n  parameters:\n"
+        "    python: '3.1,3.10'\n    seed: '007'\n    lr: '1e-4'\n    value: x\n"
+    )
+    row = api.run("b.yml", dry_run=True).to_frame().iloc[1]
+    assert list(row[["python", "seed", "lr", "parameter.value"]]) == ["3.10", "007", 1e-4, "x"]
+
+
+def test_history_comparisons_and_resumed_runs_are_frames_too(trainmark):
+    for speed in (100, 100, 50):
+        (trainmark.folder / "speed").write_text(f"speed {speed}")
+        api.sweep("cat speed", metric=SPEED, repeat=3)
+    history = api.history().to_frame()
+    assert list(history.value) == [100, 100, 50] and list(history.changed) == [False, False, True]
+    assert history.created.dt.year.min() > 2000
+    change = api.compare(1, 3).to_frame().iloc[0]
+    assert (change.change_percent, change.verdict) == (-50, "regressed")
+    assert api.resume(1).trials[0]["speed"] == 100 and api.rerun(1).trials[0]["speed"] == 50
+
+
+def test_commits_are_compared_and_bisected(trainmark):
+    git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    subprocess.run([*git, "init", "--quiet"], check=True)
+    for number, speed in enumerate((100, 100, 80, 80)):
+        (trainmark.folder / "speed").write_text(f"speed {speed}")
+        for words in (["add", "speed"], ["commit", "--allow-empty", "-qm", f"change {number}"]):
+            subprocess.run([*git, *words], check=True)
+    found = api.bisect("HEAD~3", "HEAD", "cat speed", metric=SPEED)
+    (culprit,) = found.culprits
+    assert found.certain and "change 2" in culprit.name and "change 2" in repr(found)
+    assert list(found.to_frame().change_percent) == [pytest.approx(-20)]
+    assert api.resume().culprits == found.culprits
+    verdict = api.compare_refs("HEAD~3", "HEAD", "cat speed", metric=SPEED, store="other")
+    assert not verdict.passed and "regressed" in verdict.to_markdown()
+    assert verdict.to_frame().low_percent[0] == pytest.approx(-20)
+
+
+def test_keywords_come_from_the_programs_tables_and_mypy_checks_them(trainmark):
+    tables = trainmark("reference", "--format", "json").stdout
+    script = [sys.executable, ROOT / "scripts/make_keywords.py"]
+    written = subprocess.check_output(script, input=tables, text=True)
+    assert written == (ROOT / "python/trainmark/keywords.py").read_text(), "run make docs"
+    assert "lora_rank" in inspect.signature(api.fit).parameters
+    (trainmark.folder / "use.py").write_text(
+        "import trainmark\n"
+        "trainmark.model('gpt2', seq=[64, '4k'], method=['full', 'lora'], batch='auto', steps=3)\n"
+        "trainmark.model('gpt2', lora_rnak=4)\n"
+        "trainmark.fit('gpt2', method='lroa')\n"
+    )
+    checked = subprocess.run(
+        [sys.executable, "-m", "mypy", "--config-file", ROOT / "pyproject.toml", "use.py"],
+        env=os.environ | {"MYPYPATH": str(ROOT / "python")},
+        capture_output=True,
+        text=True,
+    )
+    errors = [line.split(":")[1] for line in checked.stdout.splitlines() if ": error:" in line]
+    assert errors == ["3", "4"], checked.stdout

@@ -127,6 +127,7 @@ TEST_F(Optimum, WhatChangesTheMeasurementIsNeverIgnored) {
     EXPECT_THAT(axis("model", {key}), HasSubstr(key.substr(2))) << key;
   }
   EXPECT_THAT(axis("model", {"backend=onnxruntime"}), HasSubstr("backend.name=onnxruntime"));
+  EXPECT_THAT(axis("model", {"backend=vllm"}), HasSubstr("backend.name=vllm"));
 }
 
 TEST_F(Optimum, ASweptKeyThatIsNoAxisStillTellsTrialsApart) {

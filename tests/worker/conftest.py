@@ -287,6 +287,12 @@ def deepspeed_worker(start_worker, overlay):
 
 
 @pytest.fixture(scope="session")
+def runtimes_worker(start_worker, overlay):
+    with start_worker(env=overlay("runtimes")) as parent:
+        yield parent
+
+
+@pytest.fixture(scope="session")
 def emulated_worker(start_worker, cuda_build):
     from driver import emulated_gpu  # Workers run this file too, and cannot import that.
 

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import socket
+import sys
 from collections.abc import Callable
 
 import pytest
@@ -95,6 +96,16 @@ def split(step):
     return {name: degree for name, degree in found.items() if degree > 1}
 
 
+def runtime(step):
+    """The library that a step calls, once PyTorch's weights are gone."""
+    called = set()
+    inputs = step.make_inputs()
+    sys.setprofile(lambda frame, *_: called.add(frame.f_globals["__name__"].split(".")[0]))
+    step.run(inputs)
+    sys.setprofile(None)
+    return not list(step.model.parameters()) and "openvino" in called and "openvino"
+
+
 def offloaded_weights(step):
     policy = step.model._get_fsdp_state()._fsdp_param_group.offload_policy
     return type(policy).__name__ == "CPUOffloadPolicy" and "all"
@@ -160,6 +171,7 @@ CASES = [
     Case("attention", "eager", lambda step: step.model.config._attn_implementation),
     Case("mode", "infer", lambda step: "train" if step.model.training else "infer"),
     Case("new_tokens", 5, forward_passes, {"mode": "infer"}),
+    Case("runtime", "openvino", runtime, {"mode": "infer"}, "runtimes_worker"),
 ]
 
 
@@ -193,7 +205,8 @@ def test_every_axis_has_a_case_with_a_value_that_is_not_its_default():
 
 @pytest.mark.torch
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.axis}={case.value}")
-def test_an_axis_can_be_read_back_from_what_was_built(request, case):
+def test_an_axis_can_be_read_back_from_what_was_built(request, case, tmp_path):
     worker = request.getfixturevalue(case.worker)
     message = worker.request(**case.others, **{case.axis: case.value})
+    message["exports"] = str(tmp_path)
     assert worker.call(read_back, CASES.index(case), message, imports=message) == case.value

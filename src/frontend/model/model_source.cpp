@@ -37,6 +37,17 @@ std::vector<std::string> built_in_shapes() {
   return names;
 }
 
+std::pair<std::string, std::string> split_label(const std::string& operand) {
+  const size_t equals = operand.find('=');
+  const size_t ending = operand.rfind(".py:");
+  std::error_code ignored;
+  const bool has_label = equals > 0 && ending != std::string::npos && equals < ending &&
+                         !contains(operand.substr(0, equals), "/") &&
+                         !std::filesystem::exists(operand.substr(0, ending + 3), ignored);
+  if (!has_label) return {operand, operand};
+  return {operand.substr(0, equals), operand.substr(equals + 1)};
+}
+
 ModelWorkload find_model(const std::string& name) {
   std::error_code ignored;
   if (const size_t colon = name.rfind(".py:");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/suite.h"
@@ -13,5 +14,8 @@ namespace trainmark {
 [[nodiscard]] ModelWorkload find_model(const std::string& name);
 
 [[nodiscard]] std::vector<std::string> built_in_shapes();
+
+/// What results call the model, and what it is. They differ for NAME=FILE.py:FUNCTION.
+[[nodiscard]] std::pair<std::string, std::string> split_label(const std::string& operand);
 
 }  // namespace trainmark

@@ -33,6 +33,13 @@ Axes read_axes(const ModelStudy& study) {
   return axes;
 }
 
+/// Training would else be measured in PyTorch, in place of what was asked.
+void check_mode_of_runtimes(const Axes& axes) {
+  if (!axes.contains("runtime") || axes.at("runtime") == Values{"torch"}) return;
+  if (axes.contains("mode") && std::ranges::count(axes.at("mode"), "infer") > 0) return;
+  throw InputError("other runtimes than torch do not train", "add --mode infer");
+}
+
 std::string read_task(const std::string& task) {
   if (task.empty()) return task;
   // The names of transformers' pipelines, which optimum-benchmark uses too.
@@ -272,13 +279,20 @@ void add_override(ModelStudy& study, std::string_view key, std::string_view valu
 
 void add_models(Suite& suite, const ModelStudy& study, const Describe& describe) {
   Axes asked = read_axes(study);
+  check_mode_of_runtimes(asked);
   if (study.global_batch) asked.erase("accumulate");  // The flag beats what a file says.
   if (!study.device.empty()) static_cast<void>(choose("--device", study.device, {"cpu", "cuda"}));
+  Values typed;
+  for (const std::string& name : study.models) add_once(typed, name);
   Values names;
-  for (const std::string& name : study.models) add_once(names, name);
   std::vector<ModelWorkload> models;
-  for (const std::string& name : names) {
-    ModelWorkload& model = models.emplace_back(find_model(name));
+  for (const std::string& operand : typed) {
+    const auto [name, source] = split_label(operand);
+    if (std::ranges::count(names, name) > 0) {
+      throw InputError(fmt::format("two models are called {}", name), "give each its own name");
+    }
+    names.push_back(name);
+    ModelWorkload& model = models.emplace_back(find_model(source));
     model.task = read_task(study.task);
     model.trust_remote_code = study.trust_remote_code;
     model.options = study.options;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "interop/optimum/hydra_defaults.h"
+#include "interop/optimum/optimum_tables.h"
 
 namespace trainmark {
 namespace {
@@ -53,7 +54,10 @@ void check_exists(const HydraConfig& config, const Override& change) {
   if (config.has(change.key) || parts[0] == "hydra") return;
   // The keys of other back ends are not known, and their trials are unsupported anyway.
   const Yaml backend = config.written("backend.name");
-  if (parts[0] == "backend" && !backend.is_null() && backend.text() != "pytorch") return;
+  if (parts[0] == "backend" && !backend.is_null() &&
+      !optimum_tables()["schemas"]["backend/" + backend.text()].is_mapping()) {
+    return;
+  }
   if (parts.size() > 2 && config.has(parts[0] + "." + parts[1])) return;
   std::vector<std::string> keys = config.keys();
   std::erase_if(keys, [](const std::string& key) { return is_within(key, "hydra"); });

@@ -30,8 +30,13 @@ class JobReader {
     read_method();
     read_layout();
     pass_over_idle_keys();
-    if (keys_.word("backend.name") != "pytorch") {
-      keys_.refuse("backend.name", "only PyTorch runs here; give other runtimes a `cmd` entry");
+    const std::string backend = keys_.word("backend.name");
+    const bool is_exported = is_among(backend, {"onnxruntime", "openvino"});
+    if (is_exported && !trains_) set("runtime", backend);
+    if (is_exported && trains_) {
+      keys_.refuse("backend.name", "only PyTorch trains here");
+    } else if (!is_exported && backend != "pytorch") {
+      keys_.refuse("backend.name", "give this runtime a `cmd` entry");
     } else if (!trains_ && scenario != "inference") {
       keys_.refuse("scenario.name");
     } else {
@@ -131,8 +136,10 @@ class JobReader {
       job_.workload.variables.set(name, keys_.read(key).text());
       job_.study.variables = job_.workload.variables;
     }
-    const std::string threads = "backend.intra_op_num_threads";
-    if (keys_.is_set(threads)) {
+    for (const char* threads :
+         {"backend.intra_op_num_threads", "backend.session_options.intra_op_num_threads",
+          "backend.ov_config.INFERENCE_NUM_THREADS"}) {
+      if (!keys_.is_set(threads)) continue;
       const int64_t count = keys_.word(threads) == "-1" ? std::thread::hardware_concurrency()
                                                         : keys_.count(threads, 1);
       job_.workload.variables.set("OMP_NUM_THREADS", std::to_string(count));

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "training/point.h"
 
 namespace trainmark {
 namespace {
@@ -78,7 +79,9 @@ std::optional<Proposal> BatchSearch::scout() const {
         search_, Outcome::skipped,
         {NoticeCode::budget_spent, "earlier searches spent all of --budget", "raise --budget"});
   }
-  if (is_model_ && !begun_) return proposal_to(Action::predict, sizes_.trial_at(1));
+  if (is_model_ && !begun_ && !TrainingPoint(search_.parameters).is_exported()) {
+    return proposal_to(Action::predict, sizes_.trial_at(1));
+  }
 
   const std::optional<int64_t> batch = wanted_size();
   if (!batch) return std::nullopt;

@@ -31,7 +31,8 @@ void Finals::observe(const Attempt& attempt) {
 
 bool Finals::allows_match(const Rivals& field) const {
   if (!search_.is_model() || match_failed_) return false;
-  const Layout layout = TrainingPoint(search_.parameters).layout.value_or(Layout());
+  const TrainingPoint point(search_.parameters);
+  const Layout layout = point.layout.value_or(Layout());
   // On a CPU each size has a process, as a shared heap would spare the small ones their page
   // faults.
   if (curve_.on_cpu() && layout.name() == "none") {
@@ -40,8 +41,7 @@ bool Finals::allows_match(const Rivals& field) const {
     return fit_side_by_side(alone);
   }
   // These are built for one size.
-  return search_.parameters.get("compile", "off") == "off" && layout.pipeline == 0 &&
-         !layout.is_deepspeed();
+  return !point.compiles && layout.pipeline == 0 && !layout.is_deepspeed();
 }
 
 bool Finals::is_in_round() const {
@@ -64,7 +64,9 @@ std::optional<Proposal> Finals::next() const {
   const size_t fewest = rounds_of(std::ranges::min(standings->open, {}, rounds_of));
   if (allows_match(field)) {
     if (fewest > 0 || matches_ >= kMostMatches) return std::nullopt;
-    return proposal_of_turn(Action::match, sizes_.trial_at(field.back()), field);
+    Proposal match = proposal_of_turn(Action::match, sizes_.trial_at(field.back()), field);
+    for (const Rival batch : field) match.field.push_back(sizes_.trial_at(batch));
+    return match;
   }
   const bool is_spent = fewest >= most_rounds_ || turns.rounds().size() >= 2 * most_rounds_;
   return is_spent ? std::nullopt : std::optional(turn_among(field));

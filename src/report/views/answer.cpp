@@ -3,6 +3,7 @@
 #include <map>
 
 #include "analysis/ranking.h"
+#include "analysis/runtimes.h"
 #include "base/text.h"
 #include "report/views/bare_view.h"
 #include "report/views/blame_view.h"
@@ -26,7 +27,7 @@ std::string figures_of(const Result& result, const TrialResult& trial) {
   const Metric* compared = compared_metric(result, trial);
   std::vector<std::string> parts;
   if (compared != nullptr) parts.push_back(describe_value(*compared));
-  for (const char* name : {"latency_p99_seconds", "peak_memory_bytes"}) {
+  for (const char* name : {"latency_p99_seconds", "peak_memory_bytes", "export_seconds"}) {
     const Metric* metric = find_metric(trial.metrics, name);
     if (metric == nullptr || metric == compared || !metric->value) continue;
     parts.push_back(column_for(*metric).heading + ' ' + format_value(*metric, *metric->value));
@@ -38,6 +39,11 @@ std::string figures_of(const Result& result, const TrialResult& trial) {
 }
 
 bool cannot_be_told_apart(const Result& result, const TrialResult& one, const TrialResult& other) {
+  if (share_a_heat(result, one, other)) {
+    const Contrast& won = *contrast_in_heat(result, one);
+    const Contrast& lost = *contrast_in_heat(result, other);
+    return won.low.value_or(won.change_percent) <= lost.high.value_or(lost.change_percent);
+  }
   const Metric& a = *compared_metric(result, one);
   const Metric& b = *compared_metric(result, other);
   if (a.over == Over::attempts && b.over == Over::attempts) {
@@ -113,6 +119,23 @@ std::string ranking_of_layouts(const Result& result, const Trials& ranked) {
   return "Layouts, best first: " + join(parts, ", ") + ".";
 }
 
+std::string ranking_of_runtimes(const Result& result, const Trials& heat) {
+  std::vector<std::string> parts;
+  for (const TrialResult* trial : heat) {
+    const Metric& speed = *find_metric(trial->metrics, "relative_speed");
+    parts.push_back(
+        fmt::format("{} {:.2f}x", trial->trial.parameters.get("runtime"), speed.value.value_or(0)));
+    if (speed.low && speed.high) {
+      parts.back() += fmt::format(" [{:.2f}, {:.2f}]", *speed.low, *speed.high);
+    }
+  }
+  return fmt::format("Runtimes in turns, {}: {}.",
+                     is_searched(result, *heat.front())
+                         ? "each at its best batch"
+                         : "at batch " + heat.front()->trial.parameters.get("batch"),
+                     join(parts, ", "));
+}
+
 std::optional<Statement> answer_for_cell(const Result& result, const Labels& labels,
                                          const Trials& cell) {
   const std::vector<std::string> varying = axes_of(cell).varying;
@@ -156,6 +179,9 @@ std::optional<Statement> answer_for_cell(const Result& result, const Labels& lab
     explain_search(*finding, statement.details);
   } else if (searched) {
     statement.details.emplace_back("The search has not ended; this is the best so far.");
+  }
+  for (const Trials& heat : heats_among(result, ranked)) {
+    statement.details.push_back(ranking_of_runtimes(result, heat));
   }
   if (wins_per_sample(result, ranked)) {
     statement.details.push_back(fmt::format("Across batch sizes, {} is compared per sample.",

@@ -47,7 +47,7 @@ Statement statement_of_rest(const Blame& blame, const Difference& rest) {
   return statement;
 }
 
-std::string blame_json(const Blame& blame) {
+std::string blame_json(const Blame& blame, const RunInfo& run) {
   Json json{{"schema", 1}, {"culprits", Json::array()}, {"attempts", blame.attempts}};
   for (const Culprit& culprit : blame.culprits) {
     Json entry{{"commit", id_of(*culprit.commit)},
@@ -66,6 +66,7 @@ std::string blame_json(const Blame& blame) {
   for (const TrialResult* row : blame.skipped) {
     json["skipped"].push_back({{"commit", id_of(row->trial)}, {"cause", ending_of(*row)}});
   }
+  json["run"] = run.id;
   return dump_json(json, 2) + '\n';
 }
 
@@ -90,7 +91,7 @@ std::vector<Statement> answer_of_commits(const Result& result) {
 
 std::string render_blame(const Result& result, const Style& style) {
   const Blame blame = blame_of(result);
-  if (style.format == Format::json) return blame_json(blame);
+  if (style.format == Format::json) return blame_json(blame, result.run);
   const std::vector<Trial>& commits = result.suite.trials;
   View view = view_of(result, {});
   view.title = fmt::format("From {} to {}", commits.front().name, commits.back().name);

@@ -177,6 +177,7 @@ std::string comparison_json(const Comparison& comparison) {
         {{"name", name}, {"base", text_or_null(base)}, {"new", text_or_null(next)}});
   }
   json["warnings"] = comparison.warnings;
+  if (comparison.speed_threshold) json["run"] = comparison.base.id;  // Of `compare --refs`.
   return dump_json(json, 2) + '\n';
 }
 

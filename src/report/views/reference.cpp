@@ -1,6 +1,5 @@
 #include "report/views/reference.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "core/metric_table.h"
 #include "training/axes.h"
@@ -32,8 +31,7 @@ std::string metrics_reference() {
 
 }  // namespace
 
-std::string render_reference(Format format) {
-  if (format == Format::json) return dump_json({{"axes", axis_names()}}) + '\n';
+std::string reference_page() {
   return fmt::format(R"(# Axes and metrics
 
 <!-- `make docs` writes this page from the tables in the code. -->

@@ -101,12 +101,21 @@ std::optional<Notice> flushing_in(double flushing_steps, size_t steps) {
 
 }  // namespace
 
+Path exports_of(const Path& job) { return job / "exports"; }
+
+Json measure_request(const AttemptContext& context, const Trial& trial) {
+  Json request = trial_request("measure", context.suite, trial);
+  if (TrainingPoint(trial.parameters).is_exported()) request["exports"] = exports_of(context.job);
+  return request;
+}
+
 Telemetry measure_model(WorkerClient& worker, const AttemptContext& context, Attempt& attempt) {
   StepFacts facts;
   std::optional<StepSession> session;
   std::vector<double> solo_seconds;
   std::optional<double> flushing_steps;  ///< Only a GPU has them.
   std::optional<double> offloaded;
+  std::optional<double> export_seconds;
   std::optional<DeviceModel> reference;
   std::optional<StepRecord> record;
   const auto listener = [&](const Json& event) -> Json {
@@ -114,6 +123,7 @@ Telemetry measure_model(WorkerClient& worker, const AttemptContext& context, Att
       facts = facts_of_built(event, TrainingPoint(attempt.trial.parameters));
       attempt.settings.merge(field_or<Properties>(event, "settings"));
       attempt.warnings = warnings_in(event);
+      read_field(event, "export_seconds", export_seconds);
       if (!why_not_timed(attempt.trial)) {
         reference =
             reference_device(context.suite.settings, field_or<std::string>(event, "gpu_name"));
@@ -144,9 +154,11 @@ Telemetry measure_model(WorkerClient& worker, const AttemptContext& context, Att
     }
     return {};
   };
-  worker.ask(trial_request("measure", context.suite, attempt.trial), listener, attempt);
+  worker.ask(measure_request(context, attempt.trial), listener, attempt);
 
   Telemetry telemetry = context.placement.telemetry(attempt, context.sampler.finish());
+  // The process has also held PyTorch's copy and the export, so its peak is not the runtime's.
+  if (export_seconds) telemetry.peak_memory.reset();
   if (session) {
     session->conclude(facts, telemetry);
   } else if (attempt.outcome == Outcome::ok) {
@@ -159,6 +171,7 @@ Telemetry measure_model(WorkerClient& worker, const AttemptContext& context, Att
     if (const auto slow = far_below_prediction(*record, *reference, seconds))
       attempt.warnings.push_back(*slow);
   }
+  if (export_seconds) attempt.metrics.push_back(standard_metric("export_seconds", export_seconds));
   if (offloaded) attempt.metrics.push_back(standard_metric("offloaded_bytes", offloaded));
   if (flushing_steps) {
     add_allocator_metrics(facts, telemetry, context.suite.settings.memory_limit, attempt.metrics);

@@ -2,10 +2,10 @@
 
 #include "training/device_table.h"
 #include "training/point.h"
-#include "workload/torch/batch_match.h"
 #include "workload/torch/calibrating.h"
 #include "workload/torch/emulating.h"
 #include "workload/torch/measuring.h"
+#include "workload/torch/model_match.h"
 #include "workload/torch/tracing.h"
 #include "workload/torch/worker_session.h"
 
@@ -45,7 +45,7 @@ std::optional<Telemetry> TorchRunner::run(const AttemptContext& context, Attempt
   } else if (context.suite.traits().calibrates) {
     telemetry = calibrate_machine(worker, context, attempt);
   } else if (attempt.action == Action::match) {
-    match_batches(worker, context, attempt);
+    match_models(worker, context, attempt);
     static_cast<void>(context.sampler.finish());
   } else {
     telemetry = measure_model(worker, context, attempt);

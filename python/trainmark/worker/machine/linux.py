@@ -33,6 +33,22 @@ def die_with(parent: int) -> None:
         os._exit(1)
 
 
+def current_core() -> int:
+    return ctypes.CDLL(None).sched_getcpu()
+
+
+def move_to_core(core: int) -> None:
+    """Puts this thread there without pinning it, unless that is further from its memory."""
+    allowed, here = os.sched_getaffinity(0), current_core()
+    if core != here and core in allowed and _memory_nodes(core) == _memory_nodes(here):
+        os.sched_setaffinity(0, {core})
+        os.sched_setaffinity(0, allowed)
+
+
+def _memory_nodes(core: int) -> list[str]:
+    return [node.name for node in Path(f"/sys/devices/system/cpu/cpu{core}").glob("node*")]
+
+
 def release_free_memory() -> None:
     """Has glibc give back the holes in its heap, which would count as resident."""
     with contextlib.suppress(AttributeError):

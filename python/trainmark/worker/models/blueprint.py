@@ -77,8 +77,8 @@ class Blueprint(Protocol):
 
     def loss(self, model: torch.nn.Module, batch: Any) -> torch.Tensor: ...
 
-    def predict(self, model: torch.nn.Module, batch: Any) -> None:
-        """One forward pass, without the loss."""
+    def predict(self, model: torch.nn.Module, batch: Any) -> Any:
+        """The output of one forward pass, without the loss."""
 
     def generate(self, model: torch.nn.Module, batch: Any) -> Iterator[torch.Tensor]:
         """Each sample's next token, without end."""

@@ -100,8 +100,8 @@ class CustomModel:
             )
         return loss
 
-    def predict(self, model: torch.nn.Module, batch: Any) -> None:
-        (self._parts.predict or self._parts.loss)(model, batch)
+    def predict(self, model: torch.nn.Module, batch: Any) -> Any:
+        return (self._parts.predict or self._parts.loss)(model, batch)
 
     def generate(self, model: torch.nn.Module, batch: Any) -> Iterator[torch.Tensor]:
         raise WorkerError("unsupported", f"{self._id} does not generate tokens")

@@ -198,9 +198,9 @@ class TransformersModel:
                 raise ValueError("it returns no loss")
             return output.loss.mean() if output.loss.dim() else output.loss
 
-    def predict(self, model: torch.nn.Module, batch: Batch) -> None:
+    def predict(self, model: torch.nn.Module, batch: Batch) -> Any:
         with self._refusing_inputs():
-            model(**without_targets(self.head, batch))
+            return model(**without_targets(self.head, batch))
 
     def generate(self, model: torch.nn.Module, batch: Batch) -> Iterator[torch.Tensor]:
         inputs = without_targets(self.head, batch)

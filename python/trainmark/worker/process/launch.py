@@ -3,6 +3,7 @@
 from ..machine.device import open_device
 from ..protocol.channel import Channel, Message
 from ..protocol.request import TrialRequest
+from ..runtimes.strategy import OtherRuntime
 from ..training.strategy import Strategy
 from .turns import relay_turns
 from .work import WORK
@@ -15,7 +16,9 @@ def run(channel: Channel, message: Message) -> None:
         relay_turns(channel, message, run)
         return
     if not layout.is_distributed:
-        strategy = Strategy(open_device(request.device, request.trial.precision))
+        device = open_device(request.device, request.trial.precision)
+        is_own = request.trial.runtime == "torch"
+        strategy = Strategy(device) if is_own else OtherRuntime(device, request)
         WORK[message["op"]](channel, request, strategy)
         return
     # One device needs none of torch.distributed, which takes a second to import.

@@ -1,20 +1,44 @@
-"""Lets batch sizes take turns on a CPU, each in a process of its own.
+"""Lets batch sizes or runtimes take turns on a CPU, each in a process of its own.
 
 In one process the largest size would grow the heap for all. The others would then be spared the
 page faults that they have in training, which can be a fifth of a step.
+
+A rival is stopped outside its turns, as its idle threads would spin. It begins a turn on the core
+that the last one left, since cores differ in speed for seconds at a time.
 """
 
 import os
+import signal
 import socket
 import traceback
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 from ..machine.fork_safety import why_unsafe
-from ..machine.linux import die_with, flush_output, leave
+from ..machine.linux import current_core, die_with, flush_output, leave, move_to_core
 from ..protocol.channel import Channel, ChannelClosedError, Message
 from ..protocol.errors import WorkerError
 
 Measure = Callable[[Channel, Message], None]
+
+
+@dataclass(frozen=True)
+class _Rival:
+    pid: int
+    channel: Channel
+
+
+class _ChannelOfRival(Channel):
+    """Says which core it is on, and goes to the one that an order names."""
+
+    def send(self, event: str, **fields: Any) -> None:
+        super().send(event, core=current_core(), **fields)
+
+    def receive(self) -> Message:
+        order = super().receive()
+        move_to_core(order["core"])
+        return order
 
 
 def relay_turns(channel: Channel, message: Message, measure: Measure) -> None:
@@ -26,29 +50,37 @@ def relay_turns(channel: Channel, message: Message, measure: Measure) -> None:
         _fork(measure, alone | {"trial": message["trial"] | rival}) for rival in message["rivals"]
     ]
     try:
-        event = [rival.receive() for rival in rivals][-1]
+        for running in rivals:
+            event = running.channel.receive()
+        for waiting in rivals[:-1]:
+            os.kill(waiting.pid, signal.SIGSTOP)
         while True:
+            core = event.pop("core")
             channel.send(**event)
             answer = channel.receive()
             if answer["op"] != "step":
                 return  # The rivals end with this process.
-            rivals[answer["rival"]].send("order", op="step")
-            event = rivals[answer["rival"]].receive()
+            if rivals[answer["rival"]] is not running:
+                os.kill(running.pid, signal.SIGSTOP)
+                running = rivals[answer["rival"]]
+                os.kill(running.pid, signal.SIGCONT)
+            running.channel.send("order", op="step", core=core)
+            event = running.channel.receive()
     except ChannelClosedError as error:
-        raise WorkerError("failed", "the process of one size ended") from error
+        raise WorkerError("failed", "the process of one rival ended") from error
 
 
-def _fork(measure: Measure, message: Message) -> Channel:
+def _fork(measure: Measure, message: Message) -> _Rival:
     ours, theirs = socket.socketpair()
     parent = os.getpid()
     flush_output()
-    if os.fork():
+    if pid := os.fork():
         theirs.close()
-        return Channel(ours)
+        return _Rival(pid, Channel(ours))
     try:
         die_with(parent)
         ours.close()
-        measure(Channel(theirs), message)
+        measure(_ChannelOfRival(theirs), message)
     except ChannelClosedError:
         pass
     except BaseException:

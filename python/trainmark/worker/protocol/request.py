@@ -102,6 +102,7 @@ class Trial:
     attention: str | None = None
     mode: str = "train"
     new_tokens: int = 0
+    runtime: str = "torch"
 
     @property
     def infers(self) -> bool:
@@ -136,7 +137,8 @@ class TrialRequest:
     trial: Trial
     device: str = "cpu"
     memory_limit: int | None = None
-    rivals: tuple[Trial, ...] = ()  # The trial at each batch size that takes turns.
+    rivals: tuple[Trial, ...] = ()  # The trial at each batch size, or in each runtime, of a match.
+    exports: str | None = None  # A folder that keeps exported models from attempt to attempt.
 
     @classmethod
     def parse(cls, message: Message) -> "TrialRequest":
@@ -146,6 +148,7 @@ class TrialRequest:
             message["device"],
             message.get("memory_limit"),
             tuple(Trial.parse(message["trial"] | rival) for rival in message.get("rivals", ())),
+            message.get("exports"),
         )
 
 

@@ -12,7 +12,7 @@ from torch._subclasses.fake_tensor import (
 from ..models.load import load_blueprint
 from ..models.misfits import NEEDS_TWO_SAMPLES
 from ..protocol.channel import Channel, Message
-from ..protocol.errors import one_line
+from ..protocol.errors import WorkerError, one_line
 from ..protocol.notice import Notice
 from ..protocol.request import Layout, Trial, TrialRequest
 from ..training.strategy import trained_weights
@@ -35,6 +35,9 @@ _NEEDS_VALUES = (
 
 def run(channel: Channel, message: Message) -> None:
     request = TrialRequest.parse(message)
+    if request.trial.runtime != "torch":
+        text = f"the memory of {request.trial.runtime} cannot be predicted"
+        raise WorkerError("unsupported", text, "use --runtime torch")
     batches = message.get("batches", [request.trial.batch])
     target = find_target(request, message.get("gpu"))
     blueprint = load_blueprint(request.model)

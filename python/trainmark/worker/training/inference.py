@@ -1,6 +1,7 @@
 """One step of inference: a forward pass, or a prompt read and a fixed number of tokens made."""
 
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -23,10 +24,12 @@ class InferenceStep(Step):
         return []
 
     def forward(self, batch: Any) -> None:
-        if not self.generates:
+        if self.generates:
+            self.take_tokens(self.blueprint.generate(self.model, batch))
+        else:
             self.blueprint.predict(self.model, batch)
-            return
-        tokens = self.blueprint.generate(self.model, batch)
+
+    def take_tokens(self, tokens: Iterator[Any]) -> None:
         next(tokens)
         synchronise(self.placement.device)
         self._first_token_at = time.perf_counter()

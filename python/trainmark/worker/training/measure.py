@@ -70,6 +70,7 @@ def _built(workload: Workload, strategy: Strategy) -> Message:
         "decode_tokens_per_sample": trial.new_tokens - 1 if generates else None,
         "flops": asdict(workload.flops) if workload.flops and not generates else None,
         "gpu_name": torch.cuda.get_device_name() if strategy.device.type == "cuda" else None,
+        "export_seconds": strategy.export_seconds,
         "settings": workload.notes.settings,
         "warnings": [asdict(each) for each in workload.notes.warnings],
     }

@@ -67,6 +67,8 @@ def forget_peak(device: torch.device) -> None:
 def find_peak(strategy: Strategy, one_step: Callable[[], object]) -> Peak:
     """A GPU's allocator keeps its peak for free. A CPU's must be watched, in one more step."""
     device = strategy.device
+    if not strategy.sees_memory:
+        return Peak(None, None, None)
     if device.type == "cuda":
         free, total = torch.cuda.mem_get_info(device)
         reserved = torch.cuda.max_memory_reserved(device)

@@ -1,4 +1,4 @@
-#include "workload/torch/batch_match.h"
+#include "workload/torch/model_match.h"
 
 #include <algorithm>
 #include <numeric>
@@ -6,33 +6,39 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "plan/search/batch_sizes.h"
+#include "plan/runtime_race.h"
 #include "stats/summary.h"
 #include "stats/turns.h"
 #include "training/point.h"
+#include "workload/torch/measuring.h"
 
 namespace trainmark {
 namespace {
 
 /// Seconds of steps. A step of this length hardly feels the cold caches that a turn begins with.
-constexpr double kTurnOfABatch = 0.08;
+constexpr double kTurnOfAModel = 0.08;
 constexpr size_t kWarmupSteps = 2;
-constexpr size_t kFewestRoundsOfBatches = 3;
-constexpr size_t kUsualRoundsOfBatches = 6;
+constexpr size_t kFewestRoundsOfModels = 3;
+constexpr size_t kUsualRoundsOfModels = 6;
 constexpr Seconds kUsualFinals{10};
 
-class BatchMatch {
+class ModelMatch {
  public:
-  BatchMatch(const AttemptContext& context, const Attempt& attempt)
-      : context_(context), all_(attempt.rivals), field_(all_) {
-    const BatchSizes sizes(context.suite.trials.at(attempt.trial.origin), context.suite.settings);
-    for (const Rival batch : all_) points_.try_emplace(batch, sizes.trial_at(batch).parameters);
+  ModelMatch(const AttemptContext& context, const Attempt& attempt)
+      : context_(context),
+        of_runtimes_(is_match_of_runtimes(attempt)),
+        all_(attempt.rivals),
+        field_(all_) {
+    for (size_t at = 0; at < all_.size(); ++at) {
+      points_.try_emplace(all_[at], context.proposal.field.at(at).parameters);
+    }
   }
 
   [[nodiscard]] Json rivals() const {
     Json rivals = Json::array();
-    for (const auto& [batch, point] : points_) {
-      rivals.push_back({{"batch", batch}, {"accumulate", point.accumulate}});
+    for (const auto& [rival, point] : points_) {
+      rivals.push_back(
+          {{"batch", point.batch}, {"accumulate", point.accumulate}, {"runtime", point.runtime}});
     }
     return rivals;
   }
@@ -43,8 +49,8 @@ class BatchMatch {
   }
 
   void add_step(const Json& event) {
-    const Rival batch = turns_.next(field_);
-    const TrainingPoint& point = points_.at(batch);
+    const Rival rival = turns_.next(field_);
+    const TrainingPoint& point = points_.at(rival);
     const double seconds = std::ranges::max(event.at("seconds").get<std::vector<double>>());
     spent_ += Seconds(seconds);
     const bool is_sound = field_or(event, "updated", true) &&
@@ -54,14 +60,14 @@ class BatchMatch {
       return;
     }
     const int64_t warmup = context_.suite.settings.warmup.value_or(kWarmupSteps);
-    if (steps_of_[batch]++ < warmup) return;
+    if (steps_of_[rival]++ < warmup) return;
     // On a GPU the first step of a turn may also have to rearrange the allocator's cache.
     const bool is_cold =
-        !std::exchange(has_begun_, true) && (point.on_gpu() || seconds < kTurnOfABatch);
+        !std::exchange(has_begun_, true) && (point.on_gpu() || seconds < kTurnOfAModel);
     if (is_cold) return;
     turn_.push_back(seconds);
-    if (std::reduce(turn_.begin(), turn_.end()) < kTurnOfABatch / 2) return;
-    turns_.add(field_, batch, point.samples_per_step() / median(turn_));
+    if (std::reduce(turn_.begin(), turn_.end()) < kTurnOfAModel / 2) return;
+    turns_.add(field_, rival, point.samples_per_step() / median(turn_));
     turn_.clear();
     has_begun_ = false;
     if (turns_.under_way().empty()) end_round();
@@ -75,21 +81,37 @@ class BatchMatch {
   void end_round() {
     const Settings& settings = context_.suite.settings;
     const size_t rounds = turns_.rounds().size();
-    context_.progress.status(fmt::format("round {}, {}", rounds, plural(field_.size(), "size")));
-    if (rounds < kFewestRoundsOfBatches) return;
-    const std::map<Rival, double> levels = turns_.levels(all_);
-    const Rival leader =
-        std::ranges::max_element(levels, {}, [](const auto& entry) { return entry.second; })->first;
-    field_ = turns_.standings(all_, leader, settings.tolerance).field();
+    context_.progress.status(fmt::format("round {}, {}", rounds, plural(field_.size(), "rival")));
+    if (rounds < kFewestRoundsOfModels) return;
+    field_ = of_runtimes_ ? all_while_unsettled() : sizes_in_doubt();
 
     const bool is_spent = settings.trial_budget ? spent_ >= *settings.trial_budget
                           : settings.steps
                               ? std::cmp_greater_equal(rounds, *settings.steps)
-                              : spent_ >= kUsualFinals && rounds >= kUsualRoundsOfBatches;
+                              : spent_ >= kUsualFinals && rounds >= kUsualRoundsOfModels;
     if (is_spent || spent_ >= context_.proposal.budget.value_or(Seconds::max())) field_.clear();
   }
 
+  /// Of sizes only the winner matters.
+  [[nodiscard]] Rivals sizes_in_doubt() const {
+    const std::map<Rival, double> levels = turns_.levels(all_);
+    const Rival leader =
+        std::ranges::max_element(levels, {}, [](const auto& entry) { return entry.second; })->first;
+    return turns_.standings(all_, leader, context_.suite.settings.tolerance).field();
+  }
+
+  /// Of runtimes every ratio is an answer.
+  [[nodiscard]] Rivals all_while_unsettled() const {
+    const auto is_settled = [&](Rival rival) {
+      const PairedRatio ratio = turns_.ratio(rival, all_.front());
+      return ratio.rounds >= kUsualRoundsOfModels &&
+             ratio.reach(0.025) <= context_.suite.settings.tolerance;
+    };
+    return std::ranges::all_of(all_, is_settled) ? Rivals() : all_;
+  }
+
   const AttemptContext& context_;
+  bool of_runtimes_;
   Rivals all_;
   Rivals field_;
   std::map<Rival, TrainingPoint> points_;
@@ -103,9 +125,9 @@ class BatchMatch {
 
 }  // namespace
 
-void match_batches(WorkerClient& worker, const AttemptContext& context, Attempt& attempt) {
-  BatchMatch match(context, attempt);
-  Json request = trial_request("measure", context.suite, attempt.trial);
+void match_models(WorkerClient& worker, const AttemptContext& context, Attempt& attempt) {
+  ModelMatch match(context, attempt);
+  Json request = measure_request(context, attempt.trial);
   request["rivals"] = match.rivals();
   const auto listener = [&](const Json& event) -> Json {
     if (event.at("event") == "step") match.add_step(event);
@@ -113,7 +135,7 @@ void match_batches(WorkerClient& worker, const AttemptContext& context, Attempt&
   };
   worker.ask(request, listener, attempt);
   if (attempt.outcome != Outcome::ok) return;
-  if (match.rounds().size() < kFewestRoundsOfBatches) {
+  if (match.rounds().size() < kFewestRoundsOfModels) {
     return attempt.fail(
         {Outcome::diverged, {NoticeCode::not_finite, "the loss did not stay finite"}});
   }

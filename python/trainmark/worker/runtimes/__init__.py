@@ -1,0 +1,1 @@
+"""Inference in other runtimes than PyTorch: the export, its check, and the step."""

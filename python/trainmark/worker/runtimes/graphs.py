@@ -1,0 +1,125 @@
+"""A model as one graph over a flat list of tensors, which is what other runtimes take.
+
+A graph is exported with its batch left open, so that one export serves all sizes of a search.
+"""
+
+import dataclasses
+import inspect
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
+
+from ..models.blueprint import Blueprint
+from ..protocol.errors import WorkerError
+from ..protocol.request import Trial
+from .engines import Call
+
+_CPU = torch.device("cpu")
+# torch.export fixes a size of 0 or 1, and may tie sizes that are equal.
+_BATCH, _NEW, _PAST = 2, 5, 3
+
+
+def tensors_in(tree: Any) -> list[torch.Tensor]:
+    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
+
+
+def _export(
+    graph: torch.nn.Module, example: list[torch.Tensor], open_sizes: list[list[int]]
+) -> torch.export.ExportedProgram:
+    shapes = [dict.fromkeys(places, torch.export.Dim.DYNAMIC) for places in open_sizes]
+    return torch.export.export(graph, (example,), dynamic_shapes=(shapes,), strict=False)
+
+
+class ForwardGraph(torch.nn.Module):
+    """One forward pass, from the tensors of a batch to those of the output."""
+
+    def __init__(self, blueprint: Blueprint, trial: Trial, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model
+        self._blueprint = blueprint
+        self._examples = [
+            blueprint.make_batch(dataclasses.replace(trial, batch=size), torch.float32, _CPU)
+            for size in (_BATCH, _BATCH + 1)
+        ]
+
+    def forward(self, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+        given = iter(tensors)
+        leaves, form = tree_flatten(self._examples[0])
+        leaves = [next(given) if isinstance(leaf, torch.Tensor) else leaf for leaf in leaves]
+        return tensors_in(self._blueprint.predict(self.model, tree_unflatten(leaves, form)))
+
+    def export(self) -> torch.export.ExportedProgram:
+        """The sizes that are left open are those in which two batches differ."""
+        small, large = map(tensors_in, self._examples)
+        open_sizes = [
+            [place for place in range(one.dim()) if one.shape[place] != other.shape[place]]
+            for one, other in zip(small, large, strict=True)
+        ]
+        return _export(self, [each.clone() for each in small], open_sizes)
+
+    def inputs_of(self, batch: Any) -> list[Any]:
+        return [each.contiguous().numpy() for each in tensors_in(batch)]
+
+    def outputs_of_both(self, call: Call, batch: Any) -> tuple[Sequence[Any], list[torch.Tensor]]:
+        return call(self.inputs_of(batch)), tensors_in(self._blueprint.predict(self.model, batch))
+
+
+class DecoderGraph(torch.nn.Module):
+    """From tokens and a cache to the last token's logits and the longer cache.
+
+    The same graph reads the prompt, with an empty cache, and each new token.
+    """
+
+    def __init__(self, blueprint: Blueprint, trial: Trial, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model
+        self._new_tokens = trial.new_tokens
+        self._keeps_logits = "logits_to_keep" in inspect.signature(model.forward).parameters
+        output = model(input_ids=torch.zeros(_BATCH, _PAST, dtype=torch.long), use_cache=True)
+        layers = getattr(getattr(output, "past_key_values", None), "layers", [None])
+        self._cache = [getattr(each, name, None) for each in layers for name in ("keys", "values")]
+        if not all(isinstance(each, torch.Tensor) and each.dim() == 4 for each in self._cache):
+            text = f"{blueprint.describe().id} has no plain key-value cache to export"
+            raise WorkerError("unsupported", text, "use --new-tokens 0 for a forward pass")
+
+    def forward(self, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+        from transformers import DynamicCache
+
+        cache = DynamicCache()
+        for number, (keys, values) in enumerate(zip(tensors[1::2], tensors[2::2], strict=True)):
+            cache.update(keys, values, number)  # It makes the layer, but with a needless copy.
+            cache.layers[number].keys, cache.layers[number].values = keys, values
+        logits = self._last_logits(tensors[0], 1, past_key_values=cache, use_cache=True)
+        return [logits[:, 0], *(part for each in cache.layers for part in (each.keys, each.values))]
+
+    def export(self) -> torch.export.ExportedProgram:
+        example = [torch.zeros(_BATCH, _NEW, dtype=torch.long)]
+        example += [each.contiguous() for each in self._cache]
+        return _export(self, example, [[0, 1]] + [[0, 2]] * len(self._cache))
+
+    def inputs_of(self, batch: Any) -> list[Any]:
+        tokens = batch["input_ids"]
+        empty = (torch.zeros(len(tokens), each.shape[1], 0, each.shape[3]) for each in self._cache)
+        return [each.numpy() for each in (tokens, *empty)]
+
+    def outputs_of_both(self, call: Call, batch: Any) -> tuple[Sequence[Any], list[torch.Tensor]]:
+        """The logits of every new token. PyTorch reads the same tokens at once, with no cache."""
+        steps = zip(range(self._new_tokens), decode(call, self.inputs_of(batch)), strict=False)
+        logits = torch.stack([torch.tensor(each) for _, each in steps], dim=1)
+        tokens = torch.cat([batch["input_ids"], logits[:, :-1].argmax(-1)], dim=1)
+        return [logits.numpy()], [self._last_logits(tokens, self._new_tokens, use_cache=False)]
+
+    def _last_logits(self, tokens: torch.Tensor, count: int, **options: Any) -> torch.Tensor:
+        if self._keeps_logits:
+            return self.model(input_ids=tokens, logits_to_keep=count, **options).logits
+        return self.model(input_ids=tokens, **options).logits[:, -count:]
+
+
+def decode(call: Call, inputs: list[Any]) -> Iterator[Any]:
+    """Greedy decoding over a `DecoderGraph`, without end. Gives the logits of each token."""
+    while True:
+        logits, *cache = call(inputs)
+        inputs = [logits.argmax(-1)[:, None], *cache]
+        yield logits
