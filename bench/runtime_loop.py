@@ -1,7 +1,7 @@
 """An encoder for runtimes.py, and as a script the bare loop that takes turns with trainmark's.
 
-trainmark does not time `make_batch`. So every few steps that hands the machine to the bare loop, and
-waits until it has had as many. Usage of the script: RUNTIME SOCKET.
+trainmark does not time `make_batch`. So every few steps that hands the machine to the bare loop,
+and waits until it has had as many. Usage of the script: RUNTIME SOCKET.
 """
 
 import ctypes
@@ -75,7 +75,7 @@ def serve_turns(runtime: str, address: str) -> None:
     """Prints the seconds of each turn's steps, a line a turn."""
     call = bare_call(runtime, torch.randint(VOCABULARY, (BATCH, SEQ)))
     cores = os.sched_getaffinity(0)
-    with socket.create_server(address, family=socket.AF_UNIX) as server:  # type: ignore[arg-type]
+    with socket.create_server(address, family=socket.AF_UNIX) as server:
         print("ready", flush=True)
         while True:
             with server.accept()[0] as other:

@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from running import ROOT, Words, trainmark, verdict
@@ -23,10 +24,9 @@ def ratio_in_turns(runtime: str, rounds: int) -> tuple[float, float]:
         address = os.environ["BARE_LOOP"] = f"{folder}/socket"
         with subprocess.Popen([sys.executable, LOOP, runtime, address], stdout=turns) as bare:
             while not os.path.exists(address):
-                try:
-                    sys.exit(f"the bare loop ended with status {bare.wait(0.2)}")
-                except subprocess.TimeoutExpired:
-                    pass
+                if bare.poll() is not None:
+                    sys.exit("the bare loop failed")
+                time.sleep(0.2)
             words: Words = ["model", f"{LOOP}:build", "--mode", "infer", "--runtime", runtime]
             words += ["--batch", BATCH, "--steps", rounds * TURN, "--warmup", 0, "--device", "cpu"]
             try:

@@ -206,6 +206,8 @@ harmless:
   - backend.use_merged
   - backend.use_io_binding
   - backend.compile
+  - backend.reshape
+  - backend.reshape_kwargs
   - backend.ov_config.CACHE_DIR
   - backend.processor
   - backend.processor_kwargs

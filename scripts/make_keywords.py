@@ -25,7 +25,7 @@ FUNCTIONS = {
     "Resume": ("resume", []),
     "Rerun": ("rerun", []),
 }
-HEAD = '''"""The keywords of each function. `make docs` writes this from the program's own tables."""
+HEAD = '''"""The keywords of each function. `make docs` writes this from the program's tables."""
 
 # fmt: off
 # ruff: noqa: E501

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import keywords
 from .flags import Function, Scalar, Word, flags_of, text_of
+from .flags import Option as Option
 from .live import sending
 from .program import Answer, UsageError, call
 from .results import Bisection, Calibration, Comparisons, History, RefComparisons, Result

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Container, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from .program import UsageError
 
@@ -12,7 +12,7 @@ _Value = TypeVar("_Value")
 Word = str | os.PathLike[str]
 Scalar = Word | int | float | bool
 Option = Scalar | Iterable[Scalar] | Mapping[str, Any] | None
-Many = _Value | Iterable[_Value]
+Many: TypeAlias = _Value | Iterable[_Value]
 Function = Callable[..., Any]
 
 

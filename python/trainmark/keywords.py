@@ -1,4 +1,4 @@
-"""The keywords of each function. `make docs` writes this from the program's own tables."""
+"""The keywords of each function. `make docs` writes this from the program's tables."""
 
 # fmt: off
 # ruff: noqa: E501
@@ -163,7 +163,6 @@ class PlanKeywords(TypedDict, total=False):
     clip: Option
     loss: Option | Function | None
     allocator: Option
-    runtime: Option
     task: Scalar | None
     set: Option
     lora_targets: Option

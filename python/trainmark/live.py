@@ -47,9 +47,11 @@ def _is_module(model: Any) -> bool:
     return "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
 
 
-def _to_send(model: Any, parts: dict[str, Any]) -> tuple[str, Any]:
+def _to_send(model: Any, parts: dict[str, Any], infers: bool) -> tuple[str, Any]:
     """Its name, and either a function that builds it or what such a function returns."""
     if _is_module(model):
+        if "predict" in parts and infers:
+            parts = {"loss": parts["predict"]} | parts  # No loss is computed.
         if not {"make_batch", "loss"} <= parts.keys():
             raise UsageError(
                 "a module needs the functions make_batch(size) and loss(module, batch), as in "
@@ -108,7 +110,7 @@ def sending(models: Sequence[Any], options: dict[str, Any]) -> Iterator[list[Wor
             if isinstance(model, str | os.PathLike):
                 operands.append(model)
                 continue
-            name, sent = _to_send(model, parts)
+            name, sent = _to_send(model, parts, options.get("mode") == "infer")
             name = f"{name}-{number}" if name in folders else name
             cache.mkdir(parents=True, exist_ok=True)
             folders[name] = Path(tempfile.mkdtemp(dir=cache))

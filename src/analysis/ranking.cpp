@@ -124,11 +124,6 @@ void set_differences(Result& result, const Trials& cell) {
     } else if (const TrialResult* baseline = baselines.of(row)) {
       const double base = compared_metric(result, *baseline)->value.value_or(0);
       if (base != 0) row.diff_percent = 100 * (metric->value.value_or(0) - base) / std::abs(base);
-      if (result.suite.presentation.metric.empty() && share_a_heat(result, row, *baseline)) {
-        const double own = 100 + contrast_in_heat(result, row)->change_percent;
-        const double other = 100 + contrast_in_heat(result, *baseline)->change_percent;
-        row.diff_percent = 100 * (own / other - 1);
-      }
     }
   }
 }

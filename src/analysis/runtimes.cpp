@@ -10,7 +10,10 @@ namespace {
 
 std::string heat_of(const Result& result, const TrialResult& trial) {
   const std::string batch = is_searched(result, trial) ? "" : trial.trial.parameters.get("batch");
-  return join({trial.trial.cell, trial.run, trial.hardware, batch}, "\n");
+  const std::vector<Workload>& workloads = result.suite.workloads;
+  const size_t own = trial.trial.workload;
+  const std::string variables = own < workloads.size() ? workloads[own].variables.key() : "";
+  return join({trial.trial.cell, trial.run, trial.hardware, batch, variables}, "\n");
 }
 
 }  // namespace

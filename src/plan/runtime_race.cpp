@@ -72,7 +72,10 @@ std::vector<RuntimeRace::Heat> RuntimeRace::heats() const {
       continue;
     }
     const Rival place = std::ranges::find(runtimes, point.runtime) - runtimes.begin();
-    by_batch[suite_.trials[key.first].parameters.get("batch")][place] = &entrant;
+    // The rivals of a match share one environment, which sets their threads.
+    const Properties& variables = suite_.workloads[entrant.trial.workload].variables;
+    by_batch[suite_.trials[key.first].parameters.get("batch") + ' ' + variables.key()][place] =
+        &entrant;
   }
   std::vector<Heat> all;
   for (auto& [batch, heat] : by_batch) {

@@ -203,3 +203,9 @@ def test_two_profiled_commits_take_turns_of_a_few_steps(trainmark, repository):
     speeds = [dict(each) for each in match["rounds"]]
     assert len(speeds) >= 3
     assert sum(each[1] for each in speeds) < 0.8 * sum(each[0] for each in speeds)
+
+
+def test_two_refs_that_both_fail_are_not_called_unchanged(trainmark, repository):
+    refs = ",".join(repository.of_speeds(0, 0))
+    found = first(trainmark.json("compare", "--refs", refs, *SPEED, status=1))
+    assert found["verdict"] == "inconclusive"

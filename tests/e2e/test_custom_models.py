@@ -58,3 +58,18 @@ def test_weights_that_are_not_there_are_not_replaced_by_random_ones(trainmark):
     result = trainmark("model", ".", "--weights", "--batch", 1, "--seq", 8, status=None)
     assert result.returncode != 0
     assert "cannot load the weights" in result.stdout + result.stderr
+
+
+@pytest.mark.torch
+def test_a_batch_that_stops_growing_gives_no_rate(trainmark):
+    (trainmark.folder / "short.py").write_text(
+        "import torch\nrows = torch.randn(6, 50)\n"
+        "loss = lambda model, batch: model(batch).sum()\n"
+        "def sliced(): return torch.nn.Linear(50, 2), lambda size: rows[:size], loss\n"
+        "def across(): return torch.nn.Linear(50, 2), lambda n: torch.randn(2, 3 * n, 50), loss\n"
+    )
+    words = ("short.py:sliced", "b=short.py:across", "--batch", "6,7", "--steps", 2)
+    trials = trainmark.json("model", *words, status=1)["trials"]
+    assert [trial["outcome"] for trial in trials] == ["ok", "failed", "ok", "ok"]
+    assert "make_batch(7) gives only 6 samples" in trials[1]["cause"]
+    assert trials[2]["parameters"]["model"] == "b"

@@ -108,6 +108,16 @@ def test_a_model_that_a_runtime_does_not_compute_has_no_time(trainmark, line, ou
         assert value(trial, "samples_per_second") is None
 
 
+@pytest.mark.fresh_python
+@pytest.mark.torch
+def test_an_encoder_whose_heads_are_as_wide_as_its_context_runs_in_openvino(trainmark):
+    sizes = {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 1, "vocab_size": 99}
+    (trainmark.folder / "bert.json").write_text(json.dumps({"model_type": "bert"} | sizes))
+    words = ("bert.json", *INFER, "--seq", 16, "--batch", 3, "--runtime", "openvino")
+    (trial,) = trainmark.json("model", *words, env=overlay("runtimes"))["trials"]
+    assert float(trial["attempts"][0]["settings"]["output_difference"]) < 1e-4
+
+
 @pytest.mark.torch
 def test_a_missing_package_is_unsupported_with_its_cure(trainmark):
     words = (network(trainmark), *INFER, "--batch", 1, "--runtime", "torch,openvino")
@@ -137,20 +147,15 @@ def test_what_other_runtimes_cannot_do_is_refused_before_anything_runs(trainmark
 )
 def test_optimum_benchmarks_configs_name_a_runtime(trainmark, backend, more, refusal):
     (trainmark.folder / "one.yaml").write_text(CONFIG.format(backend=backend, more=more))
-    document = trainmark.json("run", "one.yaml", "--dry-run", status=1 if refusal else 0)
+    document = trainmark.json("run", "one.yaml", "--dry-run")
     (trial,) = document["trials"]
     assert trial["parameters"]["runtime"] == backend and trial["parameters"]["new-tokens"] == "4"
     assert refusal in trial["cause"] if refusal else trial["outcome"] == "planned"
     assert refusal or document["suite"]["workloads"][0]["variables"] == {"OMP_NUM_THREADS": "1"}
 
 
-def test_the_example_reads_the_json_of_llama_bench(trainmark):
-    tests = [{"n_prompt": 512, "avg_ts": 9000.5}, {"n_gen": 128, "avg_ts": 310.25}]
-    program = trainmark.folder / "llama-bench"
-    program.write_text(f"#!/bin/sh\necho '{json.dumps(tests)}'\n")
-    program.chmod(0o755)
-    variables = {"MODEL": "a b.gguf", "PATH": f"{program.parent}:{trainmark.variables['PATH']}"}
-    words = ("run", ROOT / "examples/serving/benchmarks.yml", "--benchmark", "llama_cpp")
-    trial = trainmark.json(*words, env=variables)["trials"][0]
-    assert value(trial, "decode_tokens_per_second") == 310.25
-    assert value(trial, "prompt_tokens_per_second") == 9000.5
+def test_the_example_for_llama_cpp_and_vllm_plans_their_own_benchmarks(trainmark):
+    words = ("run", ROOT / "examples/serving/benchmarks.yml", "--dry-run")
+    trials = trainmark.json(*words, env={"MODEL": "model"})["trials"]
+    assert [trial["outcome"] for trial in trials] == ["planned"] * 4
+    assert "--threads 2" in trials[1]["command"] and "--max-num-seqs 256" in trials[3]["command"]

@@ -2,6 +2,7 @@
 
 #include "core/metric_table.h"
 #include "plan/rehearsal.h"
+#include "stats/turns.h"
 
 namespace trainmark {
 namespace {
@@ -45,6 +46,15 @@ TEST(RuntimeRace, OneThatFailedTakesNoTurns) {
   EXPECT_THAT(run.attempts.back().rivals, testing::ElementsAre(1, 2));
   ASSERT_EQ(run.findings.size(), 2U);
   EXPECT_NEAR(run.findings[1].runtime.value_or(Contrast()).change_percent, 100, 1e-9);
+}
+
+TEST(RuntimeRace, OneWithOtherThreadsTakesNoTurns) {
+  Suite suite = suite_of_runtimes(1);
+  suite.workloads.push_back({.what = ModelWorkload{}});
+  suite.workloads.back().variables.set("OMP_NUM_THREADS", "2");
+  suite.trials[1].workload = 1;
+  EXPECT_THAT(rehearse(suite, machine_on_which("")).attempts.back().rivals,
+              testing::ElementsAre(0, 2));
 }
 
 TEST(RuntimeRace, WholeAttemptsAlternateAfterAMatchThatFailed) {

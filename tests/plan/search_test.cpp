@@ -5,6 +5,7 @@
 #include <iostream>
 #include <random>
 #include <set>
+#include <utility>
 
 #include "core/metric_table.h"
 #include "core/score.h"
@@ -139,6 +140,18 @@ TEST(Search, TheTurnsAndNotTheFirstAttemptsChoose) {
   for (const Suite& suite : {command_search(), model_search("cpu")}) {
     const Finding finding = rehearse(suite, machine(drifting)).findings.at(0);
     EXPECT_EQ(finding.batch, 4);
+  }
+}
+
+TEST(Search, OneLuckyAttemptDoesNotWin) {
+  for (const Suite& suite : {command_search(), model_search("cpu"), model_search("cuda")}) {
+    bool is_first = true;
+    const Shape lucky = [&](double batch) {
+      return saturating(8)(batch) * (batch == 16 && std::exchange(is_first, false) ? 1.8 : 1);
+    };
+    const Finding finding = rehearse(suite, machine(lucky)).findings.at(0);
+    EXPECT_GE(finding.batch, 64);
+    EXPECT_FALSE(finding.contrasts.empty());
   }
 }
 
@@ -303,6 +316,7 @@ TEST(Search, ASizeThatFailsWhenMeasuredAgainDoesNotWin) {
   const Machine base = machine(rising);
   const auto flaky = [&](Attempt& attempt, const Proposal& proposal) {
     base(attempt, proposal);
+    if (attempt.action != Action::measure) return;
     if (batch_of(attempt) == 16 && ++seen == 2) attempt.outcome = Outcome::out_of_memory;
   };
   EXPECT_EQ(rehearse(model_search("cpu", {.max_batch = 16}), flaky).findings.at(0).batch, 15);
@@ -326,7 +340,7 @@ TEST(Search, TheBudgetIsKeptAndShared) {
   Suite suite = command_search({.budget = Seconds(10)});
   suite.add({.name = "b{batch}", .parameters = {{"batch", "auto"}}, .cell = "other"});
   const Rehearsal rehearsal = rehearse(suite, machine(rising));
-  EXPECT_EQ(story_of(rehearsal.attempts), "1 4 16 64 b1 b4 b16 b64");
+  EXPECT_EQ(story_of(rehearsal.attempts), "1 4 16 64 b1 b4 b16 b64 16 64");
   EXPECT_EQ(rehearsal.findings.at(1).stop, "budget");
   suite.settings.budget = Seconds(0.5);
   EXPECT_EQ(story_of(rehearse(suite, machine(rising)).attempts), "1 bauto:skipped");

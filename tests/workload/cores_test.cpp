@@ -29,7 +29,8 @@ TEST(Cores, AStoppedProcessGoesOnWhereItIsToldAndNeitherSideStaysPinned) {
   for (int turn = 0; turn < 40; ++turn) {
     const int other = last_core_of(child) == cores[0] ? cores[1] : cores[0];
     continue_on(child, other);
-    waitpid(child, nullptr, WUNTRACED);
+    while (waitpid(child, nullptr, WUNTRACED | WNOHANG) == 0) {  // An idle core would pull it over.
+    }
     moved += last_core_of(child) == other ? 1 : 0;
   }
   cpu_set_t its;

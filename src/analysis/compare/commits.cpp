@@ -81,7 +81,11 @@ Comparison compare_commits(const Result& result) {
   comparison.speed_threshold = commits.least_change();
   if (comparison.differences.empty()) return comparison;
   Difference& first = comparison.differences.front();
-  if (!first.base || !first.next) return comparison;
+  if (!first.base || !first.next) {
+    // Here that means that neither commit runs.
+    if (first.verdict == Judgement::unchanged) first.verdict = Judgement::inconclusive;
+    return comparison;
+  }
 
   const Finding finding = result.findings.empty() ? Finding{.origin = 1} : result.findings.front();
   Difference paired = difference_of(result, finding);

@@ -104,8 +104,8 @@ Command describe_plan() {
       {"trial-budget", Takes::one, "TIME", "the longest that --verify measures each", "Running"}};
   Flags axes = model_flags();
   std::erase_if(axes, [](const Flag& flag) {
-    return is_among(
-        flag.name, {"accumulate", "mode", "new-tokens", "compile", "offload", "device", "weights"});
+    return is_among(flag.name, {"accumulate", "mode", "new-tokens", "runtime", "compile", "offload",
+                                "device", "weights"});
   });
   const Properties searched{
       {"batch", "the batch of each replica (default: the fastest that fits)"},

@@ -36,7 +36,8 @@ class JobReader {
     if (is_exported && trains_) {
       keys_.refuse("backend.name", "only PyTorch trains here");
     } else if (!is_exported && backend != "pytorch") {
-      keys_.refuse("backend.name", "give this runtime a `cmd` entry");
+      keys_.refuse("backend.name",
+                   "only PyTorch, ONNX Runtime and OpenVINO run here; give others a `cmd` entry");
     } else if (!trains_ && scenario != "inference") {
       keys_.refuse("scenario.name");
     } else {
@@ -89,6 +90,7 @@ class JobReader {
     if (const Yaml name = keys_.read("name"); !name.is_null()) job_.workload.name = name.text();
     job_.study.task = translate("backend.task", {{"text-generation", "causal-lm"},
                                                  {"fill-mask", "masked-lm"},
+                                                 {"feature-extraction", "features"},
                                                  {"text2text-generation", "seq2seq"},
                                                  {"summarization", "seq2seq"},
                                                  {"translation", "seq2seq"},

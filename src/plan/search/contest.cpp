@@ -24,7 +24,8 @@ std::optional<Task::Turn> Contest::next() const {
   }
   for (const BatchSearch& search : searches_) {
     if (is_out_of_reach(search)) continue;
-    if (auto proposal = search.take_turn()) return Turn{0, std::move(*proposal)};
+    // In the second round, so that no finals spend the budget of another cell's first look.
+    if (auto proposal = search.take_turn()) return Turn{1, std::move(*proposal)};
   }
   // The winner with the fewest attempts goes next, which interleaves them.
   std::optional<Turn> turn;

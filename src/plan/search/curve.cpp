@@ -116,9 +116,16 @@ void BatchCurve::set_scores() {
 void BatchCurve::set_standings() {
   const BatchPoint* best = leader();
   if (best == nullptr) return standings_.reset();
+  // The next best always takes turns. A large lead may be one lucky attempt, and until a size is
+  // measured again the noise is only assumed.
+  const BatchPoint* second = nullptr;
+  for (const BatchPoint* point : running()) {
+    if (point != best && point->score > (second != nullptr ? second->score : 0)) second = point;
+  }
   Rivals field;
   for (const BatchPoint* point : running()) {
-    if (point->disturbed || turns_.rounds_of(point->batch) > 0 || is_close(*best, *point)) {
+    if (point == second || point->disturbed || turns_.rounds_of(point->batch) > 0 ||
+        is_close(*best, *point)) {
       field.push_back(point->batch);
     }
   }

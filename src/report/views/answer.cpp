@@ -195,9 +195,9 @@ std::optional<Statement> answer_for_cell(const Result& result, const Labels& lab
   if (by_work)
     statement.details.emplace_back("It does the most work a second; steps differ in their work.");
   if (ranked.size() > 1 && !by_work && cannot_be_told_apart(result, best, *ranked[1])) {
-    statement.details.push_back(
-        fmt::format("A tie with {}: the difference is within the noise. --repeat can settle it.",
-                    name(*ranked[1])));
+    statement.details.push_back(fmt::format(
+        "A tie with {}: the difference is within the noise. {} can settle it.", name(*ranked[1]),
+        share_a_heat(result, best, *ranked[1]) ? "A lower --tolerance" : "--repeat"));
   }
   add_caveat_of_one_attempt(result, ranked, statement);
   const std::string layouts = ranking_of_layouts(result, ranked);

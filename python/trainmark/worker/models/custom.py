@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_map_only
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ..protocol.errors import WorkerError, explain
 from ..protocol.request import Trial
@@ -28,6 +28,11 @@ _CONTRACT = (
 
 def is_custom(model_id: str) -> bool:
     return _ID.fullmatch(model_id) is not None
+
+
+def _shapes_in(batch: Any) -> list[torch.Size]:
+    tensors = (each for each in tree_leaves(batch) if isinstance(each, torch.Tensor))
+    return [each.shape for each in tensors if each.dim()]
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,7 @@ class CustomModel:
         self._name = name
         self._function = self._find_function()
         self._built: _Parts | None = None
+        self._checked_sizes = {1}
 
     def describe(self) -> Description:
         if self._built is None:
@@ -89,7 +95,27 @@ class CustomModel:
             return tensor.to(device, dtype if tensor.is_floating_point() else None)
 
         length = {"seq": trial.seq} if self._parts.has_tokens else {}
-        return tree_map_only(torch.Tensor, place, self._parts.make_batch(trial.batch, **length))
+        batch = self._parts.make_batch(trial.batch, **length)
+        if trial.batch not in self._checked_sizes:
+            self._check_size(batch, trial.batch, length)
+        return tree_map_only(torch.Tensor, place, batch)
+
+    def _check_size(self, batch: Any, size: int, length: dict[str, Any]) -> None:
+        """A slice of a short data set stops growing, and would count samples that are not there.
+
+        Samples need not lie along the first dimension, so a smaller batch must look the same too.
+        """
+        shapes = _shapes_in(batch)
+        rows = max((shape[0] for shape in shapes), default=size)
+        if rows < size and not any(size in shape for shape in shapes):
+            smaller = self._parts.make_batch(size - 1, **length)
+            if _shapes_in(smaller) == shapes:
+                raise WorkerError(
+                    "input",
+                    f"make_batch({size}) gives only {rows} samples",
+                    "have it give as many as it is asked for, by repeating some if need be",
+                )
+        self._checked_sizes.add(size)
 
     def loss(self, model: torch.nn.Module, batch: Any) -> torch.Tensor:
         loss = self._parts.loss(model, batch)

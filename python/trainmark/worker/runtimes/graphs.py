@@ -79,7 +79,9 @@ class DecoderGraph(torch.nn.Module):
         self._keeps_logits = "logits_to_keep" in inspect.signature(model.forward).parameters
         output = model(input_ids=torch.zeros(_BATCH, _PAST, dtype=torch.long), use_cache=True)
         layers = getattr(getattr(output, "past_key_values", None), "layers", [None])
-        self._cache = [getattr(each, name, None) for each in layers for name in ("keys", "values")]
+        self._cache: list[Any] = [
+            getattr(each, name, None) for each in layers for name in ("keys", "values")
+        ]
         if not all(isinstance(each, torch.Tensor) and each.dim() == 4 for each in self._cache):
             text = f"{blueprint.describe().id} has no plain key-value cache to export"
             raise WorkerError("unsupported", text, "use --new-tokens 0 for a forward pass")

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import gc
 import hashlib
+import json
 import math
 import tempfile
 import time
@@ -67,12 +68,16 @@ class OtherRuntime(Strategy):
         graph = kind(blueprint, trial, model.eval()).eval()
         notes.settings["runtime_version"] = self._engine.library().__version__
         notes.settings["threads"] = str(torch.get_num_threads())
-        with self._refusing("does not export to"):
+        cure = _cure_for(blueprint, graph)
+        with self._refusing("does not export to", cure):
             folder = self._exported(graph)
-        self.export_seconds = float((folder / "seconds").read_text())
+        self.export_seconds, warning = json.loads((folder / "export.json").read_text())
+        if warning:
+            notes.warn("recipe-differs", warning)
         batch = blueprint.make_batch(trial, torch.float32, self.device)
-        with self._refusing("does not run in"):
-            call = self._engine.load(folder, torch.get_num_threads())
+        with self._refusing("does not run in", cure):
+            fixed = graph.inputs_of(batch) if kind is ForwardGraph else None
+            call = self._engine.load(folder, torch.get_num_threads(), fixed)
             outputs, expected = graph.outputs_of_both(call, batch)
         notes.settings["output_difference"] = f"{self._checked(outputs, expected):.1e}"
         del graph.model
@@ -88,8 +93,8 @@ class OtherRuntime(Strategy):
             folder.parent.mkdir(exist_ok=True)
             draft = Path(tempfile.mkdtemp(dir=folder.parent))
             start = time.perf_counter()
-            self._engine.write(graph.export(), draft)
-            (draft / "seconds").write_text(str(time.perf_counter() - start))
+            warning = self._engine.write(graph.export(), draft)
+            (draft / "export.json").write_text(json.dumps([time.perf_counter() - start, warning]))
             with contextlib.suppress(OSError):  # A rival in a match was quicker.
                 draft.rename(folder)
         return folder
@@ -112,7 +117,7 @@ class OtherRuntime(Strategy):
         return worst
 
     @contextlib.contextmanager
-    def _refusing(self, what: str) -> Iterator[None]:
+    def _refusing(self, what: str, cure: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:
@@ -122,8 +127,14 @@ class OtherRuntime(Strategy):
             raise WorkerError(
                 "unsupported",
                 f"the model {what} {self._name}: {one_line(causes(error)[-1])}",
-                "try --attention eager or --new-tokens 0; `trainmark show` has the whole error",
+                f"{cure}; `trainmark show` has the whole error",
             ) from None
+
+
+def _cure_for(blueprint: Blueprint, graph: Graph) -> str:
+    if blueprint.describe().task == "custom":
+        return "give a `predict` function without the loss, that branches on no tensor's value"
+    return "try --attention eager" + (" or --new-tokens 0" * isinstance(graph, DecoderGraph))
 
 
 def _difference(output: Any, expected: torch.Tensor) -> float:
