@@ -135,7 +135,7 @@ constexpr MetricDefinition kMetrics[] = {
      .about = "a runtime's speed over the first runtime's, measured in turns"},
     {.name = "export_seconds", .unit = "s", .scope = global, .kind = total, .better = lower,
      .gate = never, .heading = "export", .column = 4,
-     .about = "in no step: exporting the model for another runtime, once for all sizes"},
+     .about = "in no step: exporting the model for another runtime; repeats share one export"},
     {.name = "scaling_efficiency", .unit = "fraction", .scope = global, .kind = level,
      .better = higher, .gate = never, .heading = "efficiency", .column = 1,
      .about = "the speed-up, as a share of the ideal"},

@@ -21,9 +21,8 @@ Call = Callable[[Arrays], Arrays]  # Its outputs hold until the call after the n
 class Engine:
     packages: tuple[str, ...]
     library: Callable[[], Any]
-    write: Callable[[torch.export.ExportedProgram, Path], str | None]  # It may give a warning.
-    # From that folder, for so many threads, and for inputs like these if all calls have such.
-    load: Callable[[Path, int, Arrays | None], Call]
+    write: Callable[[torch.export.ExportedProgram, Path], None]
+    load: Callable[[Path, int], Call]  # From that folder, for so many threads.
 
 
 def find_engine(name: str) -> Engine:
@@ -49,7 +48,7 @@ def _write_onnx(program: torch.export.ExportedProgram, folder: Path) -> None:
     torch.onnx.export(program, dynamo=True, verbose=False).save(folder / "model.onnx")
 
 
-def _load_onnx(folder: Path, threads: int, _fixed: Arrays | None) -> Call:
+def _load_onnx(folder: Path, threads: int) -> Call:
     library = _onnxruntime()
     options = library.SessionOptions()
     options.intra_op_num_threads = threads
@@ -67,29 +66,24 @@ def _openvino() -> Any:
     return openvino
 
 
-def _write_openvino(program: torch.export.ExportedProgram, folder: Path) -> str | None:
-    library, warning = _openvino(), None
-    try:
-        graph = library.convert_model(program)
-    except Exception:  # As for attention whose heads are as wide as the context is long.
-        graph = library.convert_model(program.run_decompositions())
-        warning = "OpenVINO took the model only in simpler operations, which may be slower"
+def _write_openvino(program: torch.export.ExportedProgram, folder: Path) -> None:
+    library = _openvino()
+    graph = library.convert_model(program)
+    # It would open every size, which is slower than a fixed one.
+    given = (node.meta["val"] for node in program.graph.find_nodes(op="placeholder"))
+    shapes = [[size if isinstance(size, int) else -1 for size in each.shape] for each in given]
+    graph.reshape(dict(enumerate(shapes[-len(graph.inputs) :])))
     library.save_model(graph, folder / "model.xml", compress_to_fp16=False)
-    return warning
 
 
-def _load_openvino(folder: Path, threads: int, fixed: Arrays | None) -> Call:
+def _load_openvino(folder: Path, threads: int) -> Call:
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
         "NUM_STREAMS": 1,
         "INFERENCE_NUM_THREADS": threads,
         "INFERENCE_PRECISION_HINT": "f32",  # Else it takes bf16 where the CPU has that.
     }
-    core = _openvino().Core()
-    graph = core.read_model(folder / "model.xml")
-    if fixed:
-        graph.reshape({number: list(each.shape) for number, each in enumerate(fixed)})
-    model = core.compile_model(graph, "CPU", settings)
+    model = _openvino().Core().compile_model(folder / "model.xml", "CPU", settings)
     # A request writes over its outputs, and a cache is the next call's input. So two alternate.
     requests = itertools.cycle([model.create_infer_request() for _ in range(2)])
 

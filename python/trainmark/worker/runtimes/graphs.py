@@ -1,9 +1,5 @@
-"""A model as one graph over a flat list of tensors, which is what other runtimes take.
+"""A model as one graph over a flat list of tensors, which is what other runtimes take."""
 
-A graph is exported with its batch left open, so that one export serves all sizes of a search.
-"""
-
-import dataclasses
 import inspect
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -16,7 +12,6 @@ from ..protocol.errors import WorkerError
 from ..protocol.request import Trial
 from .engines import Call
 
-_CPU = torch.device("cpu")
 # torch.export fixes a size of 0 or 1, and may tie sizes that are equal.
 _BATCH, _NEW, _PAST = 2, 5, 3
 
@@ -25,39 +20,27 @@ def tensors_in(tree: Any) -> list[torch.Tensor]:
     return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
 
 
-def _export(
-    graph: torch.nn.Module, example: list[torch.Tensor], open_sizes: list[list[int]]
-) -> torch.export.ExportedProgram:
-    shapes = [dict.fromkeys(places, torch.export.Dim.DYNAMIC) for places in open_sizes]
-    return torch.export.export(graph, (example,), dynamic_shapes=(shapes,), strict=False)
-
-
 class ForwardGraph(torch.nn.Module):
-    """One forward pass, from the tensors of a batch to those of the output."""
+    """One forward pass, from the tensors of a batch to those of the output.
+
+    Its sizes are fixed, since both runtimes are slower with an open one.
+    """
 
     def __init__(self, blueprint: Blueprint, trial: Trial, model: torch.nn.Module) -> None:
         super().__init__()
         self.model = model
         self._blueprint = blueprint
-        self._examples = [
-            blueprint.make_batch(dataclasses.replace(trial, batch=size), torch.float32, _CPU)
-            for size in (_BATCH, _BATCH + 1)
-        ]
+        self._example = blueprint.make_batch(trial, torch.float32, torch.device("cpu"))
 
     def forward(self, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
         given = iter(tensors)
-        leaves, form = tree_flatten(self._examples[0])
+        leaves, form = tree_flatten(self._example)
         leaves = [next(given) if isinstance(leaf, torch.Tensor) else leaf for leaf in leaves]
         return tensors_in(self._blueprint.predict(self.model, tree_unflatten(leaves, form)))
 
     def export(self) -> torch.export.ExportedProgram:
-        """The sizes that are left open are those in which two batches differ."""
-        small, large = map(tensors_in, self._examples)
-        open_sizes = [
-            [place for place in range(one.dim()) if one.shape[place] != other.shape[place]]
-            for one, other in zip(small, large, strict=True)
-        ]
-        return _export(self, [each.clone() for each in small], open_sizes)
+        example = [each.clone() for each in tensors_in(self._example)]
+        return torch.export.export(self, (example,), strict=False)
 
     def inputs_of(self, batch: Any) -> list[Any]:
         return [each.contiguous().numpy() for each in tensors_in(batch)]
@@ -99,7 +82,9 @@ class DecoderGraph(torch.nn.Module):
     def export(self) -> torch.export.ExportedProgram:
         example = [torch.zeros(_BATCH, _NEW, dtype=torch.long)]
         example += [each.contiguous() for each in self._cache]
-        return _export(self, example, [[0, 1]] + [[0, 2]] * len(self._cache))
+        any_size = torch.export.Dim.DYNAMIC
+        shapes = [{0: any_size, 1: any_size}] + [{0: any_size, 2: any_size}] * len(self._cache)
+        return torch.export.export(self, (example,), dynamic_shapes=(shapes,), strict=False)
 
     def inputs_of(self, batch: Any) -> list[Any]:
         tokens = batch["input_ids"]

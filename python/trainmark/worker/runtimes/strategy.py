@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import gc
 import hashlib
-import json
 import math
 import tempfile
 import time
@@ -71,13 +70,10 @@ class OtherRuntime(Strategy):
         cure = _cure_for(blueprint, graph)
         with self._refusing("does not export to", cure):
             folder = self._exported(graph)
-        self.export_seconds, warning = json.loads((folder / "export.json").read_text())
-        if warning:
-            notes.warn("recipe-differs", warning)
+        self.export_seconds = float((folder / "seconds").read_text())
         batch = blueprint.make_batch(trial, torch.float32, self.device)
         with self._refusing("does not run in", cure):
-            fixed = graph.inputs_of(batch) if kind is ForwardGraph else None
-            call = self._engine.load(folder, torch.get_num_threads(), fixed)
+            call = self._engine.load(folder, torch.get_num_threads())
             outputs, expected = graph.outputs_of_both(call, batch)
         notes.settings["output_difference"] = f"{self._checked(outputs, expected):.1e}"
         del graph.model
@@ -86,15 +82,18 @@ class OtherRuntime(Strategy):
 
     def _exported(self, graph: Graph) -> Path:
         """An earlier attempt's, or a new one. A folder gets its name only when it is whole."""
-        any_batch = self._request.model, dataclasses.replace(self._request.trial, batch=1)
+        trial = self._request.trial
+        if isinstance(graph, DecoderGraph):  # It serves every batch size.
+            trial = dataclasses.replace(trial, batch=1)
+        name = hashlib.sha256(repr((self._request.model, trial)).encode()).hexdigest()
         assert self._request.exports
-        folder = Path(self._request.exports, hashlib.sha256(repr(any_batch).encode()).hexdigest())
+        folder = Path(self._request.exports, name)
         if not folder.exists():
             folder.parent.mkdir(exist_ok=True)
             draft = Path(tempfile.mkdtemp(dir=folder.parent))
             start = time.perf_counter()
-            warning = self._engine.write(graph.export(), draft)
-            (draft / "export.json").write_text(json.dumps([time.perf_counter() - start, warning]))
+            self._engine.write(graph.export(), draft)
+            (draft / "seconds").write_text(str(time.perf_counter() - start))
             with contextlib.suppress(OSError):  # A rival in a match was quicker.
                 draft.rename(folder)
         return folder
