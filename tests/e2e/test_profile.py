@@ -351,7 +351,9 @@ def test_a_search_of_a_silent_script_ranks_by_its_samples(trainmark):
     words = ("profile", "--cmd", "train.py {batch}", "--batch=auto", "--max-batch=5", "--steps=3")
     trials = trainmark.json(*words)["trials"]
     (best,) = (trial for trial in trials if trial["best"])
-    assert (best["name"], per_step(best)) == ("train.py batch=4", pytest.approx(8))
+    assert best["name"] == "train.py batch=4" and best["attempts"]
+    for own in (attempt["metrics"] for attempt in best["attempts"]):
+        assert own["samples_per_second"] * own["step_seconds"] == pytest.approx(8)
 
 
 def test_sweeps_files_compare_and_resume_take_it(trainmark):

@@ -176,7 +176,7 @@ def test_a_document_is_run_again(trainmark):
 
 
 def resume_search(trainmark, name):
-    """Checks that the old attempts stay. Returns the result, and the sizes that were run now."""
+    """Checks that the old attempts stay. Returns the result, and new sizes outside the finals."""
     store = copy_store(INTERRUPTED, trainmark)
     old = {file: file.read_bytes() for file in store.glob("runs/*/jobs/0/*/*")}
     result = trainmark.json("resume", name, env={"OMP_NUM_THREADS": "1"})
@@ -189,7 +189,8 @@ def resume_search(trainmark, name):
             assert kept or attempt["outcome"] == "cancelled"
 
     added = sorted(set(store.glob("runs/*/jobs/0/*/attempt.json")) - set(old))
-    trials = [json.loads(file.read_text())["trial"] for file in added]
+    new = [json.loads(file.read_text()) for file in added]
+    trials = [attempt["trial"] for attempt in new if "rivals" not in attempt]
     return result, [int(trial["parameters"]["batch"]) for trial in trials]
 
 
