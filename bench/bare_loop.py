@@ -59,8 +59,10 @@ def serve_turns(method: str, batch: int, line: Connection) -> None:
     line.send([step() for _ in range(WARMUP)])
     cores, current_core = os.sched_getaffinity(0), ctypes.CDLL(None).sched_getcpu
     while (core := line.recv()) is not None:
-        os.sched_setaffinity(0, {core})  # Cores differ, so a turn begins where the last ended.
-        os.sched_setaffinity(0, cores)
+        # Cores differ, so a turn that uses only some begins where the last ended.
+        if torch.get_num_threads() < len(cores):
+            os.sched_setaffinity(0, {core})
+            os.sched_setaffinity(0, cores)
         seconds = [step()]
         while sum(seconds) < SHORTEST_TURN:
             seconds.append(step())

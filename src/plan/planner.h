@@ -6,6 +6,7 @@
 
 #include "core/attempt.h"
 #include "core/suite.h"
+#include "stats/turns.h"
 
 namespace trainmark {
 
@@ -20,6 +21,9 @@ struct Proposal {
   std::optional<Seconds> budget;
   /// For a match of a model: the trial of each of `attempt.rivals`.
   std::vector<Trial> field;
+  /// For a further match of the same search: the rounds and the time of those before it.
+  std::vector<RoundOfTurns> earlier_rounds;
+  Seconds earlier_time{};
 };
 
 /// Chooses a job's attempts. Pure and deterministic: what it proposes depends only on the attempts

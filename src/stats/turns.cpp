@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "stats/student.h"
@@ -12,8 +13,6 @@ namespace {
 
 constexpr double kTailOfAVerdict = 0.005;
 constexpr size_t kFewestForAVerdict = 3;
-/// A choice that is a little worse costs less than a false alarm.
-constexpr double kTailOfAChoice = 0.05;
 constexpr size_t kFewestForAChoice = 2;
 constexpr size_t kFewestToTrim = 8;
 constexpr double kMostRoundsAdvised = 10'000;
@@ -137,12 +136,32 @@ Turns::Noise Turns::pooled() const {
   return {degrees > 0 ? std::sqrt(squares / degrees) : 0, degrees};
 }
 
-PairedRatio Turns::ratio(Rival one, Rival other) const {
+PairedRatio Turns::ratio(Rival one, Rival other) const { return ratio(one, other, pooled()); }
+
+PairedRatio Turns::ratio(Rival one, Rival other, Noise noise) const {
   const std::vector<double> logs = logs_of(one, other);
   if (logs.empty()) return {};
-  const Noise noise = pooled();
   return {trimmed_mean(logs).mean, noise.deviation / std::sqrt(static_cast<double>(logs.size())),
           noise.degrees, logs.size()};
+}
+
+PairedRatio Turns::surest_ratio(Rival one, Rival other) const {
+  std::set<Rival> thirds;
+  for (const RoundOfTurns& round : rounds_) {
+    if (!round.contains(one) || round.contains(other)) continue;
+    for (const auto& turn : round) thirds.insert(turn.first);
+  }
+  thirds.erase(one);
+  const Noise noise = pooled();
+  PairedRatio surest = ratio(one, other, noise);
+  for (const Rival third : thirds) {
+    const PairedRatio first = ratio(one, third, noise);
+    const PairedRatio second = ratio(third, other, noise);
+    const PairedRatio both{first.log + second.log, std::hypot(first.error, second.error),
+                           noise.degrees, std::min(first.rounds, second.rounds)};
+    if (both.rounds > 0 && (surest.rounds == 0 || both.error < surest.error)) surest = both;
+  }
+  return surest;
 }
 
 std::map<Rival, double> Turns::levels(const Rivals& field) const {
@@ -150,39 +169,40 @@ std::map<Rival, double> Turns::levels(const Rivals& field) const {
   if (field.empty()) return found;
   const Rival reference = std::ranges::max(field, {}, [&](Rival each) { return rounds_of(each); });
   for (const Rival rival : field) {
-    std::vector<double> logs = logs_of(rival, reference);
-    if (!logs.empty()) found[rival] = trimmed_mean(std::move(logs)).mean;
+    const PairedRatio level = surest_ratio(rival, reference);
+    if (level.rounds > 0) found[rival] = level.log;
   }
   return found;
 }
 
-Standings Turns::standings_of(const Rivals& field, Rival choice, double tolerance) const {
+Standings Turns::standings_of(const Rivals& field, Rival choice, double tolerance,
+                              double tail) const {
   Standings standings{choice};
   const double margin = std::log1p(tolerance);
   for (const Rival rival : field) {
     if (rival == choice) continue;
-    const PairedRatio lead = ratio(rival, choice);
-    const double most = lead.log + lead.reach(kTailOfAChoice);
+    const PairedRatio lead = surest_ratio(rival, choice);
+    const double most = lead.log + lead.reach(tail);
     const bool is_open = lead.rounds < kFewestForAChoice || most > margin;
     if (is_open || most > -margin / 3) standings.ties.push_back(rival);
     if (!is_open) continue;
     standings.open.push_back(rival);
     standings.rounds_to_settle =
         std::max(standings.rounds_to_settle,
-                 rounds_to_reach(lead, std::max(margin - lead.log, margin / 2), kTailOfAChoice));
+                 rounds_to_reach(lead, std::max(margin - lead.log, margin / 2), tail));
   }
   return standings;
 }
 
-Standings Turns::standings(const Rivals& field, Rival leader, double tolerance) const {
+Standings Turns::standings(const Rivals& field, Rival leader, double tolerance, double tail) const {
   for (const Rival rival : field) {
     if (rival >= leader) break;
     // A lead of under a third of the tolerance is not worth a larger batch.
-    if (ratio(leader, rival).log > std::log1p(tolerance) / 3) continue;
-    Standings lower = standings_of(field, rival, tolerance);
+    if (surest_ratio(leader, rival).log > std::log1p(tolerance) / 3) continue;
+    Standings lower = standings_of(field, rival, tolerance, tail);
     if (lower.open.empty()) return lower;
   }
-  return standings_of(field, leader, tolerance);
+  return standings_of(field, leader, tolerance, tail);
 }
 
 }  // namespace trainmark

@@ -43,6 +43,11 @@ struct PairedRatio {
   [[nodiscard]] size_t rounds_to_tell(double threshold) const;
 };
 
+/// The chance that a rival which is ruled out is in fact faster by more than the tolerance. A
+/// choice that is a little worse costs less than a false alarm, so this is higher than for a
+/// verdict.
+constexpr double kTailOfAChoice = 0.05;
+
 /// Which of several rivals to take.
 struct Standings {
   Rival choice = 0;
@@ -74,13 +79,17 @@ class Turns {
   /// The mean over the rounds that both had. From eight rounds on, the outer quarters are left out,
   /// since a turn in which a neighbour came or went gives a wild ratio.
   [[nodiscard]] PairedRatio ratio(Rival one, Rival other) const;
+  /// The same, or the ratio by way of a third rival that has met both, if that is surer. So a rival
+  /// that lost to an early leader need not meet the next one.
+  [[nodiscard]] PairedRatio surest_ratio(Rival one, Rival other) const;
   /// The standard deviation of one round's `log`, pooled over all pairs.
   [[nodiscard]] double noise() const { return pooled().deviation; }
 
-  /// The `log` of each rival against the one with the most rounds; none for one that never met it.
+  /// The `log` of each rival against the one with the most rounds; none where no round tells it.
   [[nodiscard]] std::map<Rival, double> levels(const Rivals& field) const;
   /// Chooses the leader, or else the lowest rival that is as good. `field` is in rising order.
-  [[nodiscard]] Standings standings(const Rivals& field, Rival leader, double tolerance) const;
+  [[nodiscard]] Standings standings(const Rivals& field, Rival leader, double tolerance,
+                                    double tail = kTailOfAChoice) const;
 
  private:
   struct Noise {
@@ -90,7 +99,9 @@ class Turns {
 
   [[nodiscard]] std::vector<double> logs_of(Rival one, Rival other) const;
   [[nodiscard]] Noise pooled() const;
-  [[nodiscard]] Standings standings_of(const Rivals& field, Rival choice, double tolerance) const;
+  [[nodiscard]] PairedRatio ratio(Rival one, Rival other, Noise noise) const;
+  [[nodiscard]] Standings standings_of(const Rivals& field, Rival choice, double tolerance,
+                                       double tail) const;
 
   std::vector<RoundOfTurns> rounds_;
   Rivals field_;

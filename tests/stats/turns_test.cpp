@@ -29,6 +29,17 @@ TEST(Turns, WhatARoundSharesIsNoNoiseAndOneWildRoundMovesNothing) {
   EXPECT_TRUE(ratio.is_not_slower(0.06));
 }
 
+TEST(Turns, ARivalThatLostToAnEarlyLeaderHasLostToTheNextOne) {
+  Turns turns;
+  for (const double luck : {0.99, 1.0, 1.01}) turns.add({{1, 80 * luck}, {2, 100}});
+  for (const double luck : {0.99, 1.0, 1.01}) turns.add({{2, 50}, {3, 55 * luck}});
+  EXPECT_EQ(turns.ratio(1, 3).rounds, 0U);
+  const PairedRatio through = turns.surest_ratio(1, 3);
+  EXPECT_NEAR(std::exp(through.log), 80.0 / 110, 1e-9);
+  EXPECT_NEAR(through.error, std::sqrt(2) * turns.ratio(1, 2).error, 1e-9);
+  EXPECT_THAT(turns.standings({1, 2, 3}, 3, 0.03).open, testing::IsEmpty());
+}
+
 TEST(Turns, TheIntervalIsStudentsOverTheRounds) {
   Turns turns;
   for (const double log : {0.01, 0.02, 0.03}) turns.add({{0, 1}, {1, std::exp(log)}});

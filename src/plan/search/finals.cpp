@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/text.h"
 #include "training/point.h"
@@ -10,14 +11,23 @@ namespace trainmark {
 namespace {
 
 constexpr size_t kMostRoundsOfAttempts = 6;
-/// A further match is only for sizes that scouting found after the last.
-constexpr size_t kMostMatches = 2;
+/// A further match is for sizes that scouting found since, or that a new leader has put in doubt.
+constexpr size_t kMostMatches = 4;
+constexpr size_t kUsualRoundsOfMatches = 6;
+constexpr Seconds kUsualTimeOfMatches{30};
 
 }  // namespace
 
+bool are_matches_spent(const Settings& settings, Seconds time, size_t rounds) {
+  if (settings.trial_budget) return time >= *settings.trial_budget;
+  if (settings.steps) return std::cmp_greater_equal(rounds, *settings.steps);
+  return time >= kUsualTimeOfMatches && rounds >= kUsualRoundsOfMatches;
+}
+
 Finals::Finals(const Suite& suite, const Trial& search, const BatchSizes& sizes,
                const BatchCurve& curve)
-    : search_(search),
+    : settings_(suite.settings),
+      search_(search),
       sizes_(sizes),
       curve_(curve),
       most_rounds_(std::max(kMostRoundsOfAttempts, suite.repeats_of(search))) {}
@@ -63,9 +73,13 @@ std::optional<Proposal> Finals::next() const {
   const auto rounds_of = [&](Rival batch) { return turns.ratio(batch, standings->choice).rounds; };
   const size_t fewest = rounds_of(std::ranges::min(standings->open, {}, rounds_of));
   if (allows_match(field)) {
-    if (fewest > 0 || matches_ >= kMostMatches) return std::nullopt;
+    const bool is_spent =
+        fewest > 0 && are_matches_spent(settings_, in_matches_, turns.rounds().size());
+    if (is_spent || matches_ >= kMostMatches) return std::nullopt;
     Proposal match = proposal_of_turn(Action::match, sizes_.trial_at(field.back()), field);
     for (const Rival batch : field) match.field.push_back(sizes_.trial_at(batch));
+    match.earlier_rounds = turns.rounds();
+    match.earlier_time = in_matches_;
     return match;
   }
   const bool is_spent = fewest >= most_rounds_ || turns.rounds().size() >= 2 * most_rounds_;

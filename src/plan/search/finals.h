@@ -6,6 +6,9 @@
 
 namespace trainmark {
 
+/// Whether matches that have had this time and these rounds should give up.
+[[nodiscard]] bool are_matches_spent(const Settings& settings, Seconds time, size_t rounds);
+
 /// Has the close sizes of a search take turns until its choice is certain, or cannot become so.
 ///
 /// A model's sizes meet in a match, where a turn is a few steps. Each has run alone before, so it
@@ -29,6 +32,7 @@ class Finals {
   [[nodiscard]] bool allows_match(const Rivals& field) const;
   [[nodiscard]] std::string remedy(const Standings& standings) const;
 
+  const Settings& settings_;
   const Trial& search_;
   const BatchSizes& sizes_;
   const BatchCurve& curve_;

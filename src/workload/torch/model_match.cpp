@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "plan/runtime_race.h"
+#include "plan/search/finals.h"
 #include "stats/summary.h"
 #include "stats/turns.h"
 #include "training/point.h"
@@ -17,10 +18,11 @@ namespace {
 
 /// Seconds of steps. A step of this length hardly feels the cold caches that a turn begins with.
 constexpr double kTurnOfAModel = 0.08;
+/// A match asks after every round whether a size is out, and so gives luck many chances.
+constexpr double kTailOfAnEarlyEnd = kTailOfAChoice / 10;
 constexpr size_t kWarmupSteps = 2;
 constexpr size_t kFewestRoundsOfModels = 3;
-constexpr size_t kUsualRoundsOfModels = 6;
-constexpr Seconds kUsualFinals{10};
+constexpr size_t kFewestRoundsOfRuntimes = 6;
 
 class ModelMatch {
  public:
@@ -32,6 +34,7 @@ class ModelMatch {
     for (size_t at = 0; at < all_.size(); ++at) {
       points_.try_emplace(all_[at], context.proposal.field.at(at).parameters);
     }
+    for (const RoundOfTurns& round : context.proposal.earlier_rounds) turns_.add(round);
   }
 
   [[nodiscard]] Json rivals() const {
@@ -73,23 +76,25 @@ class ModelMatch {
     if (turns_.under_way().empty()) end_round();
   }
 
-  [[nodiscard]] const std::vector<RoundOfTurns>& rounds() const { return turns_.rounds(); }
+  /// Those of this match.
+  [[nodiscard]] std::vector<RoundOfTurns> rounds() const {
+    return {turns_.rounds().begin() + std::ssize(context_.proposal.earlier_rounds),
+            turns_.rounds().end()};
+  }
 
  private:
   static constexpr size_t kMostUnsound = 50;
 
   void end_round() {
-    const Settings& settings = context_.suite.settings;
+    const Proposal& proposal = context_.proposal;
     const size_t rounds = turns_.rounds().size();
     context_.progress.status(fmt::format("round {}, {}", rounds, plural(field_.size(), "rival")));
-    if (rounds < kFewestRoundsOfModels) return;
+    if (rounds < proposal.earlier_rounds.size() + kFewestRoundsOfModels) return;
     field_ = of_runtimes_ ? all_while_unsettled() : sizes_in_doubt();
-
-    const bool is_spent = settings.trial_budget ? spent_ >= *settings.trial_budget
-                          : settings.steps
-                              ? std::cmp_greater_equal(rounds, *settings.steps)
-                              : spent_ >= kUsualFinals && rounds >= kUsualRoundsOfModels;
-    if (is_spent || spent_ >= context_.proposal.budget.value_or(Seconds::max())) field_.clear();
+    if (are_matches_spent(context_.suite.settings, proposal.earlier_time + spent_, rounds) ||
+        spent_ >= proposal.budget.value_or(Seconds::max())) {
+      field_.clear();
+    }
   }
 
   /// Of sizes only the winner matters.
@@ -97,14 +102,15 @@ class ModelMatch {
     const std::map<Rival, double> levels = turns_.levels(all_);
     const Rival leader =
         std::ranges::max_element(levels, {}, [](const auto& entry) { return entry.second; })->first;
-    return turns_.standings(all_, leader, context_.suite.settings.tolerance).field();
+    return turns_.standings(all_, leader, context_.suite.settings.tolerance, kTailOfAnEarlyEnd)
+        .field();
   }
 
   /// Of runtimes every ratio is an answer.
   [[nodiscard]] Rivals all_while_unsettled() const {
     const auto is_settled = [&](Rival rival) {
       const PairedRatio ratio = turns_.ratio(rival, all_.front());
-      return ratio.rounds >= kUsualRoundsOfModels &&
+      return ratio.rounds >= kFewestRoundsOfRuntimes &&
              ratio.reach(0.025) <= context_.suite.settings.tolerance;
     };
     return std::ranges::all_of(all_, is_settled) ? Rivals() : all_;

@@ -15,6 +15,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import torch
+
 from ..machine.fork_safety import why_unsafe
 from ..machine.linux import current_core, die_with, flush_output, leave, move_to_core
 from ..protocol.channel import Channel, ChannelClosedError, Message
@@ -37,7 +39,9 @@ class _ChannelOfRival(Channel):
 
     def receive(self) -> Message:
         order = super().receive()
-        move_to_core(order["core"])
+        # With a thread on every core, it would only land on one of its own.
+        if torch.get_num_threads() < len(os.sched_getaffinity(0)):
+            move_to_core(order["core"])
         return order
 
 
