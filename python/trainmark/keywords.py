@@ -56,7 +56,6 @@ class ModelKeywords(TypedDict, total=False):
     python: Scalar | None
     jobs: Scalar | None
     keep_going: bool | None
-    verbose: bool | None
     isolation: Scalar | None
     price: Scalar | None
     max_batch: Scalar | None
@@ -79,6 +78,7 @@ class ModelKeywords(TypedDict, total=False):
     detach: bool | None
     yes: bool | None
     store: Scalar | None
+    verbose: bool | None
     rows: Option
     columns: Option
     plots: Scalar | None
@@ -126,9 +126,9 @@ class FitKeywords(TypedDict, total=False):
     memory_limit: Scalar | None
     python: Scalar | None
     jobs: Scalar | None
-    verbose: bool | None
     max_batch: Scalar | None
     store: Scalar | None
+    verbose: bool | None
     rows: Option
     columns: Option
     plots: Scalar | None
@@ -173,8 +173,8 @@ class PlanKeywords(TypedDict, total=False):
     timeout: Scalar | None
     memory_limit: Scalar | None
     python: Scalar | None
-    verbose: bool | None
     max_batch: Scalar | None
+    verbose: bool | None
     plots: Scalar | None
     slurm: bool | None
     partitions: Option
@@ -217,7 +217,6 @@ class ProfileKeywords(TypedDict, total=False):
     python: Scalar | None
     jobs: Scalar | None
     keep_going: bool | None
-    verbose: bool | None
     isolation: Scalar | None
     price: Scalar | None
     max_batch: Scalar | None
@@ -240,6 +239,7 @@ class ProfileKeywords(TypedDict, total=False):
     detach: bool | None
     yes: bool | None
     store: Scalar | None
+    verbose: bool | None
     rows: Option
     columns: Option
     plots: Scalar | None
@@ -275,7 +275,6 @@ class SweepKeywords(TypedDict, total=False):
     python: Scalar | None
     jobs: Scalar | None
     keep_going: bool | None
-    verbose: bool | None
     isolation: Scalar | None
     price: Scalar | None
     max_batch: Scalar | None
@@ -298,6 +297,7 @@ class SweepKeywords(TypedDict, total=False):
     detach: bool | None
     yes: bool | None
     store: Scalar | None
+    verbose: bool | None
     rows: Option
     columns: Option
     plots: Scalar | None
@@ -337,7 +337,6 @@ class RunKeywords(TypedDict, total=False):
     python: Scalar | None
     jobs: Scalar | None
     keep_going: bool | None
-    verbose: bool | None
     isolation: Scalar | None
     price: Scalar | None
     max_batch: Scalar | None
@@ -360,6 +359,7 @@ class RunKeywords(TypedDict, total=False):
     detach: bool | None
     yes: bool | None
     store: Scalar | None
+    verbose: bool | None
     rows: Option
     columns: Option
     plots: Scalar | None
@@ -373,6 +373,7 @@ class ScanKeywords(TypedDict, total=False):
     benchmark: Scalar | None
     values: bool | None
     store: Scalar | None
+    verbose: bool | None
     rows: Option
     columns: Option
     plots: Scalar | None
@@ -382,6 +383,7 @@ class ImportKeywords(TypedDict, total=False):
     skip: Scalar | None
     name: Scalar | None
     store: Scalar | None
+    verbose: bool | None
     rows: Option
     columns: Option
     plots: Scalar | None
@@ -391,12 +393,14 @@ class CompareKeywords(TypedDict, total=False):
     threshold: Scalar | None
     strict: bool | None
     metric: Option
+    verbose: bool | None
 
 
 class RefsKeywords(TypedDict, total=False):
     threshold: Scalar | None
     strict: bool | None
     metric: Option
+    verbose: bool | None
     store: Scalar | None
     build: Scalar | None
     install: Scalar | None
@@ -419,7 +423,6 @@ class RefsKeywords(TypedDict, total=False):
     python: Scalar | None
     jobs: Scalar | None
     keep_going: bool | None
-    verbose: bool | None
     isolation: Scalar | None
     budget: Scalar | None
     slurm: bool | None
@@ -464,7 +467,6 @@ class BisectKeywords(TypedDict, total=False):
     python: Scalar | None
     jobs: Scalar | None
     keep_going: bool | None
-    verbose: bool | None
     isolation: Scalar | None
     budget: Scalar | None
     slurm: bool | None
@@ -484,6 +486,7 @@ class BisectKeywords(TypedDict, total=False):
     file_delay: Scalar | None
     yes: bool | None
     store: Scalar | None
+    verbose: bool | None
 
 
 class CalibrateKeywords(TypedDict, total=False):
@@ -492,8 +495,8 @@ class CalibrateKeywords(TypedDict, total=False):
     name: Scalar | None
     timeout: Scalar | None
     python: Scalar | None
-    verbose: bool | None
     isolation: Scalar | None
+    verbose: bool | None
     slurm: bool | None
     partitions: Option
     nodes: Scalar | None
@@ -522,7 +525,6 @@ class HistoryKeywords(TypedDict, total=False):
 
 class ResumeKeywords(TypedDict, total=False):
     retry_failed: bool | None
-    verbose: bool | None
     qos: Scalar | None
     account: Scalar | None
     time: Scalar | None
@@ -532,6 +534,7 @@ class ResumeKeywords(TypedDict, total=False):
     detach: bool | None
     yes: bool | None
     store: Scalar | None
+    verbose: bool | None
     rows: Option
     columns: Option
     plots: Scalar | None
@@ -543,9 +546,9 @@ class RerunKeywords(TypedDict, total=False):
     name: Scalar | None
     repeat: Scalar | None
     python: Scalar | None
-    verbose: bool | None
     detach: bool | None
     store: Scalar | None
+    verbose: bool | None
     rows: Option
     columns: Option
     plots: Scalar | None

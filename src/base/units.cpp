@@ -155,14 +155,25 @@ std::string format_bytes(double bytes) {
   return fmt::format("{:.{}f} {}", bytes, decimals, kNames.at(unit));
 }
 
-std::string format_duration(Seconds time) {
+std::string format_significant(double value, int digits) {
+  const std::string scientific = fmt::format("{:.{}e}", value, digits - 1);
+  const double rounded = parse_number(scientific).value_or(value);
+  const double size = std::abs(rounded);
+  if (!(size >= 1e-4 && size < 1000)) return format_number(rounded);
+  const int places = static_cast<int>(std::floor(std::log10(size))) + 1;
+  return fmt::format("{:.{}f}", rounded, std::max(digits - places, 0));
+}
+
+std::string format_duration(Seconds time, int digits) {
   const double seconds = time.count();
-  const auto three_digits = [](double value, std::string_view unit) {
-    return fmt::format("{:.{}f} {}", value, value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2, unit);
+  const auto in = [&](double value, std::string_view unit) {
+    return fmt::format("{} {}",
+                       value < 1 ? fmt::format("{:.2f}", value) : format_significant(value, digits),
+                       unit);
   };
-  if (seconds < 0.9995e-3) return three_digits(seconds * 1e6, "µs");
-  if (seconds < 0.9995) return three_digits(seconds * 1e3, "ms");
-  if (seconds < 99.95) return three_digits(seconds, "s");
+  if (seconds < 0.9995e-3) return in(seconds * 1e6, "µs");
+  if (seconds < 0.9995) return in(seconds * 1e3, "ms");
+  if (seconds < 99.95) return in(seconds, "s");
   const int64_t whole = std::llround(seconds);
   if (whole < 3600) return fmt::format("{}m {:02}s", whole / 60, whole % 60);
   return fmt::format("{}h {:02}m", whole / 3600, whole % 3600 / 60);

@@ -40,7 +40,9 @@ constexpr Bytes gibibytes(uint64_t count) { return {count << 30U}; }
 /// "1.21 GiB".
 [[nodiscard]] std::string format_bytes(double bytes);
 /// "34.5 ms", "2.10 s", "3m 20s".
-[[nodiscard]] std::string format_duration(Seconds time);
+[[nodiscard]] std::string format_duration(Seconds time, int digits = 3);
+/// With so many significant digits: "12,000", "3.0".
+[[nodiscard]] std::string format_significant(double value, int digits);
 /// Four significant digits or all the whole ones, with thousands marked: "12,480", "0.9453".
 [[nodiscard]] std::string format_number(double value);
 /// Seconds since 1970 as "2026-03-09T10:14:02Z".

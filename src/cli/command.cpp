@@ -34,11 +34,21 @@ std::vector<std::string> Arguments::list(const std::string& flag) const {
 
 Registration::Registration(Command (*describe)()) { registered().push_back(describe); }
 
+std::vector<Topic> topics() {
+  return {
+      {"What do I need?", {"plan", "fit", "calibrate"}},
+      {"Why is my script slow?", {"profile", "scan"}},
+      {"What is fastest?", {"model", "sweep", "run"}},
+      {"Did it get slower?", {"compare", "bisect", "history"}},
+      {"Stored runs", {"list", "show", "report", "import", "resume", "rerun", "cancel", "remove"}},
+      {"This machine", {"doctor", "completion"}}};
+}
+
 std::vector<Command> all_commands() {
-  const std::vector<std::string> order{"model",  "fit",    "plan",    "calibrate", "profile",
-                                       "sweep",  "run",    "scan",    "import",    "list",
-                                       "show",   "report", "history", "compare",   "bisect",
-                                       "remove", "resume", "rerun",   "cancel",    "doctor"};
+  std::vector<std::string> order;
+  for (const Topic& topic : topics()) {
+    order.insert(order.end(), topic.commands.begin(), topic.commands.end());
+  }
   std::vector<Command> commands;
   for (const auto describe : registered()) commands.push_back(describe());
   const auto place = [&](const Command& command) {

@@ -58,7 +58,7 @@ struct Command {
   std::string summary;  ///< Empty hides the command.
   Operands operands;
   Flags flags;
-  std::string examples;
+  std::string examples;  ///< The help lists the flags that stand in these first.
   /// Returns the exit status.
   int (*run)(const Arguments&) = nullptr;
 };
@@ -68,7 +68,15 @@ struct Registration {
   explicit Registration(Command (*describe)());
 };
 
-/// In the order of the help.
+/// The commands that answer one question.
+struct Topic {
+  std::string heading;
+  std::vector<std::string> commands;
+};
+
+[[nodiscard]] std::vector<Topic> topics();
+
+/// In the order of their topics.
 [[nodiscard]] std::vector<Command> all_commands();
 
 }  // namespace trainmark

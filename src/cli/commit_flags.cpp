@@ -69,14 +69,16 @@ int measure_commits(const Arguments& arguments, const std::string& older, const 
 
 bool show_commits(const Arguments& arguments, const Result& result) {
   if (result.suite.traits().seeks_culprits) {
-    deliver(arguments, render_blame(result, style_of_blame(arguments)));
+    deliver_report(arguments, style_of_blame(arguments),
+                   [&](const Style& style) { return render_blame(result, style); });
     return blame_of(result).has_answer;
   }
   const Comparison comparison = compare_commits(result);
   for (const std::string& warning : comparison.warnings) warn(warning);
   const std::vector<Trial>& commits = result.suite.trials;
-  deliver(arguments, render_comparison(comparison, {commits.front().name, commits.back().name},
-                                       read_style(arguments)));
+  deliver_report(arguments, read_style(arguments), [&](const Style& style) {
+    return render_comparison(comparison, {commits.front().name, commits.back().name}, style);
+  });
   return !fails(comparison) && result.trials.back().outcome == Outcome::ok;
 }
 

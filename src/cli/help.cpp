@@ -5,84 +5,112 @@
 
 #include "base/text.h"
 #include "core/properties.h"
+#include "report/formats/table.h"
 
 namespace trainmark {
 namespace {
 
-constexpr size_t kHelpIndent = 32;
-constexpr size_t kHelpWidth = 100;
+constexpr size_t kHelpWidth = 80;
+constexpr size_t kIndentOfFlags = 26;
+constexpr size_t kIndentOfCommands = 14;
+constexpr const char* kCommonGroup = "Common options";
 
-/// The flag, and beside it its help, wrapped.
-std::string help_entry(const std::string& flag, const std::string& help) {
-  std::string text;
-  std::string line = fmt::format("  {:<{}}", flag, kHelpIndent - 2);
-  const auto start_line = [&] {
-    text += std::exchange(line, std::string(kHelpIndent, ' ')) + '\n';
-  };
-  if (flag.size() + 2 >= kHelpIndent) start_line();
-  for (const std::string& word : split_list(help, ' ')) {
-    if (line.size() > kHelpIndent && line.size() + 1 + word.size() > kHelpWidth) start_line();
-    line += (line.size() > kHelpIndent ? " " : "") + word;
+/// A name, and beside it its help, wrapped.
+std::string help_entry(const std::string& name, const std::string& help, size_t indent) {
+  std::string text = "  " + name;
+  size_t used = text.size();
+  for (const std::string& line : wrap_words(help, kHelpWidth - indent)) {
+    const bool has_room = used + 2 <= indent;
+    text += (has_room ? "" : "\n") + std::string(has_room ? indent - used : indent, ' ') + line;
+    used = indent;
   }
-  return text + line + '\n';
+  return text + '\n';
 }
 
-/// Lines that fit are left as their author broke them.
-std::string operands_help(const std::string& help) {
+std::string help_entry(const Flag& flag) {
+  return help_entry(usage_of(flag), describe_flag(flag), kIndentOfFlags);
+}
+
+bool is_in_examples(const Flag& flag, const Command& command) {
+  const std::vector<std::string> words = split_list(replace_all(command.examples, "\n", " "), ' ');
+  return std::ranges::count(words, "--" + flag.name) > 0;
+}
+
+/// Each on lines of its own, continued before a flag where it is too long.
+std::string examples_text(const std::string& examples) {
   std::string text;
-  size_t column = 2;
-  for (const std::string& word : split(help, ' ')) {
-    const bool breaks = column + 1 + std::min(word.find('\n'), word.size()) > kHelpWidth;
-    if (!text.empty()) text += breaks ? "\n  " : " ";
-    text += word;
-    const size_t last_break = text.rfind('\n');
-    column = last_break == std::string::npos ? 2 + text.size() : text.size() - last_break - 1;
+  for (const std::string& example : split_list(examples, '\n')) {
+    std::string line = " ";
+    bool is_quoted = false;
+    std::string piece;
+    for (size_t at = 0; at <= example.size(); ++at) {
+      const std::string_view rest = std::string_view(example).substr(at);
+      if (rest.empty() || (!is_quoted && rest.starts_with(" --"))) {
+        if (line.size() + piece.size() + 3 > kHelpWidth && line != " ") {
+          text += std::exchange(line, "     ") + " \\\n";
+        }
+        line += ' ' + std::exchange(piece, "");
+      } else {
+        is_quoted = is_quoted != (rest[0] == '\'');
+        piece += rest[0];
+      }
+    }
+    text += line + '\n';
   }
   return text;
 }
 
-std::string help_entry(const Flag& flag) {
-  const std::string also = flag.aliases.empty() ? "" : " (also " + join(flag.aliases, ", ") + ")";
-  const std::string value = flag.takes == Takes::nothing ? "" : " " + flag.value;
-  return help_entry("--" + flag.name + value, flag.help + also);
+}  // namespace
+
+std::string usage_of(const Flag& flag) {
+  return "--" + flag.name + (flag.takes == Takes::nothing ? "" : " " + flag.value);
 }
 
-}  // namespace
+std::string describe_flag(const Flag& flag) {
+  return flag.help + (flag.aliases.empty() ? "" : " (also " + join(flag.aliases, ", ") + ")");
+}
 
 std::string overview(const std::vector<Command>& commands) {
   std::string text =
       "trainmark measures how models train: what fits, how fast, and what changed.\n\n"
-      "Usage: trainmark COMMAND [OPTIONS]\n\nCommands:\n";
-  for (const Command& command : commands) {
-    if (command.summary.empty()) continue;
-    text += fmt::format("  {:<12}{}\n", command.name, command.summary);
+      "Usage: trainmark COMMAND [OPTIONS]\n";
+  for (const Topic& topic : topics()) {
+    text += '\n' + topic.heading + '\n';
+    for (const Command& command : commands) {
+      if (std::ranges::count(topic.commands, command.name) == 0) continue;
+      text += help_entry(command.name, command.summary, kIndentOfCommands);
+    }
   }
   return text +
          "\nExamples:\n"
-         "  trainmark model tiny-llama --seq 128 --method full,lora\n"
          "  trainmark fit llama-3-8b --gpu h100 --seq 2048,8192\n"
-         "  trainmark sweep --base-cmd 'train.py' --variations '|--bf16' --preset auto\n"
-         "  trainmark report last --format html --output report.html\n\n"
+         "  trainmark profile -- python train.py\n"
+         "  trainmark model tiny-llama --seq 128 --method full,lora\n"
+         "  trainmark compare --refs main,HEAD --cmd train.py --profile\n\n"
          "`trainmark COMMAND --help` lists a command's options, and --version the version.\n";
 }
 
 std::string help_of(const Command& command) {
-  std::string text = command.summary.empty() ? "" : command.summary + '\n';
+  std::string text;
+  for (const std::string& line : wrap_words(command.summary, kHelpWidth)) text += line + '\n';
   const Operands& operands = command.operands;
-  text += fmt::format("Usage: trainmark {} {}\n", command.name,
-                      operands.name.empty() ? "[OPTIONS]"
-                                            : fmt::format("{} [OPTIONS]\n\n  {}", operands.name,
-                                                          operands_help(operands.help)));
-
-  Properties groups{{"Options", help_entry("-h,--help", "show this help")}};
-  for (const Flag& flag : command.flags) {
-    if (flag.is_listed) groups.set(flag.group, groups.get(flag.group) + help_entry(flag));
+  text += fmt::format("Usage: trainmark {} {}[OPTIONS]\n", command.name,
+                      operands.name.empty() ? "" : operands.name + ' ');
+  if (!operands.name.empty()) text += '\n';
+  for (const std::string& line : wrap_words(operands.help, kHelpWidth - 2)) {
+    text += "  " + line + '\n';
   }
-  std::vector<std::string> sections;
-  for (const auto& [group, entries] : groups)
-    sections.push_back(fmt::format("\n{}:\n{}", group, entries));
-  text += join(sections, "\n") + '\n';
-  return command.examples.empty() ? text : text + "Examples:\n" + command.examples + '\n';
+  if (!command.examples.empty()) text += "\nExamples:\n" + examples_text(command.examples);
+
+  Properties groups{{kCommonGroup, ""}};
+  for (const Flag& flag : command.flags) {
+    const std::string group = is_in_examples(flag, command) ? kCommonGroup : flag.group;
+    if (flag.is_listed) groups.set(group, groups.get(group) + help_entry(flag));
+  }
+  groups.set(kCommonGroup,
+             groups.get(kCommonGroup) + help_entry("-h,--help", "show this help", kIndentOfFlags));
+  for (const auto& [group, entries] : groups) text += fmt::format("\n{}:\n{}", group, entries);
+  return text;
 }
 
 }  // namespace trainmark

@@ -4,6 +4,12 @@
 
 namespace trainmark {
 
+/// "--repeat N".
+[[nodiscard]] std::string usage_of(const Flag& flag);
+
+/// Its help, with its other names.
+[[nodiscard]] std::string describe_flag(const Flag& flag);
+
 /// What `trainmark --help` prints.
 [[nodiscard]] std::string overview(const std::vector<Command>& commands);
 

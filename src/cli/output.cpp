@@ -39,6 +39,13 @@ void check_writable(const Path& file) {
   }
 }
 
+size_t width_of_reports(int fd) {
+  constexpr int64_t kNarrowest = 60;
+  const auto asked = parse_integer(variable("COLUMNS").value_or(""));
+  const auto width = static_cast<int64_t>(terminal_width(fd).value_or(Style().width));
+  return std::max(asked.value_or(width), kNarrowest);
+}
+
 }  // namespace
 
 Flags output_flags() {
@@ -64,13 +71,13 @@ Style read_style(const Arguments& arguments, const std::vector<Format>& allowed)
   if (file) check_writable(*file);
   const auto typed = arguments.value("format");
   const std::string name = typed ? choose("--format", *typed, names) : "";
-  Style style;
+  Style style{.detail = arguments.has("verbose") ? Detail::verbose : Detail::brief};
   for (const FormatRow& row : rows) {
     if (typed ? name == row.name : file && file->extension() == row.ending)
       style.format = row.format;
   }
   if (!file) {
-    style.width = std::max<size_t>(terminal_width(STDOUT_FILENO).value_or(style.width), 60);
+    style.width = width_of_reports(STDOUT_FILENO);
     style.colour = style.format == Format::table && wants_colour(STDOUT_FILENO);
   }
   return style;
@@ -88,6 +95,17 @@ void deliver(const Arguments& arguments, std::string_view text) {
   } else {
     print(text);
   }
+}
+
+void deliver_report(const Arguments& arguments, const Style& style,
+                    const std::function<std::string(const Style&)>& render) {
+  deliver(arguments, render(style));
+  if (output_file(arguments)) show_aside(Detail::answer, render);
+}
+
+void show_aside(Detail detail, const std::function<std::string(const Style&)>& render) {
+  const std::string text = render({.width = width_of_reports(STDERR_FILENO), .detail = detail});
+  for (const std::string& line : split(trim(text), '\n')) say(line);
 }
 
 void print(std::string_view text) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "cli/command.h"
@@ -19,6 +20,13 @@ namespace trainmark {
 
 /// Writes the command's result to --output, or else to standard output.
 void deliver(const Arguments& arguments, std::string_view text);
+
+/// The same for a report. Where it goes to a file, its answer and warnings go to standard error.
+void deliver_report(const Arguments& arguments, const Style& style,
+                    const std::function<std::string(const Style&)>& render);
+
+/// Writes a terminal's report to standard error.
+void show_aside(Detail detail, const std::function<std::string(const Style&)>& render);
 
 /// Writes to standard output. Throws Error if that fails, unless the reader has left.
 void print(std::string_view text);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/idle_flags.h"
 #include "cli/output.h"
 #include "os/terminal.h"
 #include "report/charts/plots.h"
@@ -37,9 +38,15 @@ void write_plots(const Path& folder, const Result& result) {
 
 }  // namespace
 
+Flag verbose_flag() {
+  return {"verbose", Takes::nothing, "",
+          "show every trial, setting and column, and the output of running trials", "Output"};
+}
+
 Flags report_flags() {
   return output_flags() +
          Flags{
+             verbose_flag(),
              {"rows", Takes::each, "AXES", "the axes down a pivot table: method,devices", "Output"},
              {"columns", Takes::each, "AXES", "the axes across it: model,seq", "Output"},
              {"plots", Takes::one, "DIR", "write the charts there, as SVG", "Output"}};
@@ -59,12 +66,15 @@ void check_pivot_size(const Arguments& arguments, const Suite& suite) {
 }
 
 void show_aside(const Result& result) {
-  for (const std::string& line : split(render_report(result, Style(), {}), '\n')) say(line);
+  show_aside(Detail::brief, [&](const Style& style) { return render_report(result, style); });
 }
 
 void show_result(const Arguments& arguments, const Result& result) {
   check_report_flags(arguments, result.suite);
-  deliver(arguments, render_report(result, read_style(arguments), pivot_axes(arguments)));
+  warn_of_idle_output_flags(arguments);
+  deliver_report(arguments, read_style(arguments), [&](const Style& style) {
+    return render_report(result, style, pivot_axes(arguments));
+  });
   if (const auto folder = arguments.value("plots")) write_plots(*folder, result);
 }
 

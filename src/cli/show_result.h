@@ -5,6 +5,8 @@
 
 namespace trainmark {
 
+[[nodiscard]] Flag verbose_flag();
+
 /// The output flags, and those that shape a report: --rows, --columns and --plots.
 [[nodiscard]] Flags report_flags();
 

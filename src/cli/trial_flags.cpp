@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/commit_flags.h"
+#include "cli/idle_flags.h"
 #include "cli/output.h"
 #include "cli/show_result.h"
 #include "cli/slurm_flags.h"
@@ -59,7 +60,6 @@ Flags trial_flags() {
       {"jobs", Takes::one, "N", "trials side by side, on disjoint devices or cores (default 1)",
        run},
       {"keep-going", Takes::nothing, "", "go on though the first three trials fail alike", run},
-      {"verbose", Takes::nothing, "", "show the trials' output as it comes", run},
       {"isolation", Takes::one, "warn|error", "when another process uses the device (default warn)",
        run},
       {"price", Takes::one, "X", "of a device-hour, for the cost of a billion tokens", run},
@@ -132,7 +132,12 @@ RunRequest read_run_request(const Arguments& arguments) {
 }
 
 Execution prepare_execution(const Arguments& arguments, Settings settings) {
-  return {read_run_request(arguments), std::move(settings)};
+  RunRequest request = read_run_request(arguments);
+  request.check = [&arguments, check = request.check](const Suite& suite) {
+    check(suite);
+    warn_of_idle_flags(arguments, suite);
+  };
+  return {std::move(request), std::move(settings)};
 }
 
 Flags only(Flags flags, std::initializer_list<std::string_view> names) {

@@ -16,13 +16,13 @@ std::string render_report(const Result& result, const Style& style, const PivotA
       if (checked.rows.empty() && checked.columns.empty()) return csv_report(result);
       return render_table(pivot_section(result, Labels(result), checked).table, style);
     case Format::html:
-      return html_report(result, view_of(result, checked, true));
+      return html_report(result, view_of(result, checked, Detail::whole));
     case Format::md:
-      return markdown_report(result, view_of(result, checked));
+      return markdown_report(result, view_of(result, checked, Detail::verbose));
     case Format::table:
       break;
   }
-  return terminal_report(result, view_of(result, checked), style);
+  return terminal_report(result, view_of(result, checked, style.detail), style);
 }
 
 }  // namespace trainmark

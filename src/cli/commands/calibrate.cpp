@@ -56,8 +56,7 @@ const Registration kCalibrate([] {
       {"devices", Takes::one, "N", "over all nodes; on a CPU, ranks (default: every GPU here)"}};
   return Command{
       .name = "calibrate",
-      .summary =
-          "measure this machine's kernels and links into a device file, and name what is slow",
+      .summary = "measure this machine's kernels and links, and name what is slow",
       .flags =
           own +
           only(trial_flags(), {"dry-run", "name", "timeout", "python", "verbose", "isolation"}) +

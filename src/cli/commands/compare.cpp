@@ -14,12 +14,12 @@ namespace {
 constexpr const char* kTwoRuns = "BASE and NEW: each an id, a name, \"last\" or a result document";
 
 Flags flags_of_runs() {
-  return Flags{
-             {"threshold", Takes::one, "PERCENT",
-              "the least change that counts (default 5%; with --refs, 2.5% for speed)"},
-             {"strict", Takes::nothing, "", "fail on an inconclusive change too"},
-             {"metric", Takes::each, "NAMES",
-              "compare these, in place of speed and memory; with --refs, NAME=REGEX as in sweep"}} +
+  return Flags{{"threshold", Takes::one, "PERCENT",
+                "the least change that counts (default 5%; with --refs, 2.5% for speed)"},
+               {"strict", Takes::nothing, "", "fail on an inconclusive change too"},
+               {"metric", Takes::each, "NAMES",
+                "compare these, in place of speed and memory; with --refs, NAME=REGEX as in sweep"},
+               verbose_flag()} +
          output_flags();
 }
 
@@ -65,8 +65,9 @@ int compare_command(const Arguments& arguments) {
   const Result next = load_result(store_path(arguments), arguments.operands[1]);
   const Comparison comparison = compare(base, next, std::move(rules));
   for (const std::string& warning : comparison.warnings) warn(warning);
-  deliver(arguments,
-          render_comparison(comparison, {arguments.operands[0], arguments.operands[1]}, style));
+  deliver_report(arguments, style, [&](const Style& each) {
+    return render_comparison(comparison, {arguments.operands[0], arguments.operands[1]}, each);
+  });
   return fails(comparison) ? 1 : 0;
 }
 

@@ -94,17 +94,16 @@ Command describe() {
        "run N steps, as to pass an evaluation (default: until memory settles)", group},
       {"read-ahead", Takes::one, "20s|off",
        "how long to look through the data for the largest batch", group}};
-  return {
-      .name = "fit",
-      .summary = "predict peak memory, the largest batch and speed without running on the device",
-      .operands = {"MODEL...", model_operand_help(), 0, kAny},
-      .flags = target + script + predicting_flags(),
-      .examples =
-          "  trainmark fit llama-3-8b --gpu h100 --seq 2048,8192 --method full,lora\n"
-          "  trainmark fit llama-3-70b --gpu h100 --devices 8,16 --parallel fsdp\n"
-          "  trainmark fit --cmd 'train.py --batch {batch}' --gpu h100\n"
-          "  trainmark fit gpt2 --memory-limit 8GiB --batch 4,8",
-      .run = fit_command};
+  return {.name = "fit",
+          .summary = "predict peak memory and the largest batch, without the GPU",
+          .operands = {"MODEL...", model_operand_help(), 0, kAny},
+          .flags = target + script + predicting_flags(),
+          .examples =
+              "  trainmark fit llama-3-8b --gpu h100 --seq 2048,8192 --method full,lora\n"
+              "  trainmark fit llama-3-70b --gpu h100 --devices 8,16 --parallel fsdp\n"
+              "  trainmark fit --cmd 'train.py --batch {batch}' --gpu h100\n"
+              "  trainmark fit gpt2 --memory-limit 8GiB --batch 4,8",
+          .run = fit_command};
 }
 
 const Registration kFit(describe);

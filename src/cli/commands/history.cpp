@@ -23,7 +23,8 @@ int history_command(const Arguments& arguments) {
   if (history.timelines.empty() && style.format == Format::table) {
     say("no measurements yet in " + store.root().string());
   } else {
-    deliver(arguments, render_history(history, style));
+    deliver_report(arguments, style,
+                   [&](const Style& each) { return render_history(history, each); });
   }
   return 0;
 }

@@ -24,8 +24,11 @@ const Registration kImport([] {
       {"skip", Takes::one, "N", "leave out so many first steps of a VectorLM log (default 80)"},
       {"name", Takes::one, "NAME", "a name for the run"}};
   return Command{"import",
-                 "store results of VectorLM, Graphcore's runner, optimum-benchmark or trainmark",
-                 {"PATH...", "result files, or folders to search for them", 1, kAny},
+                 "store results that other tools or machines made",
+                 {"PATH...",
+                  "result files of VectorLM, Graphcore's runner, optimum-benchmark or trainmark, "
+                  "or folders to search for them",
+                  1, kAny},
                  flags + report_flags(),
                  "  trainmark import data/benchmark --name cluster\n"
                  "  trainmark import logs/benchmark_results.json\n"

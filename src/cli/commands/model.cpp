@@ -20,9 +20,9 @@ const Registration kModel([] {
       model_flags() + measuring_flags() + trial_flags(),
       "  trainmark model HuggingFaceTB/SmolLM2-135M-Instruct --seq 128 --batch 1,2 --method "
       "full,lora\n"
-      "  trainmark model llama-3-8b --seq 2048,8192 --method lora     # finds the fastest batch\n"
+      "  trainmark model llama-3-8b --seq 2048,8192 --method lora --batch auto\n"
       "  trainmark model llama-3-8b --devices 1,2,4,8 --parallel auto\n"
-      "  trainmark model gpt2 --batch 8 --compile off,on --repeat 5 --format md",
+      "  trainmark model gpt2 --batch 8 --precision fp32,bf16 --repeat 5 --format md",
       model_command};
 });
 

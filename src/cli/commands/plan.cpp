@@ -119,7 +119,7 @@ Command describe_plan() {
   }
   return {
       .name = "plan",
-      .summary = "predict how long a training run takes and what it costs, and rank the ways",
+      .summary = "predict the time and cost of a training run on each GPU",
       .operands = {"MODEL", model_operand_help(), 1, 1},
       .flags = gpu_flags("the GPUs to compare: a100-80gb,h100,mi300x, or files from calibrate") +
                own + axes +

@@ -33,7 +33,7 @@ int profile_command(const Arguments& arguments) {
 const Registration kProfile([] {
   return Command{
       "profile",
-      "measure an unchanged training script, and say where its step goes",
+      "measure an unchanged script, and say where its step goes",
       {"-- WORD...", "the command; one that starts with a .py file or -m runs under Python", 0,
        kAny},
       Flags{{"cmd", Takes::one, "CMD", "the command as one argument, in place of its words"},

@@ -1,6 +1,10 @@
 #include "report/views/reference.h"
 
+#include <algorithm>
+
 #include "base/json.h"
+#include "base/text.h"
+#include "cli/help.h"
 #include "cli/model_flags.h"
 #include "cli/output.h"
 #include "training/axes.h"
@@ -42,6 +46,39 @@ Json flag_json(const Flag& flag) {
   return json;
 }
 
+std::string commands_reference() {
+  std::string text = "| command | what it does |\n| --- | --- |\n";
+  for (const Command& command : all_commands()) {
+    if (command.summary.empty()) continue;
+    text += fmt::format("| `{}` | {} |\n", trim(command.name + ' ' + command.operands.name),
+                        command.summary);
+  }
+  return text;
+}
+
+/// A table for each group of the help. A flag that several commands share has one row.
+std::string flags_reference() {
+  std::vector<std::pair<std::string, Properties>> groups;
+  for (const Command& command : all_commands()) {
+    for (const Flag& flag : command.flags) {
+      if (command.summary.empty() || !flag.is_listed || flag.group == kGroupOfAxes) continue;
+      auto group = std::ranges::find(groups, flag.group, &decltype(groups)::value_type::first);
+      if (group == groups.end()) group = groups.insert(group, {flag.group, {}});
+      const std::string row = fmt::format("`{}` | {}", replace_all(usage_of(flag), "|", "\\|"),
+                                          replace_all(describe_flag(flag), "|", "\\|"));
+      const std::string others = group->second.get(row);
+      group->second.set(row, others + (others.empty() ? "" : ", ") + command.name);
+    }
+  }
+  std::string text;
+  for (const auto& [group, rows] : groups) {
+    text +=
+        fmt::format("\n### {}\n\n| flag | what it does | commands |\n| --- | --- | --- |\n", group);
+    for (const auto& [row, commands] : rows) text += fmt::format("| {} | {} |\n", row, commands);
+  }
+  return text;
+}
+
 std::string reference_json() {
   Json json{{"axes", axis_names()}};
   for (const Command& command : all_commands()) {
@@ -54,7 +91,9 @@ std::string reference_json() {
 
 int reference_command(const Arguments& arguments) {
   const Format format = read_style(arguments, {Format::md, Format::json}).format;
-  deliver(arguments, format == Format::json ? reference_json() : reference_page());
+  deliver(arguments, format == Format::json
+                         ? reference_json()
+                         : reference_page(commands_reference(), flags_reference()));
   return 0;
 }
 

@@ -23,7 +23,7 @@ int rerun_command(const Arguments& arguments) {
 const Registration kRerun([] {
   Flags flags{{"yes", Takes::nothing, "", "run a document's commands without asking"}};
   for (Flag& flag : trial_flags()) {
-    for (const char* kept : {"dry-run", "name", "repeat", "python", "verbose", "detach"}) {
+    for (const char* kept : {"dry-run", "name", "repeat", "python", "detach"}) {
       if (flag.name == kept) flags.push_back(flag);
     }
   }

@@ -15,8 +15,7 @@ int resume_command(const Arguments& arguments) {
 
 const Registration kResume([] {
   const Flags own{
-      {"retry-failed", Takes::nothing, "", "also run again what failed, timed out or was skipped"},
-      {"verbose", Takes::nothing, "", "show the trials' output as it comes"}};
+      {"retry-failed", Takes::nothing, "", "also run again what failed, timed out or was skipped"}};
   return Command{"resume",
                  "go on with a run that was interrupted",
                  {"RUN", "an id, a name or \"last\"", 1, 1},

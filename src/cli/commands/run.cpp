@@ -53,10 +53,10 @@ int run_command(const Arguments& arguments) {
 const Registration kRun([] {
   return Command{
       "run",
-      "run benchmark files: benchmarks.yml, or an optimum-benchmark config",
+      "run a benchmarks.yml or an optimum-benchmark config",
       {"FILE... [KEY=VALUE...]",
-       "benchmarks.yml files (default ./benchmarks.yml), or one optimum-benchmark config\n"
-       "  and its overrides",
+       "benchmarks.yml files (default ./benchmarks.yml), or one optimum-benchmark config "
+       "and its overrides",
        0, kAny},
       Flags{{"log-dir", Takes::one, "DIR", "also write the results there, in that tool's shapes"},
             {"stop-on-error", Takes::nothing, "", "skip the rest after a failure"}} +

@@ -84,10 +84,10 @@ const Registration kSweep([] {
       "compare variations of any training command",
       {},
       sweep_flags(),
-      "  trainmark sweep --base-cmd 'train.py --max_steps 50' --variations '|--fp16|--bf16' \\\n"
-      "      '--tf32 0|--tf32 1' --target-metric-key train_samples_per_second --repeat 3\n"
-      "  trainmark sweep --base-cmd 'torchrun --nproc-per-node 8 train.py --batch {batch}' \\\n"
-      "      --batch auto --preset auto\n"
+      "  trainmark sweep --base-cmd 'train.py --max_steps 50' --variations '|--fp16|--bf16' "
+      "'--tf32 0|--tf32 1' --target-metric-key train_samples_per_second --repeat 3\n"
+      "  trainmark sweep --base-cmd 'torchrun --nproc-per-node 8 train.py --batch {batch}' "
+      "--batch auto --preset auto\n"
       "  trainmark sweep --base-cmd './train' --variations '|-O' --metric 'speed=([\\d.]+) img/s'",
       sweep_command};
 });

@@ -18,6 +18,7 @@ std::string statement_list(const std::vector<Statement>& all) {
   std::string html;
   for (const Statement& each : all) {
     std::vector<std::string> details = each.details;
+    details.insert(details.end(), each.background.begin(), each.background.end());
     if (!each.logs.empty()) details.push_back("logs: " + each.logs);
     html += html_paragraph(each.text) + html_list(details);
   }
@@ -83,7 +84,7 @@ std::string html_report(const Result& result, const View& view) {
   html += "<div class=\"answer\">\n" + statement_list(view.answer) + "</div>\n";
   std::string tables;
   for (const Section& section : view.sections) {
-    if (section.folds || !section.chart.stacks.empty()) {
+    if (section.is_pivot || !section.chart.stacks.empty()) {
       html += html_section(section.title, table_of(section));
     } else {
       tables += table_of(section);
@@ -98,6 +99,7 @@ std::string html_report(const Result& result, const View& view) {
   html += html_section("Trials", tables);
   html += html_section("Without a result", some_statements(view.failures));
   html += html_section("Warnings", some_statements(view.warnings));
+  html += html_section("Notes", some_statements(view.notes));
   html += html_section("Step times", step_times(result));
   html += html_section("Environment", html_properties(environment));
   html += html_section("Repeat it", html_code(format_command(view.command, 110)));

@@ -14,8 +14,8 @@ std::string list(std::string_view title, const std::vector<Statement>& statement
   std::string text;
   for (const Statement& statement : statements) {
     text += "- " + markdown_paragraph(statement.text);
-    for (const std::string& detail : statement.details) {
-      text += "  - " + markdown_paragraph(detail);
+    for (const auto* details : {&statement.details, &statement.background}) {
+      for (const std::string& detail : *details) text += "  - " + markdown_paragraph(detail);
     }
   }
   return text.empty() ? "" : fmt::format("**{}**\n\n{}", title, text);
@@ -26,6 +26,7 @@ std::string list(std::string_view title, const std::vector<Statement>& statement
 std::string markdown_report(const Result& result, const View& view) {
   std::vector<std::string> blocks;
   if (!view.title.empty()) blocks.push_back("### " + markdown_paragraph(view.title));
+  blocks.push_back(list("Summary", view.answer));
   blocks.push_back(markdown_paragraph(view.constants));
   for (const Section& section : view.sections) {
     blocks.push_back(markdown_paragraph(section.title));
@@ -39,9 +40,9 @@ std::string markdown_report(const Result& result, const View& view) {
     }
     blocks.push_back(render_table(plan, {Format::md}));
   }
-  blocks.push_back(list("Summary", view.answer));
   blocks.push_back(list("Without a result", view.failures));
   blocks.push_back(list("Warnings", view.warnings));
+  blocks.push_back(list("Notes", view.notes));
   std::vector<Statement> setup;
   for (const auto& [name, value] : result.run.environment) {
     if (name != "host") setup.push_back({fmt::format("{}: {}", name, value)});

@@ -8,18 +8,27 @@ namespace trainmark {
 
 enum class Format { table, md, csv, json, junit, html };
 
+/// How much a report for people says.
+enum class Detail {
+  answer,   ///< The answer and the warnings, beside a report that goes to a file.
+  brief,    ///< Also a short table, without a search's losers and the axes at their defaults.
+  verbose,  ///< Every trial, axis and column. Very long lists end in "and 12 more".
+  whole,    ///< Nothing is cut.
+};
+
 /// Where and how output is shown.
 struct Style {
   Format format = Format::table;
-  size_t width = 100;
+  size_t width = 80;
   bool colour = false;
+  Detail detail = Detail::brief;  ///< Of a terminal's report.
 };
 
 struct Column {
   std::string heading;
   bool numeric = false;  ///< Aligned to the right, and never cut.
   std::string note;      ///< Its unit or scope, under the heading.
-  /// Above 0, a terminal that is too narrow leaves it out, the highest first.
+  /// Above 0, a brief table that is too wide leaves it out, the highest first.
   int expendable = 0;
 };
 
@@ -34,6 +43,8 @@ struct Row {
 struct Table {
   std::vector<Column> columns;
   std::vector<Row> rows;
+  /// So many columns name a row. A table that is too wide goes on below, with those again.
+  size_t keys = 1;
 };
 
 /// As an aligned table within the width, as Markdown or as CSV.
@@ -42,7 +53,16 @@ struct Table {
 /// The heading with its note, for formats whose headings have one line.
 [[nodiscard]] std::string full_heading(const Column& column);
 
-/// Printable lines of at most `width` columns, broken at spaces where there are any.
+/// The printable pieces between spaces. A number and its unit, "5 GiB", are one piece.
+[[nodiscard]] std::vector<std::string> words_of(std::string_view text);
+
+/// Printable lines of at most `width` columns, broken at spaces. A longer word has its own line.
+[[nodiscard]] std::vector<std::string> wrap_words(std::string_view text, size_t width);
+
+/// The same, but a longer word is broken too, as it must be in a chart.
 [[nodiscard]] std::vector<std::string> wrap(std::string_view text, size_t width);
+
+/// The text with spaces on one side, so that it has this width.
+[[nodiscard]] std::string padded(const std::string& text, size_t width, bool to_the_right);
 
 }  // namespace trainmark

@@ -9,53 +9,30 @@ namespace {
 
 std::string paragraph(std::string_view text, size_t width, size_t indent = 0, size_t hang = 0) {
   std::string lines;
-  for (const std::string& line : wrap(text, width - indent - hang)) {
+  for (const std::string& line : wrap_words(text, width - indent - hang)) {
     lines += std::string(lines.empty() ? indent : indent + hang, ' ') + line + '\n';
   }
   return lines;
 }
 
-std::string statements(const std::vector<Statement>& all, std::string_view lead, size_t width) {
+std::string statements(const std::vector<Statement>& all, const Style& style,
+                       std::string_view lead = "", bool stand_out = false) {
+  const size_t width = style.width;
   std::string text;
   for (const Statement& statement : all) {
-    text += paragraph(std::string(lead) + statement.text, width, 0, 2);
+    std::string sentence = paragraph(std::string(lead) + statement.text, width, 0, 2);
+    if (stand_out && style.colour && !sentence.empty()) {
+      sentence.insert(sentence.size() - 1, "\x1b[0m").insert(0, "\x1b[1m");
+    }
+    text += sentence;
     for (const std::string& detail : statement.details) text += paragraph(detail, width, 2, 2);
+    if (style.detail > Detail::brief) {
+      for (const std::string& detail : statement.background) text += paragraph(detail, width, 2, 2);
+    }
     // A path is there to be copied, so it is never broken.
     if (!statement.logs.empty()) text += "  logs: " + printable(statement.logs) + '\n';
   }
   return text;
-}
-
-/// As many tables as it takes to show all columns, each led by the first.
-std::vector<Table> folded(const Table& table, size_t width) {
-  const auto width_of = [&](size_t at) {
-    size_t widest = at == 0 ? 0 : std::min<size_t>(display_width(table.columns[at].heading), 30);
-    for (const Row& row : table.rows) widest = std::max(widest, display_width(row.cells[at]));
-    return widest;
-  };
-  const size_t first = std::min(width_of(0), width / 2);
-  std::vector<Table> parts;
-  size_t used = width;
-  for (size_t at = 1; at < table.columns.size(); ++at) {
-    const size_t needed = width_of(at) + 2;
-    if (used + needed > width) {
-      Table& part = parts.emplace_back(Table{{table.columns[0]}});
-      for (const Row& row : table.rows) part.rows.push_back({{row.cells[0]}});
-      used = first;
-    }
-    used += needed;
-    parts.back().columns.push_back(table.columns[at]);
-    for (size_t row = 0; row < table.rows.size(); ++row) {
-      parts.back().rows[row].cells.push_back(table.rows[row].cells[at]);
-    }
-  }
-  for (Table& part : parts) {
-    std::erase_if(part.rows, [](const Row& row) {
-      return std::all_of(row.cells.begin() + 1, row.cells.end(),
-                         [](const auto& cell) { return cell == "-"; });
-    });
-  }
-  return parts;
 }
 
 /// Neighbours differ in their shade, so that it needs no colour.
@@ -83,11 +60,7 @@ std::string bars_text(const StackedChart& chart, size_t width) {
 
 std::string section_text(const Section& section, const Style& style) {
   std::vector<std::string> tables;
-  if (section.folds) {
-    for (const Table& part : folded(section.table, style.width)) {
-      tables.push_back(render_table(part, style));
-    }
-  } else if (!section.chart.stacks.empty()) {
+  if (!section.chart.stacks.empty()) {
     Table keyed = section.table;
     for (size_t part = 0; part < keyed.rows.size(); ++part) {
       keyed.rows[part].cells.front().insert(0, std::string(fill_of(part)) + ' ');
@@ -108,30 +81,46 @@ std::string setup_text(const Properties& environment, size_t width) {
   return facts.empty() ? "" : paragraph("Setup: " + join(facts, "; "), width, 0, 2);
 }
 
+std::string plan_text(const std::vector<Statement>& plan) {
+  std::string text;
+  for (const Statement& entry : plan) {
+    text += printable(entry.text) + '\n';
+    for (const std::string& command : entry.details) {
+      for (const std::string& line : split(command, '\n')) text += "    " + printable(line) + '\n';
+    }
+  }
+  return text;
+}
+
+/// What only a verbose report or a dry run ends with.
+std::string origin_text(const Result& result, const View& view, const Style& style) {
+  const SuiteTraits& traits = result.suite.traits();
+  if (style.detail <= Detail::brief && !view.is_dry_run) return "";
+  std::string text;
+  if (traits.compares_variations && view.plan.empty()) {
+    text += setup_text(result.run.environment, style.width);
+  }
+  if (view.command.empty() || !traits.is_runnable) return text;
+  const std::string lead = view.is_dry_run ? "Run it with:" : "Repeat with:";
+  return text + lead + ' ' + format_command(view.command, style.width - lead.size() - 1) + '\n';
+}
+
 }  // namespace
 
 std::string terminal_report(const Result& result, const View& view, const Style& style) {
-  const size_t width = style.width;
-  const std::string joint = view.title.empty() || view.constants.empty() ? "" : ": ";
-  std::vector<std::string> blocks{paragraph(view.title + joint + view.constants, width, 0, 2)};
-  for (const Section& section : view.sections) blocks.push_back(section_text(section, style));
-  std::string& plan = blocks.emplace_back();
-  for (const Statement& entry : view.plan) {
-    plan += printable(entry.text) + '\n';
-    for (const std::string& command : entry.details) {
-      for (const std::string& line : split(command, '\n')) plan += "    " + printable(line) + '\n';
-    }
+  std::vector<std::string> blocks{statements(view.answer, style, "", true)};
+  const bool has_tables = style.detail > Detail::answer;
+  if (has_tables) {
+    const std::string joint = view.title.empty() || view.constants.empty() ? "" : ": ";
+    blocks.push_back(paragraph(view.title + joint + view.constants, style.width, 0, 2));
+    for (const Section& section : view.sections) blocks.push_back(section_text(section, style));
+    blocks.push_back(plan_text(view.plan));
   }
-  blocks.push_back(statements(view.failures, "", width));
-  blocks.push_back(statements(view.warnings, "warning: ", width));
-  if (result.suite.traits().compares_variations && view.plan.empty()) {
-    blocks.push_back(setup_text(result.run.environment, width));
-  }
-  blocks.push_back(statements(view.answer, "", width));
-  if (!view.command.empty() && result.suite.traits().is_runnable) {
-    const std::string lead = view.is_dry_run ? "Run it with:" : "Repeat with:";
-    const std::string command = format_command(view.command, width - lead.size() - 1);
-    blocks.back() += lead + ' ' + command + '\n';
+  blocks.push_back(statements(view.failures, style));
+  blocks.push_back(statements(view.warnings, style, "warning: "));
+  if (has_tables) {
+    blocks.push_back(statements(view.notes, style) + paragraph(view.more, style.width) +
+                     origin_text(result, view, style));
   }
   std::erase(blocks, "");
   return join(blocks, "\n");

@@ -32,7 +32,10 @@ std::string figures_of(const Result& result, const TrialResult& trial) {
     if (metric == nullptr || metric == compared || !metric->value) continue;
     parts.push_back(column_for(*metric).heading + ' ' + format_value(*metric, *metric->value));
   }
-  if (const auto headroom = value_of(trial.metrics, "memory_headroom_bytes")) {
+  const auto headroom = value_of(trial.metrics, "memory_headroom_bytes");
+  // Room for the trial ten times over is no news.
+  if (headroom &&
+      *headroom < 10 * value_of(trial.metrics, "peak_memory_bytes").value_or(*headroom)) {
     parts.push_back("headroom " + format_bytes(*headroom));
   }
   return join(parts, ", ");
@@ -67,14 +70,19 @@ bool wins_per_sample(const Result& result, const Trials& ranked) {
          });
 }
 
-void explain_search(const Finding& finding, std::vector<std::string>& details) {
-  if (!finding.note.empty()) details.push_back(as_sentence(finding.note));
+void explain_search(const Finding& finding, Statement& statement) {
+  std::vector<std::string>& details = statement.details;
+  std::vector<std::string>& background = statement.background;
+  if (!finding.note.empty()) {
+    (finding.stop == "plateau" ? background : details).push_back(as_sentence(finding.note));
+  }
   std::vector<std::string> parts;
   for (const Contrast& contrast : finding.contrasts) {
     parts.push_back(
         fmt::format("batch {} {}", contrast.rival, format_change(contrast.change_percent)));
   }
-  if (!parts.empty()) details.push_back("Measured in turns against it: " + join(parts, ", ") + ".");
+  if (!parts.empty())
+    background.push_back("Measured in turns against it: " + join(parts, ", ") + ".");
   if (finding.ties.empty()) return;
   parts.clear();
   for (const int64_t size : finding.ties) parts.push_back(std::to_string(size));
@@ -84,7 +92,7 @@ void explain_search(const Finding& finding, std::vector<std::string>& details) {
   if (!finding.certain) {
     details.push_back(fmt::format("A tie with batch {}; the one with less memory wins.", sizes));
   } else if (*finding.certain) {
-    details.push_back(fmt::format(
+    background.push_back(fmt::format(
         "A tie with batch {}, but the choice is within --tolerance of the best.", sizes));
   } else {
     details.push_back(
@@ -156,14 +164,15 @@ std::optional<Statement> answer_for_cell(const Result& result, const Labels& lab
     });
     if (finding == nullptr && !(too_large && is_model_trial(*cell.front()))) return std::nullopt;
     Statement statement{(too_large ? "Nothing fits" : "No batch was chosen") + of_subject + "."};
-    if (finding != nullptr) explain_search(*finding, statement.details);
+    if (finding != nullptr) explain_search(*finding, statement);
     return statement;
   }
   const TrialResult& best = *ranked.front();
   const bool searched = is_searched(result, best);
   if (cell.size() == 1 && !searched) {
     if (best.trial.is_script()) return std::nullopt;  // It has an answer of its own.
-    if (!is_model_trial(best) && !result.suite.traits().compares_variations) return std::nullopt;
+    const bool is_one_of_many_commands = !is_model_trial(best) && result.trials.size() > 1;
+    if (is_one_of_many_commands && !result.suite.traits().compares_variations) return std::nullopt;
     return Statement{(subject.empty() ? "Result" : subject) + ": " + figures_of(result, best) +
                      "."};
   }
@@ -176,7 +185,7 @@ std::optional<Statement> answer_for_cell(const Result& result, const Labels& lab
   Statement statement{fmt::format("Best{}: {}, at {}.", is_model_trial(best) ? of_subject : "",
                                   name(best), figures_of(result, best))};
   if (const Finding* finding = finding_of(result, best)) {
-    explain_search(*finding, statement.details);
+    explain_search(*finding, statement);
   } else if (searched) {
     statement.details.emplace_back("The search has not ended; this is the best so far.");
   }
@@ -220,6 +229,8 @@ Statement answer_for_scaling(const Result& result, const Labels& labels, const T
                       join(parts, ", "))};
 }
 
+}  // namespace
+
 Statement tally(const Result& result) {
   std::map<Outcome, size_t> counts;
   size_t shaky = 0;
@@ -247,14 +258,9 @@ Statement tally(const Result& result) {
           "."};
 }
 
-}  // namespace
-
 std::vector<Statement> answer_of(const Result& result, const Labels& labels) {
-  std::vector<Statement> answer{tally(result)};
-  if (result.suite.traits().measures_commits) {
-    for (Statement& statement : answer_of_commits(result)) answer.push_back(std::move(statement));
-    return answer;
-  }
+  if (result.suite.traits().measures_commits) return answer_of_commits(result);
+  std::vector<Statement> answer;
   const auto add_some = [&](const std::vector<Trials>& groups, const auto& describe, size_t most) {
     size_t added = 0;
     for (const Trials& group : groups) {

@@ -93,7 +93,7 @@ std::string render_blame(const Result& result, const Style& style) {
   const Blame blame = blame_of(result);
   if (style.format == Format::json) return blame_json(blame, result.run);
   const std::vector<Trial>& commits = result.suite.trials;
-  View view = view_of(result, {});
+  View view = view_of(result, {}, style.format == Format::table ? style.detail : Detail::verbose);
   view.title = fmt::format("From {} to {}", commits.front().name, commits.back().name);
   view.constants = fmt::format("{} of {} measured in {}, threshold {:g}%", result.trials.size(),
                                plural(commits.size(), "commit"), plural(blame.attempts, "attempt"),
@@ -101,6 +101,7 @@ std::string render_blame(const Result& result, const Style& style) {
   view.answer = answer_of_commits(result);
   if (view.answer.empty()) view.answer = {{"There is no answer yet."}};
   view.sections.clear();
+  view.notes.clear();
   view.command.clear();
   Table table{{{"culprit"}, {"metric"}, {"before", true}, {"after", true}, {"change", true}}};
   for (const Culprit& culprit : blame.culprits) {

@@ -69,7 +69,9 @@ std::vector<Statement> comparison_answer(const Comparison& comparison) {
   std::vector<Statement> answer{
       {fmt::format("{}: {}.", lead, parts.empty() ? "there are no trials" : join(parts, ", "))}};
   if (compared_nothing(comparison)) {
-    answer.push_back({"No number was compared, as no metric has a value on both sides."});
+    answer = {
+        {fmt::format("{}: no number was compared, as no metric has a value on both sides.", lead)}};
+    if (!parts.empty()) answer.front().details = {"Trials: " + join(parts, ", ") + "."};
   }
   for (const Difference* difference : by_gravity(comparison)) {
     if (!fails(comparison, difference->verdict) || answer.size() > kMostNamed) break;
@@ -118,8 +120,10 @@ View comparison_view(const Comparison& comparison, const SideNames& names, const
           shown(*entry, entry->next), describe_change(*entry),
           both ? fmt::format("{}, {}", entry->base_attempts, entry->next_attempts) : "", verdict}});
   }
+  table.keys = 2;
   view.sections.push_back({.table = std::move(table)});
-  if (std::ranges::any_of(comparison.differences, &Difference::rounds)) {
+  if (std::ranges::any_of(comparison.differences,
+                          [](const Difference& each) { return each.low_percent.has_value(); })) {
     view.sections.back().legend = {std::string(kLegendOfTurns)};
   }
 

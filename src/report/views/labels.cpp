@@ -11,9 +11,22 @@
 namespace trainmark {
 namespace {
 
+constexpr size_t kMostListed = 3;
+
 bool unit_is_in_value(const Metric& metric) {
   const std::string& unit = metric.unit;
   return unit == "bytes" || unit == "s" || unit == "fraction" || unit == "x";
+}
+
+/// Down to the place of a third of the interval's arm, and at least two. Nothing without an
+/// interval, or with one so narrow that it supports all the usual digits.
+std::optional<int> supported_digits(const Metric& metric, double value) {
+  if (!metric.low || !metric.high) return std::nullopt;
+  const double arm = (*metric.high - *metric.low) / 2;
+  const double digits =
+      std::floor(std::log10(std::abs(value))) - std::floor(std::log10(arm / 3)) + 1;
+  return std::isfinite(digits) && digits < 5 ? std::optional(std::max(2, static_cast<int>(digits)))
+                                             : std::nullopt;
 }
 
 }  // namespace
@@ -42,9 +55,13 @@ Column column_for(const Metric& metric) {
 
 std::string format_value(const Metric& metric, double value) {
   if (metric.unit == "bytes") return format_bytes(value);
-  if (metric.unit == "s" && value >= 0) return format_duration(Seconds(value));
   if (metric.unit == "fraction") return fmt::format("{:.1f}%", 100 * value);
   if (metric.unit == "x") return fmt::format("{:.2f}x", value);
+  const std::optional<int> digits = supported_digits(metric, value);
+  if (metric.unit == "s" && value >= 0) {
+    return format_duration(Seconds(value), std::min(digits.value_or(3), 3));
+  }
+  if (digits) return format_significant(value, *digits);
   // Users know their own metrics with two decimals, from their logs.
   const bool users = metric.unit.empty() && std::abs(value) >= 10 && std::abs(value) < 1e6;
   return users ? fmt::format("{:.2f}", value) : format_number(value);
@@ -84,6 +101,15 @@ std::string describe_axes(const TrialResult& trial, const std::vector<std::strin
     words.push_back(speaks_for_itself ? *value : axis + '=' + *value);
   }
   return join(words, " ");
+}
+
+Properties shown_constants(Properties constant, Detail detail) {
+  if (detail > Detail::brief) return constant;
+  constant = without_implied_axes(std::move(constant));
+  if (constant.get("allocator") == "default") constant.erase("allocator");
+  if (constant.get("task") == "causal-lm") constant.erase("task");
+  constant.erase("device");  // The hardware says it.
+  return constant;
 }
 
 bool shows_global_batch(const Result& result, const Trials& trials) {
@@ -127,10 +153,14 @@ std::string Labels::without(const TrialResult& trial, const std::vector<std::str
 
 std::string Labels::of(const Trials& trials) const {
   if (trials.size() > 1 && trials.size() == result_.trials.size()) return "every trial";
-  std::vector<std::string> names;
-  for (size_t at = 0; at < std::min<size_t>(trials.size(), 3); ++at)
-    names.push_back(of(*trials[at]));
-  const size_t more = trials.size() - names.size();
+  std::vector<std::string> names(trials.size());
+  for (size_t at = 0; at < std::min(trials.size(), kMostListed); ++at) names[at] = of(*trials[at]);
+  return list_some(names);
+}
+
+std::string list_some(std::vector<std::string> names) {
+  const size_t more = names.size() - std::min(names.size(), kMostListed);
+  names.resize(names.size() - more);
   return join(names, ", ") + (more > 0 ? fmt::format(" and {} more", more) : "");
 }
 

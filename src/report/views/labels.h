@@ -14,7 +14,7 @@ namespace trainmark {
 [[nodiscard]] Column column_for(const Metric& metric);
 
 /// A value of this metric as it stands under that heading: "12,480", "1.21 GiB", "34.5 ms",
-/// "41.0%".
+/// "41.0%". It has no more digits than its interval supports: 12,480 ± 3,000 is "12,000".
 [[nodiscard]] std::string format_value(const Metric& metric, double value);
 
 /// The value with all that is needed to read it: "12,480 tokens/s (global)", "loss 2.31".
@@ -30,6 +30,9 @@ namespace trainmark {
 /// "method=lora batch=8", for those of the axes that the trial has.
 [[nodiscard]] std::string describe_axes(const TrialResult& trial,
                                         const std::vector<std::string>& axes);
+
+/// A brief report leaves out the axes that are at their usual value.
+[[nodiscard]] Properties shown_constants(Properties constant, Detail detail);
 
 /// Whether a table of these trials has the global batch: some model runs on several devices.
 [[nodiscard]] bool shows_global_batch(const Result& result, const Trials& trials);
@@ -61,6 +64,9 @@ class Labels {
   bool by_axes_;
   std::vector<std::string> places_;
 };
+
+/// "a, b, c and 3 more".
+[[nodiscard]] std::string list_some(std::vector<std::string> names);
 
 /// The axes that a search chooses.
 [[nodiscard]] std::vector<std::string> searched_axes(const Result& result);

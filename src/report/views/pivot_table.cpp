@@ -109,16 +109,17 @@ bool by_model(const Trials& one, const Trials& other) {
 }
 
 std::string cell_text(const Result& result, const Trials& cell, const Metric* usual,
-                      bool chooses_batch) {
+                      bool chooses_batch, bool rounds) {
   const Trials ranked = in_order_of_merit(result, cell, chooses_batch);
   if (ranked.empty()) {
     const Outcome outcome = cell.front()->outcome;
     return outcome == Outcome::ok ? "none chosen" : std::string(name_of(outcome));
   }
   const TrialResult& best = *ranked.front();
-  const Metric& metric = *compared_metric(result, best);
+  Metric metric = *compared_metric(result, best);
+  if (!rounds) metric.low = metric.high = std::nullopt;
   const double value = metric.value.value_or(0);
-  const bool plain = metric.unit != "s" && metric.unit != "bytes" && value >= 1;
+  const bool plain = !rounds && metric.unit != "s" && metric.unit != "bytes" && value >= 1;
   std::string text = plain ? fmt::format("{:.2f}", value) : format_value(metric, value);
   if (!are_alike(metric, *usual)) text = describe_value(metric);
   Names choices;
@@ -157,7 +158,7 @@ PivotAxes checked_axes(PivotAxes axes, const Suite& suite) {
   return axes;
 }
 
-Section pivot_section(const Result& result, const Labels& labels, PivotAxes axes) {
+Section pivot_section(const Result& result, const Labels& labels, PivotAxes axes, bool rounds) {
   axes = completed(result, labels, std::move(axes));
   const Headings headings(result, labels);
   const bool chooses_batch = !has(axes.rows, "batch") && !has(axes.columns, "batch");
@@ -175,7 +176,7 @@ Section pivot_section(const Result& result, const Labels& labels, PivotAxes axes
   for (const TrialResult* trial : trials) {
     if (usual == nullptr) usual = compared_metric(result, *trial);
   }
-  Section section{.table = Table{.columns = {{""}}}, .folds = true};
+  Section section{.table = Table{.columns = {{""}}}, .is_pivot = true};
   if (usual != nullptr) section.title = full_heading(column_for(*usual));
   if (usual != nullptr && chooses_batch && trials.front()->trial.parameters.has("batch")) {
     section.title += " at the best batch size";
@@ -199,7 +200,8 @@ Section pivot_section(const Result& result, const Labels& labels, PivotAxes axes
     cells.assign(places.size() + 1, "-");
     cells[0] = row_of(*row.front());
     for (const Trials& cell : group_by(row, column_of)) {
-      cells[places[column_of(*cell.front())]] = cell_text(result, cell, usual, chooses_batch);
+      cells[places[column_of(*cell.front())]] =
+          cell_text(result, cell, usual, chooses_batch, rounds);
     }
   }
   return section;

@@ -109,9 +109,9 @@ std::vector<Statement> answer_to(const Result& result, const Trials& plans) {
     }
   }
   if (!ties.empty()) {
-    answer.push_back(
-        {fmt::format("In {}, the first cannot be told apart from {}: the ranges overlap.",
-                     unit_of_cost(result), join(ties, ", "))});
+    answer.front().details.push_back(
+        fmt::format("In {} it cannot be told apart from {}: the ranges overlap.",
+                    unit_of_cost(result), list_some(ties)));
   }
   for (const TrialResult* plan : plans) {
     if (auto statement = verified(result, *plan)) answer.push_back(std::move(*statement));
@@ -156,7 +156,7 @@ Section table_of(const Result& result, const Trials& plans) {
 }
 
 /// A warning that only some plans have names them.
-std::vector<Statement> notes_on(const Result& result) {
+std::vector<Statement> warnings_on(const Result& result) {
   std::vector<std::pair<std::string, std::vector<std::string>>> notes;
   std::vector<std::string> networks;
   std::string network_hint;
@@ -178,9 +178,9 @@ std::vector<Statement> notes_on(const Result& result) {
   std::vector<Statement> statements;
   for (const auto& [line, plans] : notes) {
     const bool is_general = plans.empty() || plans.size() == result.trials.size();
-    statements.push_back({fmt::format("{}: {}", is_general ? "Note" : join(plans, ", "), line)});
+    statements.push_back({is_general ? line : fmt::format("{}: {}", join(plans, ", "), line)});
   }
-  if (!networks.empty()) statements.push_back({"Note: " + join(networks, "; ") + network_hint});
+  if (!networks.empty()) statements.push_back({join(networks, "; ") + network_hint});
   return statements;
 }
 
@@ -201,7 +201,7 @@ void describe_plans(const Result& result, View& view) {
                      : fmt::format("{}: {}", each.trial.parameters.get("gpu"), ending_of(each))});
     if (!each.reason.hint.empty()) obstacle.details = {each.reason.hint};
   }
-  for (Statement& note : notes_on(result)) view.answer.push_back(std::move(note));
+  view.warnings = warnings_on(result);
 }
 
 LineChart cost_chart(const Result& result) {

@@ -6,18 +6,14 @@
 namespace trainmark {
 namespace {
 
-std::string with_digits(double value, int digits) {
-  return format_number(parse_number(fmt::format("{:.{}g}", value, digits)).value_or(value));
-}
-
 /// Three digits, so that rivals which are ranked apart seldom look the same; two for a range's end.
 std::string rounded(const Metric& metric, double value, int digits) {
-  if (metric.unit != "s") return with_digits(value, digits);
+  if (metric.unit != "s") return format_significant(value, digits);
   const auto [size, unit] = value >= 2 * 3600 ? std::pair(3600.0, "h")
                             : value >= 2 * 60 ? std::pair(60.0, "min")
                             : value >= 1      ? std::pair(1.0, "s")
                                               : std::pair(1e-3, "ms");
-  return fmt::format("{} {}", with_digits(value / size, digits), unit);
+  return fmt::format("{} {}", format_significant(value / size, digits), unit);
 }
 
 }  // namespace

@@ -31,16 +31,23 @@ std::string metrics_reference() {
 
 }  // namespace
 
-std::string reference_page() {
-  return fmt::format(R"(# Axes and metrics
+std::string reference_page(const std::string& commands, const std::string& flags) {
+  return fmt::format(R"(# Reference
 
 <!-- `make docs` writes this page from the tables in the code. -->
 
+## Commands
+
+{}
 ## Axes
 
 `model` and `fit` take a comma list for each axis, and make a trial for every combination. Each axis is also a key of
 a [`benchmarks.yml`](benchmarks-yml.md#models) entry and a keyword of the [Python API](python.md), with `_` for `-`.
 
+{}
+## Flags
+
+`trainmark COMMAND --help` lists those of one command.
 {}
 ## Metrics
 
@@ -48,7 +55,7 @@ These are the metrics that trainmark itself measures or predicts. A scope of `gl
 [`compare`](compare.md) always judges a trial's first metric, and any that you name with `--metric`.
 
 {})",
-                     axes_reference(), metrics_reference());
+                     commands, axes_reference(), flags, metrics_reference());
 }
 
 }  // namespace trainmark

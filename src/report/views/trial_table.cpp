@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <functional>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "analysis/ranking.h"
 #include "base/text.h"
@@ -21,7 +22,7 @@ class TableBuilder {
   void label(Column column, Cell cell) {
     table_.columns.push_back(std::move(column));
     cells_.push_back(std::move(cell));
-    labels_ = cells_.size();
+    table_.keys = cells_.size();
   }
 
   void axis(const std::string& name, const std::string& heading) {
@@ -98,7 +99,7 @@ class TableBuilder {
   }
 
   [[nodiscard]] Table finish(const std::vector<bool>& has_rivals, bool with_causes) {
-    if (cells_.size() == labels_) {
+    if (cells_.size() == table_.keys) {
       table_.columns.push_back({"outcome"});
       cells_.emplace_back([](const TrialResult&) { return "ok"; });
     }
@@ -106,7 +107,7 @@ class TableBuilder {
       Row& row = table_.rows.emplace_back();
       row.best = trial->best && has_rivals[trial - result_.trials.data()];
       const bool ok = trial->outcome == Outcome::ok;
-      for (size_t at = 0; at < (ok ? cells_.size() : labels_); ++at) {
+      for (size_t at = 0; at < (ok ? cells_.size() : table_.keys); ++at) {
         std::string cell = cells_[at](*trial);
         row.cells.push_back(cell.empty() ? "-" : std::move(cell));
       }
@@ -120,9 +121,8 @@ class TableBuilder {
  private:
   const Result& result_;
   const Trials& trials_;
-  Table table_;
+  Table table_{.keys = 0};
   std::vector<Cell> cells_;
-  size_t labels_ = 0;
   std::vector<std::string> shown_;
 };
 
@@ -264,7 +264,9 @@ std::vector<Section> trial_sections(const Result& result, const Labels& labels,
                                     const Trials& trials) {
   if (trials.empty()) return {};
   std::vector<bool> has_rivals(result.trials.size());
-  for (const Trials& cell : cells_of(result)) {
+  const std::unordered_set<const TrialResult*> shown(trials.begin(), trials.end());
+  for (Trials& cell : cells_of(result)) {
+    std::erase_if(cell, [&](const TrialResult* trial) { return !shown.contains(trial); });
     for (const TrialResult* trial : cell)
       has_rivals[trial - result.trials.data()] = cell.size() > 1;
   }

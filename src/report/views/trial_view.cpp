@@ -10,7 +10,7 @@ constexpr size_t kMostStepsShown = 60;
 
 std::string paragraph(const std::string& text, const Style& style) {
   if (style.format == Format::md) return escape_markdown(text) + "\n\n";
-  return join(wrap(text, style.width), "\n") + "\n";
+  return join(wrap_words(text, style.width), "\n") + "\n";
 }
 
 std::string listing(const Properties& properties) {

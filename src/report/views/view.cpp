@@ -15,6 +15,7 @@ namespace {
 constexpr size_t kMostStatements = 20;
 /// Under a pivot table, more trials than this are cut down to the best ones.
 constexpr size_t kMostDetails = 40;
+constexpr size_t kBriefCause = 200;
 
 bool is_plan(const Result& result) {
   return std::all_of(result.trials.begin(), result.trials.end(), [](const TrialResult& trial) {
@@ -39,8 +40,8 @@ std::string title_of(const Result& result) {
   return "Run " + run.id + (run.name ? " (" + *run.name + ")" : "");
 }
 
-std::string constants_of(const Result& result, const Labels& labels) {
-  const Properties& constant = labels.axes().constant;
+std::string constants_of(const Result& result, const Labels& labels, Detail detail) {
+  const Properties constant = shown_constants(labels.axes().constant, detail);
   std::vector<std::string> words;
   for (const auto& [name, value] : constant) {
     if (!labels.by_axes() && (!result.suite.traits().compares_variations || name != "batch"))
@@ -60,8 +61,20 @@ void cut(std::vector<Statement>& statements, size_t most) {
   statements.push_back({fmt::format("and {} more, which --format html and json list", more)});
 }
 
-std::vector<Statement> failures_of(const Result& result, const Labels& labels) {
-  Trials failed = all_trials(result);
+/// Without the sizes that a search tried on its way to a choice, unless they failed.
+Trials without_scouting(const Result& result) {
+  Trials trials = all_trials(result);
+  std::erase_if(trials, [&](const TrialResult* each) {
+    const Finding* finding = finding_of(result, *each);
+    return finding != nullptr && finding->batch && !each->best &&
+           finding->batch != count_of(each->trial.parameters, "batch") &&
+           !is_failure(result.suite, each->trial, each->outcome);
+  });
+  return trials;
+}
+
+std::vector<Statement> failures_of(const Result& result, const Labels& labels, Trials failed,
+                                   Detail detail) {
   std::erase_if(failed, [](const TrialResult* trial) {
     return trial->outcome == Outcome::ok || trial->outcome == Outcome::planned;
   });
@@ -72,8 +85,10 @@ std::vector<Statement> failures_of(const Result& result, const Labels& labels) {
   std::vector<Statement> failures;
   for (const Trials& alike : group_by(failed, ending_of)) {
     const TrialResult& first = *alike.front();
-    Statement& failure =
-        failures.emplace_back(Statement{labels.of(alike) + ": " + ending_of(first)});
+    std::vector<std::string> ending{ending_of(first)};
+    if (detail <= Detail::brief) ending = wrap_words(ending.front(), kBriefCause);
+    Statement& failure = failures.emplace_back(Statement{
+        fmt::format("{}: {}{}", labels.of(alike), ending.front(), ending.size() > 1 ? " …" : "")});
     std::vector<std::string> found;
     for (const Metric& metric : first.metrics) {
       if (metric.value && alike.size() == 1) found.push_back(describe_value(metric));
@@ -194,12 +209,69 @@ std::vector<Statement> inputs_of(const Result& result) {
   return statements;
 }
 
-void describe_fit(const Result& result, View& view) {
-  view.constants = fit_heading(result);
-  view.sections.push_back({.table = fit_table(result)});
-  if (auto speed = speed_section(result)) view.sections.push_back(std::move(*speed));
-  view.answer = fit_notes(result);
-  for (Statement& each : inputs_of(result)) view.answer.push_back(std::move(each));
+void append(std::vector<Statement>& to, const std::vector<Statement>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+/// The tally is part of the answer where something failed, or where there is no other.
+void add_answer(const Result& result, const Labels& labels, Detail detail, View& view) {
+  view.answer = answer_of(result, labels);
+  append(view.answer, profile_answer(result, labels));
+  if (view.answer.empty() || exit_status(result) != 0 || is_plan(result)) {
+    view.answer.push_back(tally(result));
+  } else if (detail > Detail::brief) {
+    view.notes.push_back(tally(result));
+  }
+}
+
+/// A brief view has a pivot table only where it says more than the table of trials.
+void add_tables(const Result& result, const Labels& labels, const PivotAxes& axes, Detail detail,
+                Trials shown, View& view) {
+  const bool is_brief = detail <= Detail::brief;
+  const bool is_imported = result.suite.traits().is_imported;
+  const bool asked = !axes.rows.empty() || !axes.columns.empty();
+  std::string title;
+  if (!is_plan(result) && (asked || suits_a_pivot(result, labels))) {
+    Section pivot = pivot_section(result, labels, axes, is_brief && !is_imported);
+    if (!is_brief || asked || is_imported || pivot.table.columns.size() > 2) {
+      view.sections.push_back(std::move(pivot));
+      title = shown.size() == result.trials.size() ? "Every trial" : "The best trials";
+      if (detail != Detail::whole && shown.size() > kMostDetails) {
+        std::erase_if(shown, [](const TrialResult* trial) { return !trial->best; });
+        title = fmt::format("The best of {}; --format html, csv and json have them all",
+                            plural(result.trials.size(), "trial"));
+      }
+    }
+  }
+  for (Section& section : trial_sections(result, labels, shown)) {
+    if (section.title.empty()) section.title = title;
+    view.sections.push_back(std::move(section));
+  }
+  if (auto parts = parts_section(result, labels)) view.sections.push_back(std::move(*parts));
+}
+
+void describe_trials(const Result& result, const Labels& labels, const PivotAxes& axes,
+                     Detail detail, View& view) {
+  const Trials shown = detail <= Detail::brief ? without_scouting(result) : all_trials(result);
+  view.constants = constants_of(result, labels, detail);
+  view.failures = failures_of(result, labels, shown, detail);
+  view.warnings = warnings_of(result, labels, detail == Detail::whole);
+  add_answer(result, labels, detail, view);
+  append(view.notes, inputs_of(result));
+  std::vector<Statement> sources = sources_of(result, labels);
+  if (detail != Detail::whole) {
+    for (auto* list : {&sources, &view.failures, &view.warnings}) cut(*list, kMostStatements);
+  }
+  append(view.notes, sources);
+  if (shown.size() < result.trials.size()) {
+    view.more = fmt::format("`trainmark report` with --verbose shows all {}.",
+                            plural(result.trials.size(), "trial"));
+  }
+  if (is_plan(result) && !labels.by_axes()) {
+    view.plan = plan_of(result, labels);
+  } else {
+    add_tables(result, labels, axes, detail, shown, view);
+  }
 }
 
 /// A word that cannot be printed as it is, such as one with a tab, takes the form $'…'.
@@ -216,59 +288,27 @@ std::string quote_visibly(const std::string& word) {
 
 }  // namespace
 
-View view_of(const Result& result, const PivotAxes& axes, bool whole) {
+View view_of(const Result& result, const PivotAxes& axes, Detail detail) {
   const Labels labels(result);
-  const bool asked = !axes.rows.empty() || !axes.columns.empty();
+  const SuiteTraits& traits = result.suite.traits();
   View view{.title = title_of(result),
             .command = command_of(result),
             .is_dry_run = result.run.id.empty() && !result.run.name && is_plan(result)};
-  if (result.suite.traits().ranks_plans && !view.is_dry_run) {
+  // A dry run is there to show what would be run.
+  if (view.is_dry_run) detail = std::max(detail, Detail::verbose);
+  if (traits.ranks_plans && !view.is_dry_run) {
     describe_plans(result, view);
-    return view;
-  }
-  if (result.suite.traits().calibrates && result.trials.size() == 1 && device_file_of(result)) {
+  } else if (traits.calibrates && result.trials.size() == 1 && device_file_of(result)) {
     describe_calibration(result.trials.front(), view);
-    return view;
-  }
-  if (result.suite.traits().predicts && !is_plan(result)) {
-    if (asked) view.sections.push_back(pivot_section(result, labels, axes));
-    describe_fit(result, view);
-    return view;
-  }
-  view.constants = constants_of(result, labels);
-  view.failures = failures_of(result, labels);
-  view.warnings = warnings_of(result, labels, whole);
-  view.answer = answer_of(result, labels);
-  for (Statement& each : inputs_of(result)) view.answer.push_back(std::move(each));
-  std::vector<Statement> sources = sources_of(result, labels);
-  if (!whole) {
-    cut(sources, kMostStatements);
-    cut(view.failures, kMostStatements);
-    cut(view.warnings, kMostStatements);
-  }
-  view.answer.insert(view.answer.end(), sources.begin(), sources.end());
-  if (is_plan(result) && !labels.by_axes()) {
-    view.plan = plan_of(result, labels);
-    return view;
-  }
-  Trials shown = all_trials(result);
-  std::string title;
-  if (!is_plan(result) && (asked || suits_a_pivot(result, labels))) {
-    view.sections.push_back(pivot_section(result, labels, axes));
-    title = "Every trial";
-    if (!whole && shown.size() > kMostDetails) {
-      std::erase_if(shown, [](const TrialResult* trial) { return !trial->best; });
-      title = fmt::format("The best of {}; --format html, csv and json have them all",
-                          plural(result.trials.size(), "trial"));
+  } else if (traits.predicts && !is_plan(result)) {
+    if (!axes.rows.empty() || !axes.columns.empty()) {
+      view.sections.push_back(pivot_section(result, labels, axes));
     }
+    describe_fit(result, detail, view);
+    append(view.notes, inputs_of(result));
+  } else {
+    describe_trials(result, labels, axes, detail, view);
   }
-  for (Section& section : trial_sections(result, labels, shown)) {
-    if (section.title.empty()) section.title = title;
-    view.sections.push_back(std::move(section));
-  }
-  if (auto parts = parts_section(result, labels)) view.sections.push_back(std::move(*parts));
-  for (Statement& statement : profile_answer(result, labels))
-    view.answer.push_back(std::move(statement));
   return view;
 }
 

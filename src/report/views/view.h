@@ -13,8 +13,7 @@ struct Section {
   std::string title;
   Table table;
   std::vector<std::string> legend;
-  /// A pivot table: where it is too wide it goes on below, with its first column again.
-  bool folds = false;
+  bool is_pivot = false;
   /// If it has bars, the table has a row for each of their parts.
   StackedChart chart;
 };
@@ -23,7 +22,8 @@ struct Section {
 struct Statement {
   std::string text;
   std::vector<std::string> details;
-  std::string logs;  ///< The folder with the logs that it speaks of, if any.
+  std::string logs;                     ///< The folder with the logs that it speaks of, if any.
+  std::vector<std::string> background;  ///< Further details, which a brief report leaves out.
 };
 
 /// All that a report for people says, in plain text and in no format yet.
@@ -34,19 +34,24 @@ struct View {
   std::vector<Statement> plan;  ///< Names with their commands, in a run that has run nothing.
   std::vector<Statement> failures;
   std::vector<Statement> warnings;
-  std::vector<Statement> answer;
+  std::vector<Statement> answer;     ///< It comes first. Its details are its caveats.
+  std::vector<Statement> notes;      ///< How the figures came about. They come last.
+  std::string more;                  ///< Where to find what a brief view leaves out.
   std::vector<std::string> command;  ///< The words that repeat the run; none for an import.
   bool is_dry_run = false;           ///< So the command would run it for the first time.
 };
 
-/// Where `whole` is false, long lists end in "and 12 more".
-[[nodiscard]] View view_of(const Result& result, const PivotAxes& axes, bool whole = false);
+[[nodiscard]] View view_of(const Result& result, const PivotAxes& axes, Detail detail);
 
 /// The parts of a view, each in a file of its own.
 [[nodiscard]] std::vector<Section> trial_sections(const Result& result, const Labels& labels,
                                                   const Trials& trials);
-[[nodiscard]] Section pivot_section(const Result& result, const Labels& labels, PivotAxes axes);
+/// Its rates have VectorLM's two decimals, unless it `rounds` them as their intervals say.
+[[nodiscard]] Section pivot_section(const Result& result, const Labels& labels, PivotAxes axes,
+                                    bool rounds = false);
 [[nodiscard]] std::vector<Statement> answer_of(const Result& result, const Labels& labels);
+/// "9 trials: 8 ok, 1 failed."
+[[nodiscard]] Statement tally(const Result& result);
 
 /// The command for a shell, continued over lines of at most `width` where its words allow.
 [[nodiscard]] std::string format_command(const std::vector<std::string>& words, size_t width);

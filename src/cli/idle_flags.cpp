@@ -1,0 +1,63 @@
+#include "cli/idle_flags.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/output.h"
+#include "os/terminal.h"
+#include "training/axes.h"
+
+namespace trainmark {
+namespace {
+
+void warn_if_typed(const Arguments& arguments, const std::vector<std::string>& flags,
+                   std::string_view why) {
+  for (const std::string& flag : flags) {
+    if (arguments.has(flag)) warn(fmt::format("--{} has no effect: {}", flag, why));
+  }
+}
+
+}  // namespace
+
+void warn_of_idle_flags(const Arguments& arguments, const Suite& suite) {
+  const SuiteTraits& traits = suite.traits();
+  const auto any_has = [&](const std::string& parameter) {
+    return std::ranges::any_of(suite.trials,
+                               [&](const Trial& each) { return each.parameters.has(parameter); });
+  };
+  const bool has_models = std::ranges::any_of(suite.trials, &Trial::is_model);
+  for (const std::string& axis : axis_names()) {
+    if (has_models && !traits.ranks_plans && !any_has(axis)) {
+      warn_if_typed(arguments, {axis}, "it applies to none of these trials");
+    }
+  }
+  if (has_models && !any_has("lora-rank")) {
+    warn_if_typed(arguments, {"lora-targets"}, "no trial has adapters; add --method lora");
+  }
+  if (traits.ranks_plans) {
+    if (arguments.has("verify")) return;
+    return warn_if_typed(arguments, {"repeat", "trial-budget"}, "it is for --verify");
+  }
+  if (traits.predicts) {
+    warn_if_typed(arguments,
+                  {"weights", "repeat", "keep-going", "isolation", "price", "budget", "slurm"},
+                  "fit only predicts, here on this machine");
+  }
+  if (traits.measures_commits || std::ranges::any_of(suite.trials, searches_batch)) return;
+  constexpr std::string_view kNoSearch = "no batch is searched for; add --batch auto";
+  warn_if_typed(arguments, {"max-batch", "max-latency"}, kNoSearch);
+  if (!traits.predicts) warn_if_typed(arguments, {"budget"}, kNoSearch);
+  if (arguments.has("steps") && !any_has("runtime")) {
+    warn_if_typed(arguments, {"tolerance", "trial-budget"}, "--steps says when to stop");
+  }
+}
+
+void warn_of_idle_output_flags(const Arguments& arguments) {
+  const Format format = read_style(arguments).format;
+  if (format == Format::json || format == Format::junit) {
+    warn_if_typed(arguments, {"rows", "columns"}, "this format has no pivot table");
+  }
+  if (format != Format::json) warn_if_typed(arguments, {"values"}, "it is for --format json");
+}
+
+}  // namespace trainmark
