@@ -70,7 +70,7 @@ def test_compare_carries_warnings_and_a_busy_machine_proves_no_change(trainmark)
 
 def test_a_strict_gate_that_compared_no_number_fails(trainmark):
     trainmark("sweep", "--base-cmd", "true", "--metric", r"speed=speed (\S+)", status=1)
-    assert "No number was compared" in trainmark("compare", 1, 1).stdout
+    assert "no number was compared" in trainmark("compare", 1, 1).stdout
     assert "<failure" in trainmark("compare", 1, 1, "--strict", "--format=junit", status=1).stdout
 
 
@@ -84,7 +84,8 @@ def test_a_winner_of_one_attempt_each_says_so(trainmark):
 def test_a_lopsided_interval_is_a_range_above_zero(trainmark):
     command = "sh -c 'mkdir once 2>/dev/null && echo speed 100 || echo speed 200'"
     words = ("--base-cmd", command, "--metric", r"speed=speed (\S+)", "--repeat", 2)
-    assert "0 to 785.31" in trainmark("sweep", *words).stdout  # 150 + 12.706 * 50
+    assert "0 to 790" in trainmark("sweep", *words).stdout
+    assert "0 to 785.31" in trainmark("report", 1, "--verbose").stdout  # 150 + 12.706 * 50
 
 
 def test_steps_of_different_work_are_ranked_by_work_or_not_at_all(sweep):

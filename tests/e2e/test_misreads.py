@@ -38,7 +38,7 @@ def test_a_fraction_that_could_be_a_percentage_is_warned_of(trainmark):
 
 def test_the_repeat_command_and_json_keep_what_cannot_be_printed(trainmark):
     name = "a\tb\x9b\u202e'c"
-    done = trainmark("sweep", "--base-cmd", "true", "--name", name)
+    done = trainmark("sweep", "--base-cmd", "true", "--name", name, "--verbose")
     again = done.stdout.split("Repeat with: trainmark")[1]
     line = shlex.quote(str(trainmark.binary)) + again
     subprocess.run(["bash", "-c", line], cwd=trainmark.folder, env=trainmark.variables, check=True)

@@ -23,8 +23,8 @@ ROWS = {
         ["lora", "2", "3,678", "1,768 to 7,651", "4 steps", "1", "8.70 ms", "4.77 MiB", "483 MiB"],
     ],
     "format-1/fit.json": [
-        ["2048", "1", "yes", "60.13", "14.96", "0.00", "29.92", "15.26", "4.01"],
-        ["8192", "1", "no", "105.90", "14.96", "0.00", "29.92", "61.03", "6.30"],
+        ["2048", "1", "yes", "60.13", "14.96", "not yet", "29.92", "15.26", "4.01"],
+        ["8192", "1", "no", "105.90", "14.96", "not yet", "29.92", "61.03", "6.30"],
     ],
     "format-1/sweep.json": [
         ["10", "10.00", "0", "±0.0%", "2 attempts"],
@@ -97,7 +97,8 @@ def document(request, trainmark):
 def report(request, trainmark, document):
     """Reports the run in a format, from its document or from its store."""
     run = document if request.param == "document" else document.stem
-    return lambda form: trainmark("report", run, "--format", form).stdout
+    wide = {"COLUMNS": "120"}
+    return lambda form: trainmark("report", run, "--format", form, "--verbose", env=wide).stdout
 
 
 def test_json_has_all_that_the_document_held(document, report):

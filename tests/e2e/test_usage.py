@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import shutil
 import subprocess
 
@@ -9,14 +10,53 @@ import pytest
 
 
 def commands(trainmark):
-    listing = trainmark("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
-    return [line.split()[0] for line in listing.splitlines()]
+    listing = trainmark("--help").stdout.split("Examples:")[0]
+    return re.findall(r"^  (\w+)  ", listing, re.M)
 
 
 def test_every_command_has_help_with_examples(trainmark):
     assert "model" in commands(trainmark)
     for command in commands(trainmark):
         assert f"trainmark {command}" in trainmark(command, "--help").stdout.split("Examples:")[1]
+
+
+def test_the_help_groups_every_command_by_question_and_fits_80_columns(trainmark):
+    assert set(commands(trainmark)) == set(
+        re.findall(r"^\| `([a-z]+)", trainmark("reference").stdout.split("## Axes")[0], re.M)
+    )
+    assert "Did it get slower?\n  compare" in trainmark("--help").stdout
+    for words in [[], *([command] for command in commands(trainmark))]:
+        assert max(map(len, trainmark(*words, "--help").stdout.splitlines())) <= 80, words
+    text = trainmark("model", "--help").stdout
+    assert text.index("\n  --batch") < text.index("\n  --image-size") < text.index("\n  --slurm")
+
+
+SWEEP = ("sweep", "--base-cmd", "echo speed", "--variations", "1|2", "--metric", r"speed=d (\S+)")
+
+
+def test_a_report_for_a_file_leaves_its_answer_and_warnings_in_the_terminal(trainmark):
+    done = trainmark(*SWEEP, "--jobs", 2, "--output", "result.json")
+    assert not done.stdout
+    assert "Best: 2, at speed 2." in done.stderr and "warning: up to 2 trials" in done.stderr
+    assert "Variation" not in done.stderr
+    assert "No regression" in trainmark("compare", 1, 1, "--output", "a.html").stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "idle"),
+    [
+        ((), None),
+        (("--max-batch", 4), "--max-batch"),
+        (("--budget", "1m"), "--budget"),
+        (("--rows", "variation"), None),
+        (("--rows", "variation", "--format", "json"), "--rows"),
+        (("--profile", "--steps", 3, "--tolerance", "1%", "--dry-run"), "--tolerance"),
+    ],
+)
+def test_a_flag_that_has_no_effect_says_so(trainmark, words, idle):
+    command = SWEEP[:5] if "--profile" in words else SWEEP
+    said = re.findall(r"warning: (\S+) has no effect", trainmark(*command, *words).stderr)
+    assert said == ([idle] if idle else [])
 
 
 @pytest.mark.sanitized

@@ -25,7 +25,13 @@ using ::testing::ThrowsMessage;
 /// With each run of spaces and line ends as one space.
 std::string squeezed(const Result& result, Format format = Format::table,
                      const PivotAxes& axes = {}) {
-  return join(split_list(replace_all(render_report(result, {format}, axes), "\n", " "), ' '), " ");
+  return join(
+      split_list(replace_all(
+                     render_report(
+                         result, {.format = format, .width = 100, .detail = Detail::verbose}, axes),
+                     "\n", " "),
+                 ' '),
+      " ");
 }
 
 RunBuilder searched() {
@@ -56,6 +62,48 @@ TEST(Report, ASearchShowsThePivotTableAndTheAnswerInWords) {
                       "1.00 GiB, headroom 512 MiB. Batch 16 ran out of memory. A tie with "
                       "batch 12"),
             ::testing::EndsWith("Repeat with: trainmark model tiny")));
+}
+
+TEST(Report, ABriefReportHasTheAnswerFirstAndNoScouting) {
+  const std::string report = render_report(searched().result(), {});
+  EXPECT_THAT(report,
+              AllOf(::testing::StartsWith("Best for method=full: batch=8, at 3,550"),
+                    Not(HasSubstr("3,000")), Not(HasSubstr("no room")),
+                    Not(HasSubstr("Repeat with")), HasSubstr("--verbose shows all 8 trials")));
+}
+
+TEST(Report, ABriefReportShortensALongCause) {
+  RunBuilder runs;
+  std::string cause;
+  for (int left = 100; left > 0; --left) cause += "word ";
+  runs.fail(runs.model({}), Outcome::failed, cause + "last");
+  EXPECT_THAT(render_report(runs.result(), {}), AllOf(HasSubstr("word …"), Not(HasSubstr("last"))));
+  EXPECT_THAT(squeezed(runs.result()), HasSubstr("word last"));
+}
+
+TEST(Report, AFigureHasTheDigitsThatItsIntervalSupports) {
+  const auto shown = [](const char* unit, double value, double arm) {
+    const Metric metric{.unit = unit, .value = value, .low = value - arm, .high = value + arm};
+    return format_value(metric, value, Digits::supported);
+  };
+  EXPECT_EQ(shown("tokens/s", 12'483, 4'000), "12,000");
+  EXPECT_EQ(shown("tokens/s", 12'483, 400), "12,500");
+  EXPECT_EQ(shown("tokens/s", 12'483, 0), "12,483");
+  EXPECT_EQ(shown("", 2.996, 0.5), "3.0");
+  EXPECT_EQ(shown("s", 0.05634, 0.009), "56 ms");
+}
+
+TEST(Table, WhatIsTooWideGoesOnBelowAndALongNameStandsAboveItsRow) {
+  const std::string name(50, 'n');
+  const Table table{{{"name"}, {"activations", true}, {"temporaries", true}, {"rest", true, "", 1}},
+                    {{{name, "1", "2", "3"}}}};
+  const std::string pad(24, ' ');
+  EXPECT_EQ(render_table(table, {.width = 50}),
+            "name                      activations  temporaries\n" + std::string(24, '-') +
+                "  -----------  -----------\n" + name + "\n" + pad +
+                "            1            2\n");
+  EXPECT_THAT(render_table(table, {.width = 50, .detail = Detail::verbose}),
+              ::testing::ContainsRegex("temporaries.*\n\nname +rest\n.* 3\n$"));
 }
 
 TEST(Report, RowsAndColumnsChooseOtherAxes) {
@@ -144,11 +192,11 @@ TEST(Report, APlanListsItsCommands) {
   runs.run.info = {.argv = {"sweep", "--dry-run", "--format", "table", "--repeat", "2"}};
   runs.variation("--fp16");
   EXPECT_EQ(render_report(runs.result(), {}),
-            "Plan\n\n--fp16\n    train --fp16\n\n1 trial: 1 planned.\n"
+            "1 trial: 1 planned.\n\nPlan\n\n--fp16\n    train --fp16\n\n"
             "Run it with: trainmark sweep --repeat 2\n");
 }
 
-TEST(Report, NoLineIsWiderThanTheTerminal) {
+TEST(Report, OnlyASingleWordIsEverWiderThanTheTerminal) {
   std::mt19937 random(1);
   for (int round = 0; round < 60; ++round) {
     const auto text = [&] {
@@ -169,7 +217,8 @@ TEST(Report, NoLineIsWiderThanTheTerminal) {
     const PivotAxes axes = round % 4 == 0 ? PivotAxes{{"method"}, {}} : PivotAxes{};
     for (const std::string& line :
          split(render_report(runs.result(), {.width = width}, axes), '\n')) {
-      ASSERT_LE(display_width(line), width) << line;
+      if (display_width(line) <= width) continue;
+      ASSERT_LE(split_list(line, ' ').size(), line.starts_with('*') ? 2U : 1U) << line;
     }
   }
 }

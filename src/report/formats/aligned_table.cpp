@@ -19,8 +19,9 @@ constexpr int kLesserColumn = 3;
 struct Slot {
   size_t column = 0;
   size_t width = 0;
-  size_t words = 0;  ///< The width at which no word of it is too long.
-  size_t least = 0;
+  // What it can be narrowed to, in falling order.
+  size_t comfortable = 0;
+  size_t least = 0;  ///< A very long word overflows this.
 };
 using Slots = std::vector<Slot>;
 
@@ -41,13 +42,12 @@ Slot slot_for(const Table& table, size_t at) {
     cells = std::max(cells, display_width(printable(row.cells[at])));
     words = std::max(words, longest_word(row.cells[at]));
   }
-  const size_t least = std::max({column.numeric ? cells : std::min(cells, kComfortable),
-                                 longest_word(column.heading), longest_word(column.note)});
+  const size_t heading = std::max(longest_word(column.heading), longest_word(column.note));
   return {.column = at,
           .width = std::max({cells, display_width(printable(column.heading)),
                              display_width(printable(column.note))}),
-          .words = std::max(least, words),
-          .least = least};
+          .comfortable = std::max({heading, words, column.numeric ? cells : std::min(cells, kComfortable)}),
+          .least = std::max(heading, column.numeric ? cells : std::min(words, kComfortable))};
 }
 
 size_t room_for(const Slots& slots, size_t Slot::*size) {
@@ -62,7 +62,7 @@ void drop_expendable(const Table& table, Slots& slots, size_t room) {
   };
   while (room_for(slots, &Slot::width) > room) {
     const auto victim = std::ranges::max_element(slots, {}, rank);
-    const bool fits_wrapped = room_for(slots, &Slot::least) <= room;
+    const bool fits_wrapped = room_for(slots, &Slot::comfortable) <= room;
     if (rank(*victim).first < (fits_wrapped ? kLesserColumn : 1)) return;
     slots.erase(victim);
   }
@@ -83,7 +83,7 @@ std::vector<Slots> folded(const Slots& slots, size_t keys, size_t room) {
 
 void narrow(Slots& slots, size_t room) {
   for (Slot& slot : slots) slot.width = std::min(slot.width, std::max(room, slot.least));
-  for (size_t Slot::*floor : {&Slot::words, &Slot::least}) {
+  for (size_t Slot::*floor : {&Slot::comfortable, &Slot::least}) {
     const auto width_if_spare = [&](const Slot& slot) {
       return slot.width > slot.*floor ? slot.width : 0;
     };

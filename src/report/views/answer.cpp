@@ -26,7 +26,7 @@ std::string as_sentence(std::string text) {
 std::string figures_of(const Result& result, const TrialResult& trial) {
   const Metric* compared = compared_metric(result, trial);
   std::vector<std::string> parts;
-  if (compared != nullptr) parts.push_back(describe_value(*compared));
+  if (compared != nullptr) parts.push_back(describe_value(*compared, Digits::supported));
   for (const char* name : {"latency_p99_seconds", "peak_memory_bytes", "export_seconds"}) {
     const Metric* metric = find_metric(trial.metrics, name);
     if (metric == nullptr || metric == compared || !metric->value) continue;

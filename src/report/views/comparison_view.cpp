@@ -27,17 +27,18 @@ std::string metric_label(const Difference& difference) {
   return full_heading(column_for(difference.metric));
 }
 
-std::string shown(const Difference& difference, std::optional<double> value) {
-  return value ? format_value(difference.metric, *value) : "";
+std::string shown(const Difference& difference, std::optional<double> value, Digits digits) {
+  return value ? format_value(difference.metric, *value, digits) : "";
 }
 
 /// "tokens/s (global) 9,120 → 8,000 (-12%)", or else what became of the trial.
-std::string describe(const Difference& difference) {
+std::string describe(const Difference& difference, Digits digits = Digits::usual) {
   if (!difference.base || !difference.next) return difference.note;
   const std::string change = describe_change(difference);
-  return fmt::format("{} {} → {}{}{}", metric_label(difference), shown(difference, difference.base),
-                     shown(difference, difference.next), change.empty() ? "" : " (" + change + ")",
-                     difference.note.empty() ? "" : ", " + difference.note);
+  return fmt::format(
+      "{} {} → {}{}{}", metric_label(difference), shown(difference, difference.base, digits),
+      shown(difference, difference.next, digits), change.empty() ? "" : " (" + change + ")",
+      difference.note.empty() ? "" : ", " + difference.note);
 }
 
 /// The gravest first, and otherwise in plan order.
@@ -50,7 +51,7 @@ std::vector<const Difference*> by_gravity(const Comparison& comparison) {
   return sorted;
 }
 
-std::vector<Statement> comparison_answer(const Comparison& comparison) {
+std::vector<Statement> comparison_answer(const Comparison& comparison, Digits digits) {
   std::map<Judgement, size_t> counts;
   size_t repeats = 0;
   for (const Difference& difference : comparison.differences) {
@@ -77,7 +78,7 @@ std::vector<Statement> comparison_answer(const Comparison& comparison) {
     if (!fails(comparison, difference->verdict) || answer.size() > kMostNamed) break;
     answer.push_back({fmt::format("{} {}{}: {}", difference_label(*difference),
                                   difference->verdict == Judgement::inconclusive ? "is " : "",
-                                  name_of(difference->verdict), describe(*difference))});
+                                  name_of(difference->verdict), describe(*difference, digits))});
   }
   if (repeats > 0) {
     answer.push_back({fmt::format(
@@ -96,10 +97,11 @@ std::string thresholds_of(const Comparison& comparison) {
 }
 
 View comparison_view(const Comparison& comparison, const SideNames& names, const Style& style) {
+  const Digits digits = style.format == Format::table ? digits_for(style.detail) : Digits::usual;
   View view{.title = fmt::format("{} against {}", names.next, names.base),
             .constants = fmt::format("{}{}", thresholds_of(comparison),
                                      comparison.rules.strict ? ", strict" : ""),
-            .answer = comparison_answer(comparison)};
+            .answer = comparison_answer(comparison, digits)};
   Table table{{{"trial"},
                {"metric"},
                {"base", true},
@@ -116,8 +118,8 @@ View comparison_view(const Comparison& comparison, const SideNames& names, const
     }
     const bool both = entry->base && entry->next;
     table.rows.push_back(
-        {{difference_label(*entry), metric_label(*entry), shown(*entry, entry->base),
-          shown(*entry, entry->next), describe_change(*entry),
+        {{difference_label(*entry), metric_label(*entry), shown(*entry, entry->base, digits),
+          shown(*entry, entry->next, digits), describe_change(*entry),
           both ? fmt::format("{}, {}", entry->base_attempts, entry->next_attempts) : "", verdict}});
   }
   table.keys = 2;

@@ -53,36 +53,42 @@ Column column_for(const Metric& metric) {
   return column;
 }
 
-std::string format_value(const Metric& metric, double value) {
+Digits digits_for(Detail detail) {
+  return detail <= Detail::brief ? Digits::supported : Digits::usual;
+}
+
+std::string format_value(const Metric& metric, double value, Digits digits) {
   if (metric.unit == "bytes") return format_bytes(value);
   if (metric.unit == "fraction") return fmt::format("{:.1f}%", 100 * value);
   if (metric.unit == "x") return fmt::format("{:.2f}x", value);
-  const std::optional<int> digits = supported_digits(metric, value);
+  const std::optional<int> most =
+      digits == Digits::supported ? supported_digits(metric, value) : std::nullopt;
   if (metric.unit == "s" && value >= 0) {
-    return format_duration(Seconds(value), std::min(digits.value_or(3), 3));
+    return format_duration(Seconds(value), std::min(most.value_or(3), 3));
   }
-  if (digits) return format_significant(value, *digits);
+  if (most) return format_significant(value, *most);
   // Users know their own metrics with two decimals, from their logs.
   const bool users = metric.unit.empty() && std::abs(value) >= 10 && std::abs(value) < 1e6;
   return users ? fmt::format("{:.2f}", value) : format_number(value);
 }
 
-std::string describe_value(const Metric& metric) {
+std::string describe_value(const Metric& metric, Digits digits) {
   const Column column = column_for(metric);
-  const std::string value = metric.value ? format_value(metric, *metric.value) : "unknown";
+  const std::string value = metric.value ? format_value(metric, *metric.value, digits) : "unknown";
   const bool heading_is_unit = !metric.unit.empty() && column.heading == metric.unit;
   const std::string text =
       heading_is_unit ? value + ' ' + column.heading : column.heading + ' ' + value;
   return column.note.empty() ? text : text + " (" + column.note + ")";
 }
 
-std::string format_interval(const Metric& metric) {
+std::string format_interval(const Metric& metric, Digits digits) {
   if (!metric.value || !metric.low || !metric.high || *metric.value == 0) return "";
   const double arm = std::max(*metric.high - *metric.value, *metric.value - *metric.low);
   const double percent = 100 * arm / std::abs(*metric.value);
   const double shorter = *metric.high - *metric.low - arm;
   if (percent >= 50 || (percent >= 10 && shorter < 0.8 * arm)) {
-    return format_value(metric, *metric.low) + " to " + format_value(metric, *metric.high);
+    return format_value(metric, *metric.low, digits) + " to " +
+           format_value(metric, *metric.high, digits);
   }
   return fmt::format("±{:.{}f}%", percent, percent < 9.95 ? 1 : 0);
 }

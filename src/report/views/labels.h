@@ -13,16 +13,25 @@ namespace trainmark {
 /// "tokens/s" over "global", "peak memory" over "per-device", or a user's name over its unit.
 [[nodiscard]] Column column_for(const Metric& metric);
 
+enum class Digits {
+  usual,
+  supported,  ///< No more than the metric's interval supports: 12,480 ± 4,000 is "12,000".
+};
+
+/// Answers and brief tables are rounded. Other tables keep the digits that people paste and parse.
+[[nodiscard]] Digits digits_for(Detail detail);
+
 /// A value of this metric as it stands under that heading: "12,480", "1.21 GiB", "34.5 ms",
-/// "41.0%". It has no more digits than its interval supports: 12,480 ± 3,000 is "12,000".
-[[nodiscard]] std::string format_value(const Metric& metric, double value);
+/// "41.0%".
+[[nodiscard]] std::string format_value(const Metric& metric, double value,
+                                       Digits digits = Digits::usual);
 
 /// The value with all that is needed to read it: "12,480 tokens/s (global)", "loss 2.31".
-[[nodiscard]] std::string describe_value(const Metric& metric);
+[[nodiscard]] std::string describe_value(const Metric& metric, Digits digits = Digits::usual);
 
 /// The longer arm of the interval, "±1.2%". A lopsided or very wide one is a range, "4,100 to
 /// 9,300". Empty where there is none.
-[[nodiscard]] std::string format_interval(const Metric& metric);
+[[nodiscard]] std::string format_interval(const Metric& metric, Digits digits = Digits::usual);
 
 /// "113", "-4.2", "0".
 [[nodiscard]] std::string format_percent(double percent);

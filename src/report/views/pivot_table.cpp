@@ -109,18 +109,18 @@ bool by_model(const Trials& one, const Trials& other) {
 }
 
 std::string cell_text(const Result& result, const Trials& cell, const Metric* usual,
-                      bool chooses_batch, bool rounds) {
+                      bool chooses_batch, Digits digits) {
   const Trials ranked = in_order_of_merit(result, cell, chooses_batch);
   if (ranked.empty()) {
     const Outcome outcome = cell.front()->outcome;
     return outcome == Outcome::ok ? "none chosen" : std::string(name_of(outcome));
   }
   const TrialResult& best = *ranked.front();
-  Metric metric = *compared_metric(result, best);
-  if (!rounds) metric.low = metric.high = std::nullopt;
+  const Metric& metric = *compared_metric(result, best);
   const double value = metric.value.value_or(0);
-  const bool plain = !rounds && metric.unit != "s" && metric.unit != "bytes" && value >= 1;
-  std::string text = plain ? fmt::format("{:.2f}", value) : format_value(metric, value);
+  const bool plain =
+      digits == Digits::usual && metric.unit != "s" && metric.unit != "bytes" && value >= 1;
+  std::string text = plain ? fmt::format("{:.2f}", value) : format_value(metric, value, digits);
   if (!are_alike(metric, *usual)) text = describe_value(metric);
   Names choices;
   const auto batch = best.trial.parameters.find("batch");
@@ -158,7 +158,7 @@ PivotAxes checked_axes(PivotAxes axes, const Suite& suite) {
   return axes;
 }
 
-Section pivot_section(const Result& result, const Labels& labels, PivotAxes axes, bool rounds) {
+Section pivot_section(const Result& result, const Labels& labels, PivotAxes axes, Digits digits) {
   axes = completed(result, labels, std::move(axes));
   const Headings headings(result, labels);
   const bool chooses_batch = !has(axes.rows, "batch") && !has(axes.columns, "batch");
@@ -201,7 +201,7 @@ Section pivot_section(const Result& result, const Labels& labels, PivotAxes axes
     cells[0] = row_of(*row.front());
     for (const Trials& cell : group_by(row, column_of)) {
       cells[places[column_of(*cell.front())]] =
-          cell_text(result, cell, usual, chooses_batch, rounds);
+          cell_text(result, cell, usual, chooses_batch, digits);
     }
   }
   return section;

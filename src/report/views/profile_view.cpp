@@ -54,14 +54,15 @@ Statement speed_of(const TrialResult& trial, const std::string& name) {
   const Metrics& metrics = trial.metrics;
   const Metric& step = *find_metric(metrics, "step_seconds");
   const double seconds = step.value.value_or(0);
-  const std::string interval = format_interval(step);
+  const std::string interval = format_interval(step, Digits::supported);
   std::vector<std::string> rates;
   for (const char* metric : {"samples_per_second", "tokens_per_second"}) {
     const Metric* rate = find_metric(metrics, metric);
     if (rate != nullptr && rate->value)
-      rates.push_back(format_number(*rate->value) + ' ' + rate->unit);
+      rates.push_back(format_value(*rate, *rate->value, Digits::supported) + ' ' + rate->unit);
   }
-  std::string text = fmt::format("A step of {} takes {}{}{}{}", name, time_in_words(seconds),
+  std::string text = fmt::format("A step of {} takes {}{}{}{}", name,
+                                 format_value(step, seconds, Digits::supported),
                                  interval.empty()            ? ""
                                  : interval.starts_with("±") ? " " + interval
                                                              : " (" + interval + ")",

@@ -16,7 +16,8 @@ using Cell = std::function<std::string(const TrialResult&)>;
 
 class TableBuilder {
  public:
-  TableBuilder(const Result& result, const Trials& trials) : result_(result), trials_(trials) {}
+  TableBuilder(const Result& result, const Trials& trials, Digits digits)
+      : result_(result), trials_(trials), digits_(digits) {}
 
   /// A column that every row fills.
   void label(Column column, Cell cell) {
@@ -59,11 +60,11 @@ class TableBuilder {
     if (!heading.empty()) column.heading = heading;
     if (!heading.empty() && !mixed) column.note = column_for({"", first->unit, first->scope}).note;
     column.expendable = expendable;
-    figure(column, [name, mixed](const TrialResult& trial) -> std::string {
+    figure(column, [this, name, mixed](const TrialResult& trial) -> std::string {
       const Metric* metric = find_metric(trial.metrics, name);
       if (metric == nullptr || !metric->value) return "";
       const std::string unit = mixed ? column_for({"", metric->unit, metric->scope}).note : "";
-      return format_value(*metric, *metric->value) + (unit.empty() ? "" : " " + unit);
+      return format_value(*metric, *metric->value, digits_) + (unit.empty() ? "" : " " + unit);
     });
   }
 
@@ -77,7 +78,7 @@ class TableBuilder {
   void certainty(const std::string& heading, const std::string& note) {
     figure({heading, true, note}, [this](const TrialResult& trial) {
       const Metric* metric = compared_metric(result_, trial);
-      return metric != nullptr ? format_interval(*metric) : "";
+      return metric != nullptr ? format_interval(*metric, digits_) : "";
     });
     figure({"over", true, "", 4}, [this](const TrialResult& trial) -> std::string {
       const Metric* metric = compared_metric(result_, trial);
@@ -121,6 +122,7 @@ class TableBuilder {
  private:
   const Result& result_;
   const Trials& trials_;
+  Digits digits_;
   Table table_{.keys = 0};
   std::vector<Cell> cells_;
   std::vector<std::string> shown_;
@@ -128,7 +130,7 @@ class TableBuilder {
 
 void add_model_figures(TableBuilder& builder, const Trials& trials) {
   builder.compared_metrics();
-  builder.certainty("95%", "interval");
+  builder.certainty("interval", "95%");
   for (const MetricDefinition& ours : metric_table()) {
     if (ours.column > 0) builder.metric(std::string(ours.name), ours.column);
   }
@@ -212,11 +214,11 @@ const Workload* workload_of(const Result& result, const TrialResult& trial) {
 }
 
 Section section_of(const Result& result, const Labels& labels, const Trials& trials,
-                   const std::vector<bool>& has_rivals) {
+                   const std::vector<bool>& has_rivals, Digits digits) {
   const SuiteTraits& traits = result.suite.traits();
   const std::vector<std::string>& varying = labels.axes().varying;
   Section section;
-  TableBuilder builder(result, trials);
+  TableBuilder builder(result, trials, digits);
   if (labels.by_axes()) {
     for (const std::string& axis : varying) builder.axis(axis, axis);
     if (varying.empty()) builder.axis("batch", "batch");
@@ -241,13 +243,13 @@ Section section_of(const Result& result, const Labels& labels, const Trials& tri
   } else if (workload != nullptr && !workload->columns.empty()) {
     add_chosen_columns(builder, trials, workload->columns);
     builder.compared_metrics();
-    builder.certainty("95%", "interval");
+    builder.certainty("interval", "95%");
   } else if (is_model_trial(*trials.front())) {
     add_model_figures(builder, trials);
     if (traits.is_imported) builder.metric("samples_per_second", 4);
   } else {
     builder.compared_metrics();
-    builder.certainty("95%", "interval");
+    builder.certainty("interval", "95%");
     if (trials.front()->trial.is_script()) {
       add_script_figures(builder);
     } else {
@@ -261,7 +263,7 @@ Section section_of(const Result& result, const Labels& labels, const Trials& tri
 }  // namespace
 
 std::vector<Section> trial_sections(const Result& result, const Labels& labels,
-                                    const Trials& trials) {
+                                    const Trials& trials, Digits digits) {
   if (trials.empty()) return {};
   std::vector<bool> has_rivals(result.trials.size());
   const std::unordered_set<const TrialResult*> shown(trials.begin(), trials.end());
@@ -282,7 +284,7 @@ std::vector<Section> trial_sections(const Result& result, const Labels& labels,
   };
   std::vector<Section> sections;
   for (const Trials& alike : group_by(trials, shape)) {
-    sections.push_back(section_of(result, labels, alike, has_rivals));
+    sections.push_back(section_of(result, labels, alike, has_rivals, digits));
   }
   return sections;
 }

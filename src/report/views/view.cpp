@@ -232,7 +232,8 @@ void add_tables(const Result& result, const Labels& labels, const PivotAxes& axe
   const bool asked = !axes.rows.empty() || !axes.columns.empty();
   std::string title;
   if (!is_plan(result) && (asked || suits_a_pivot(result, labels))) {
-    Section pivot = pivot_section(result, labels, axes, is_brief && !is_imported);
+    Section pivot =
+        pivot_section(result, labels, axes, is_imported ? Digits::usual : digits_for(detail));
     if (!is_brief || asked || is_imported || pivot.table.columns.size() > 2) {
       view.sections.push_back(std::move(pivot));
       title = shown.size() == result.trials.size() ? "Every trial" : "The best trials";
@@ -243,7 +244,7 @@ void add_tables(const Result& result, const Labels& labels, const PivotAxes& axe
       }
     }
   }
-  for (Section& section : trial_sections(result, labels, shown)) {
+  for (Section& section : trial_sections(result, labels, shown, digits_for(detail))) {
     if (section.title.empty()) section.title = title;
     view.sections.push_back(std::move(section));
   }

@@ -45,10 +45,10 @@ struct View {
 
 /// The parts of a view, each in a file of its own.
 [[nodiscard]] std::vector<Section> trial_sections(const Result& result, const Labels& labels,
-                                                  const Trials& trials);
-/// Its rates have VectorLM's two decimals, unless it `rounds` them as their intervals say.
+                                                  const Trials& trials, Digits digits);
+/// The usual digits of its rates are VectorLM's two decimals.
 [[nodiscard]] Section pivot_section(const Result& result, const Labels& labels, PivotAxes axes,
-                                    bool rounds = false);
+                                    Digits digits = Digits::usual);
 [[nodiscard]] std::vector<Statement> answer_of(const Result& result, const Labels& labels);
 /// "9 trials: 8 ok, 1 failed."
 [[nodiscard]] Statement tally(const Result& result);
