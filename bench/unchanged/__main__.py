@@ -1,4 +1,4 @@
-"""Compares a build with the released one, byte for byte: exit status, output and files written."""
+"""Compares a build with an earlier one, byte for byte: exit status, output and files written."""
 
 import argparse
 import fcntl
@@ -19,12 +19,10 @@ import cases_of_models
 import cases_of_results
 import cases_of_usage
 import stage
-from allowed import FIXED
 from case import Case
-from differences import Change, changes_between, excerpt, excuse_for, unified
+from differences import Change, changes_between, excerpt, unified
 from transcript import Transcript, record
 
-RELEASED_COMMIT = "383917c"
 GROUPS = (
     cases_of_usage.GROUPS
     | cases_of_models.GROUPS
@@ -37,7 +35,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/unchanged", description=__doc__)
     add = parser.add_argument
     add("only", nargs="*", help=f"groups ({', '.join(GROUPS)}), or patterns for 'group: case'")
-    add("--released", type=Path, help=f"default: commit {RELEASED_COMMIT}, built once")
+    add("--ref", default="main", help="the commit to compare with, built once (default main)")
+    add("--released", type=Path, help="a program to compare with, in place of --ref")
     add("--new", type=Path, default=stage.ROOT / "build/trainmark", help="default: %(default)s")
     add("--torch", action="store_true", help="also run the slow cases on real PyTorch")
     add("--jobs", type=int, default=2, help="cases side by side (default 2)")
@@ -53,12 +52,14 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def build_release() -> Path:
-    source = stage.CACHE / f"source-{RELEASED_COMMIT}"
+def build_release(ref: str) -> Path:
+    words = ["git", "rev-parse", "--short", "--verify", f"{ref}^{{commit}}"]
+    commit = subprocess.check_output(words, cwd=stage.ROOT, text=True).strip()
+    source = stage.CACHE / f"source-{commit}"
     if not (source / "build/trainmark").is_file():
-        print(f"Building {RELEASED_COMMIT} in {source}, once.", file=sys.stderr)
+        print(f"Building {commit} in {source}, once.", file=sys.stderr)
         source.mkdir(exist_ok=True)
-        archive = subprocess.check_output(["git", "archive", RELEASED_COMMIT], cwd=stage.ROOT)
+        archive = subprocess.check_output(["git", "archive", commit], cwd=stage.ROOT)
         subprocess.run(["tar", "-x"], input=archive, cwd=source, check=True)
         subprocess.run(["make"], cwd=source, stdout=sys.stderr, check=True)
     return source / "build/trainmark"
@@ -101,18 +102,13 @@ def show(cases: dict[str, Case]) -> None:
 
 
 def report(changes: dict[str, list[Change]], most_lines: int) -> bool:
-    """Returns whether every difference is meant."""
+    """Returns whether there are none."""
     alike: dict[frozenset[tuple[str, str]], list[tuple[str, list[Change]]]] = defaultdict(list)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    excused = dict.fromkeys(FIXED, 0)
     for title, found in changes.items():
-        excuses = [excuse_for(title, change) for change in found]
-        for fixed in set(filter(None, excuses)):
-            excused[fixed] += 1
-        left = [change for change, excuse in zip(found, excuses, strict=True) if not excuse]
-        counts[title.split(":")[0]]["differ" if left else "meant" if found else "same"] += 1
-        if left:
-            alike[frozenset(change.essence() for change in left)].append((title, left))
+        counts[title.split(":")[0]]["differ" if found else "same"] += 1
+        if found:
+            alike[frozenset(change.essence() for change in found)].append((title, found))
 
     for members in sorted(alike.values(), key=len, reverse=True):
         print(f"=== {excerpt(members[0][0])}", *unified(members[0][1], most_lines), sep="\n")
@@ -120,11 +116,9 @@ def report(changes: dict[str, list[Change]], most_lines: int) -> bool:
             print(f"The same in {len(others)} more:", *others[:4], sep="\n    ")
         print()
     counts["all"] = sum(counts.values(), Counter())
-    print(f"{'group':<12}{'same':>6}{'meant':>7}{'differ':>8}")
+    print(f"{'group':<12}{'same':>6}{'differ':>8}")
     for group, count in counts.items():
-        print(f"{group:<12}{count['same']:>6}{count['meant']:>7}{count['differ']:>8}")
-    for fixed, cases in excused.items():
-        print(f"Meant to differ in {cases}: {fixed.reason}")
+        print(f"{group:<12}{count['same']:>6}{count['differ']:>8}")
     return not alike
 
 
@@ -143,7 +137,7 @@ def main() -> int:
     stage.CACHE.mkdir(parents=True, exist_ok=True)
     with (stage.CACHE / "lock").open("w") as lock, ThreadPoolExecutor(arguments.jobs) as pool:
         fcntl.flock(lock, fcntl.LOCK_EX)  # There is one stage, so a second comparison waits.
-        released = arguments.released or build_release()
+        released = arguments.released or build_release(arguments.ref)
         outputs = stage.CACHE / "outputs" / stage.set_up(released)
         stage.install(arguments.new, stage.PROGRAM)
         if arguments.show:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from allowed import ADDED, FIXED, NEW_AXES, Fixed
 from transcript import BROKEN, Transcript
 
 WIDTH = 160
@@ -51,24 +50,6 @@ def excerpt(line: str, start: int = 0, end: int | None = None) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
-def without_column(name: str, text: str) -> str:
-    """Cuts a column from a CSV report."""
-    headings = text.split("\n", 1)[0].split(",")
-    if name not in headings:
-        return text
-    cell = r'(?:"(?:[^"]|"")*"|[^,\n]*),'
-    return re.sub(rf"^((?:{cell}){{{headings.index(name)}}}){cell}", r"\1", text, flags=re.M)
-
-
-def without_additions(part: str, text: str) -> str:
-    for axis in NEW_AXES:
-        text = without_column(axis, text)
-    for added in ADDED:
-        if re.search(added.parts, part):
-            text = re.sub(added.text, "", text, flags=re.MULTILINE)
-    return text
-
-
 def changes_between(released: Transcript, new: Transcript) -> list[Change]:
     if BROKEN in released or BROKEN in new:
         return [Change(BROKEN, 1, "", [released.get(BROKEN, "")], [new.get(BROKEN, "")])]
@@ -80,27 +61,11 @@ def changes_between(released: Transcript, new: Transcript) -> list[Change]:
             continue
         if released[part] == new[part]:
             continue
-        old, now = released[part].split("\n"), without_additions(part, new[part]).split("\n")
-        if old == now:
-            continue
-        # A paragraph that names a new axis breaks its lines elsewhere.
-        rewraps = any(f"{axis}={default}" in new[part] for axis, default in NEW_AXES.items())
+        old, now = released[part].split("\n"), new[part].split("\n")
         for kind, i, j, k, m in difflib.SequenceMatcher(None, old, now).get_opcodes():
-            is_rewrapped = rewraps and " ".join(old[i:j]).split() == " ".join(now[k:m]).split()
-            if kind != "equal" and not is_rewrapped:
+            if kind != "equal":
                 changes.append(Change(part, i + 1, old[i - 1] if i else "", old[i:j], now[k:m]))
     return changes
-
-
-def excuse_for(title: str, change: Change) -> Fixed | None:
-    """A row with `lines` excuses a change if the pattern is found in each line of one side."""
-    for fixed in FIXED:
-        if re.search(fixed.cases, title) and any(
-            side and all(re.search(fixed.lines, line) for line in side)
-            for side in (change.old, change.new)
-        ):
-            return fixed
-    return None
 
 
 def unified(changes: list[Change], most_lines: int) -> list[str]:

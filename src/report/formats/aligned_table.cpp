@@ -46,7 +46,8 @@ Slot slot_for(const Table& table, size_t at) {
   return {.column = at,
           .width = std::max({cells, display_width(printable(column.heading)),
                              display_width(printable(column.note))}),
-          .comfortable = std::max({heading, words, column.numeric ? cells : std::min(cells, kComfortable)}),
+          .comfortable =
+              std::max({heading, words, column.numeric ? cells : std::min(cells, kComfortable)}),
           .least = std::max(heading, column.numeric ? cells : std::min(words, kComfortable))};
 }
 
