@@ -32,7 +32,9 @@ def test_a_gpu_that_is_not_here_gets_the_largest_batch_and_the_parts_of_the_peak
 
     table = trainmark("report", "last").stdout
     assert all(word in table.lower() for word in ("h100", "activations", "reserve"))
-    assert max(map(len, table.splitlines())) <= 100
+    assert max(map(len, table.splitlines())) <= 80
+    assert table.startswith("method=full: The largest batch that fits is ")
+    assert "not yet" in table and " 0.00 " not in table
 
 
 @pytest.mark.torch

@@ -26,8 +26,9 @@ def test_the_main_job_is_measured_stored_and_reported(trainmark):
         "--trial-budget", "0.3s", "--name", "first", "--price", 3.6,
         env={"HF_TOKEN": "hf_" + "s3cret" * 6},
     )  # fmt: skip
-    assert max(map(len, done.stdout.splitlines()[:-1])) <= 100
-    assert "trainmark model tiny-llama" in done.stdout
+    assert max(map(len, done.stdout.splitlines())) <= 80
+    assert done.stdout.startswith("Best for method=full: ") and "=off" not in done.stdout
+    assert "trainmark model tiny-llama" in trainmark("report", "last", "--verbose").stdout
     assert "\x1b" not in done.stdout + done.stderr
     assert "[4/4] tiny-llama lora seq=32 batch=2" in done.stderr
 

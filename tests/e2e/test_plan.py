@@ -70,7 +70,7 @@ def test_plans_are_ranked_by_cost_and_are_what_fit_says_of_them(trainmark):
     assert value(alone, "step_seconds") == pytest.approx(value(widest, "step_seconds"), rel=0.01)
 
     table = trainmark("report", "1").stdout
-    assert "The cheapest plan is" in table and "cannot be told apart" in table
+    assert "The cheapest plan is" in table and "cannot be told apart" in " ".join(table.split())
     assert "Predicted cost against time" in trainmark("report", "1", "--format", "html").stdout
     trainmark("report", "1", "--output", "plan.json")
     assert trainmark("report", "plan.json").stdout == table
