@@ -33,7 +33,7 @@ def test_a_gpu_that_is_not_here_gets_the_largest_batch_and_the_parts_of_the_peak
     table = trainmark("report", "last").stdout
     assert all(word in table.lower() for word in ("h100", "activations", "reserve"))
     assert max(map(len, table.splitlines())) <= 80
-    assert table.startswith("method=full: The largest batch that fits is ")
+    assert table.startswith("method=full checkpointing=off: The largest batch that fits is ")
     assert "not yet" in table and " 0.00 " not in table
 
 
