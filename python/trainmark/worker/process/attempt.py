@@ -1,11 +1,9 @@
 """Serves one request, and turns whatever goes wrong into an `error` event."""
 
-import contextlib
 import importlib
-import traceback
 
 from ..protocol.channel import Channel, ChannelClosedError
-from ..protocol.errors import WorkerError, explain
+from ..protocol.errors import WorkerError
 from ..protocol.request import check_protocol
 from .libraries import import_stack
 from .preload import OPERATIONS, preload
@@ -26,13 +24,6 @@ def run_attempt(channel: Channel) -> int:
     except ChannelClosedError:
         return 1
     except Exception as error:
-        report(channel, error)
+        channel.report(error)
         return 1
     return 0
-
-
-def report(channel: Channel, error: Exception) -> None:
-    # The traceback comes first: the agent may end this process as soon as it has the event.
-    traceback.print_exception(error)
-    with contextlib.suppress(ChannelClosedError):
-        channel.send_error(explain(error))

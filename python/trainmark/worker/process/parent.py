@@ -11,7 +11,7 @@ from typing import NoReturn
 from ..machine.fork_safety import why_unsafe
 from ..machine.linux import die_with, flush_output, leave
 from ..protocol.channel import Channel, ChannelClosedError, Message
-from .attempt import report, run_attempt
+from .attempt import run_attempt
 from .libraries import import_stack
 from .preload import preload
 
@@ -27,7 +27,7 @@ def serve(control: Channel) -> int:
     except ChannelClosedError:
         return 0
     except Exception as error:
-        report(control, error)
+        control.report(error)
         return 1
 
 

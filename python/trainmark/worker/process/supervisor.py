@@ -14,9 +14,9 @@ import tempfile
 import time
 from dataclasses import dataclass
 
+from ..machine.child import Child, fork_child
 from ..machine.fork_safety import why_unsafe
-from ..machine.linux import die_with, flush_output, leave
-from ..protocol.channel import Channel, ChannelClosedError, Message
+from ..protocol.channel import Channel, ChannelClosedError, Message, error_in
 from ..protocol.errors import WorkerError
 from ..protocol.request import TrialRequest
 from .rank import serve_link
@@ -32,9 +32,12 @@ _ANSWER_SECONDS = 2.0
 @dataclass
 class _Rank:
     number: int
-    pid: int
-    link: Channel
+    child: Child
     is_reaped: bool = False
+
+    @property
+    def link(self) -> Channel:
+        return self.child.channel
 
     def fileno(self) -> int:
         return self.link.fileno()
@@ -60,31 +63,26 @@ def supervise(channel: Channel, message: Message, request: TrialRequest) -> None
 
 
 def _start(number: int, channel: Channel, rendezvous: int, *, forks: bool) -> _Rank:
-    ours, theirs = socket.socketpair()
-    parent = os.getpid()
-    flush_output()
-    if pid := os.fork():
-        theirs.close()
-        return _Rank(number, pid, Channel(ours))
-    try:
-        die_with(parent)
-        descriptors = [os.dup(each) for each in (theirs.fileno(), channel.fileno(), rendezvous)]
+    """The child runs the rank itself if it `forks`, and otherwise starts a fresh Python for it."""
+
+    def run_rank(link: socket.socket) -> None:
+        descriptors = [os.dup(each) for each in (link.fileno(), channel.fileno(), rendezvous)]
         if forks:
             serve_link(*descriptors)
         for descriptor in descriptors:
             os.set_inheritable(descriptor, True)
         os.execv(sys.executable, [sys.executable, sys.argv[0], "rank", *map(str, descriptors)])
-    finally:
-        leave(1)  # A rank must never return into the supervisor's code.
+
+    return _Rank(number, fork_child(run_rank))
 
 
 def _end(ranks: list[_Rank]) -> None:
     # All stop before any dies, or the last would fill the log with errors about their peers.
     for number in (signal.SIGSTOP, signal.SIGKILL):
         for rank in ranks:
-            os.kill(rank.pid, number)
+            os.kill(rank.child.pid, number)
     for rank in ranks:
-        os.waitpid(rank.pid, 0)
+        os.waitpid(rank.child.pid, 0)
 
 
 def _ready(ranks: list[_Rank], deadline: float | None) -> list[_Rank]:
@@ -99,12 +97,8 @@ def _hear(rank: _Rank) -> Message:
     try:
         return rank.link.receive()
     except ChannelClosedError:
-        status = os.waitstatus_to_exitcode(os.waitpid(rank.pid, 0)[1])
-    rank.is_reaped = True
-    if status >= 0:
-        raise WorkerError("failed", f"rank {rank.number} exited with status {status}")
-    name = next((each.name for each in signal.Signals if each == -status), f"signal {-status}")
-    raise WorkerError("failed", f"rank {rank.number} was killed by {name}", signal=-status)
+        rank.is_reaped = True
+    raise rank.child.reap(f"rank {rank.number}")
 
 
 def _watch(ranks: list[_Rank], least_hang_seconds: float) -> None:
@@ -136,7 +130,7 @@ def _root_cause(first: Message, ranks: list[_Rank]) -> WorkerError:
         for rank in ready:
             _hear(rank)
     print(first["traceback"], end="", file=sys.stderr)
-    return WorkerError(first["kind"], first["message"], first["hint"])
+    return error_in(first)
 
 
 def _hang(ranks: list[_Rank], seconds: float) -> WorkerError:

@@ -12,23 +12,17 @@ import signal
 import socket
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 
+from ..machine.child import Child, fork_child
 from ..machine.fork_safety import why_unsafe
-from ..machine.linux import current_core, die_with, flush_output, leave, move_to_core
+from ..machine.linux import current_core, move_to_core
 from ..protocol.channel import Channel, ChannelClosedError, Message
 from ..protocol.errors import WorkerError
 
 Measure = Callable[[Channel, Message], None]
-
-
-@dataclass(frozen=True)
-class _Rival:
-    pid: int
-    channel: Channel
 
 
 class _ChannelOfRival(Channel):
@@ -74,19 +68,13 @@ def relay_turns(channel: Channel, message: Message, measure: Measure) -> None:
         raise WorkerError("failed", "the process of one rival ended") from error
 
 
-def _fork(measure: Measure, message: Message) -> _Rival:
-    ours, theirs = socket.socketpair()
-    parent = os.getpid()
-    flush_output()
-    if pid := os.fork():
-        theirs.close()
-        return _Rival(pid, Channel(ours))
-    try:
-        die_with(parent)
-        ours.close()
-        measure(_ChannelOfRival(theirs), message)
-    except ChannelClosedError:
-        pass
-    except BaseException:
-        traceback.print_exc()
-    leave(1)
+def _fork(measure: Measure, message: Message) -> Child:
+    def serve(connection: socket.socket) -> None:
+        try:
+            measure(_ChannelOfRival(connection), message)
+        except ChannelClosedError:
+            pass
+        except BaseException:
+            traceback.print_exc()
+
+    return fork_child(serve)

@@ -1,10 +1,12 @@
 """JSON lines, and the descriptors that come with them, on a Unix stream socket."""
 
+import contextlib
 import json
 import socket
+import traceback
 from typing import Any
 
-from .errors import WorkerError
+from .errors import WorkerError, explain
 
 Message = dict[str, Any]
 
@@ -14,6 +16,11 @@ _MOST_DESCRIPTORS = 8
 
 class ChannelClosedError(Exception):
     """The other end has gone, so nobody is left to report to."""
+
+
+def error_in(event: Message) -> WorkerError:
+    """The error that another process of the worker has reported in an `error` event."""
+    return WorkerError(event["kind"], event["message"], event["hint"])
 
 
 class Channel:
@@ -49,10 +56,15 @@ class Channel:
         except ConnectionError as error:
             raise ChannelClosedError from error
 
-    def send_error(self, error: WorkerError) -> None:
-        optional = {"signal": error.signal, "model": error.model}
+    def report(self, error: Exception) -> None:
+        """Prints the traceback, and sends the `error` event if anyone is still listening."""
+        # The traceback comes first: the agent may end this process as soon as it has the event.
+        traceback.print_exception(error)
+        known = explain(error)
+        optional = {"signal": known.signal, "model": known.model}
         given = {name: value for name, value in optional.items() if value is not None}
-        self.send("error", kind=error.kind, message=error.message, hint=error.hint, **given)
+        with contextlib.suppress(ChannelClosedError):
+            self.send("error", kind=known.kind, message=known.message, hint=known.hint, **given)
 
     def has_message(self) -> bool:
         """Whether a whole message has been read already, which `poll` would not show."""

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import os
 import socket
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -15,10 +14,10 @@ from torch.overrides import TorchFunctionMode
 
 from ..machine import emulator
 from ..machine.allocator import cache_flushes
+from ..machine.child import fork_child
 from ..machine.device import open_device
-from ..machine.linux import die_with, flush_output, leave
 from ..models.load import load_blueprint
-from ..protocol.channel import Channel, ChannelClosedError, Message
+from ..protocol.channel import Channel, ChannelClosedError, Message, error_in
 from ..protocol.errors import WorkerError, explain
 from ..protocol.request import TrialRequest
 from ..training.build import build_workload
@@ -122,28 +121,24 @@ def _verdict(request: TrialRequest, stage: int = 0, *, records: bool = False) ->
 
 
 def _in_child(work: Callable[[], Any]) -> Any:
-    """The result must be JSON."""
-    ours, theirs = map(Channel, socket.socketpair())
-    parent = os.getpid()
-    flush_output()
-    if not (child := os.fork()):
+    """Returns what `work` returns in a process of its own. That must be JSON."""
+
+    def serve(connection: socket.socket) -> None:
+        channel = Channel(connection)
         try:
-            die_with(parent)
-            theirs.send("result", value=work())
+            channel.send("result", value=work())
         except Exception as error:
-            traceback.print_exception(error)
-            theirs.send_error(explain(error))
-        finally:
-            leave(0)
-    theirs.close()
+            channel.report(error)
+
+    child = fork_child(serve)
     try:
-        answer = ours.receive()
+        answer = child.channel.receive()
     except ChannelClosedError as error:
         raise WorkerError("failed", "the emulation of a stage ended without a result") from error
     finally:
-        os.waitpid(child, 0)
+        os.waitpid(child.pid, 0)
     if answer["event"] == "error":
-        raise WorkerError(answer["kind"], answer["message"], answer["hint"])
+        raise error_in(answer)
     return answer["value"]
 
 
