@@ -134,7 +134,10 @@ class Worker:
                 reply.events.append(json.loads(line))
                 if reply.events[-1]["event"] in ("built", "step"):
                     op = "step" if len(reply.all("step")) < steps else "finish"
-                    channel.sendall(json.dumps({"op": op}).encode() + b"\n")
+                    answer = {"op": op}
+                    if rivals := request.get("rivals"):
+                        answer["rival"] = len(reply.all("step")) % len(rivals)
+                    channel.sendall(json.dumps(answer).encode() + b"\n")
         return reply
 
     @staticmethod

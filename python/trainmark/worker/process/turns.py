@@ -7,10 +7,10 @@ A rival is stopped outside its turns, as its idle threads would spin. It begins 
 that the last one left, since cores differ in speed for seconds at a time.
 """
 
+import contextlib
 import os
 import signal
 import socket
-import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -19,7 +19,7 @@ import torch
 from ..machine.child import Child, fork_child
 from ..machine.fork_safety import why_unsafe
 from ..machine.linux import current_core, move_to_core
-from ..protocol.channel import Channel, ChannelClosedError, Message
+from ..protocol.channel import Channel, ChannelClosedError, Message, error_in
 from ..protocol.errors import WorkerError
 
 Measure = Callable[[Channel, Message], None]
@@ -47,34 +47,44 @@ def relay_turns(channel: Channel, message: Message, measure: Measure) -> None:
     rivals = [
         _fork(measure, alone | {"trial": message["trial"] | rival}) for rival in message["rivals"]
     ]
-    try:
-        for running in rivals:
-            event = running.channel.receive()
-        for waiting in rivals[:-1]:
-            os.kill(waiting.pid, signal.SIGSTOP)
-        while True:
-            core = event.pop("core")
-            channel.send(**event)
-            answer = channel.receive()
-            if answer["op"] != "step":
-                return  # The rivals end with this process.
-            if rivals[answer["rival"]] is not running:
-                os.kill(running.pid, signal.SIGSTOP)
-                running = rivals[answer["rival"]]
-                os.kill(running.pid, signal.SIGCONT)
+    for running in rivals:
+        event = _next_event(running)
+    for waiting in rivals[:-1]:
+        os.kill(waiting.pid, signal.SIGSTOP)
+    while True:
+        core = event.pop("core")
+        channel.send(**event)
+        answer = channel.receive()
+        if answer["op"] != "step":
+            return  # The rivals end with this process.
+        if rivals[answer["rival"]] is not running:
+            os.kill(running.pid, signal.SIGSTOP)
+            running = rivals[answer["rival"]]
+            os.kill(running.pid, signal.SIGCONT)
+        with contextlib.suppress(ChannelClosedError):  # Its next event will tell why.
             running.channel.send("order", op="step", core=core)
-            event = running.channel.receive()
-    except ChannelClosedError as error:
-        raise WorkerError("failed", "the process of one rival ended") from error
+        event = _next_event(running)
+
+
+def _next_event(rival: Child) -> Message:
+    """Raises the rival's own error if it has failed, or says how it died."""
+    try:
+        event = rival.channel.receive()
+    except ChannelClosedError:
+        raise rival.reap("the process of one rival") from None
+    if event["event"] == "error":
+        raise error_in(event)
+    return event
 
 
 def _fork(measure: Measure, message: Message) -> Child:
     def serve(connection: socket.socket) -> None:
+        channel = _ChannelOfRival(connection)
         try:
-            measure(_ChannelOfRival(connection), message)
+            measure(channel, message)
         except ChannelClosedError:
             pass
-        except BaseException:
-            traceback.print_exc()
+        except Exception as error:
+            channel.report(error)
 
     return fork_child(serve)
