@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import os
 import signal
 import sys
@@ -45,6 +46,7 @@ def move_to_core(core: int) -> None:
         os.sched_setaffinity(0, allowed)
 
 
+@functools.cache
 def _memory_nodes(core: int) -> list[str]:
     return [node.name for node in Path(f"/sys/devices/system/cpu/cpu{core}").glob("node*")]
 
@@ -56,15 +58,22 @@ def release_free_memory() -> None:
 
 
 def status_bytes(field: str) -> int | None:
-    """A size from /proc/self/status, such as `VmHWM`."""
-    with contextlib.suppress(OSError):
-        for line in Path("/proc/self/status").read_text().splitlines():
-            if line.startswith(field + ":"):
-                return int(line.split()[1]) * 1024
-    return None
+    """A size of this process, such as `VmHWM`."""
+    return _size_in("/proc/self/status", field)
 
 
 def available_bytes() -> int:
     """The host's memory that can be had without swapping."""
-    fields = dict(line.split(":") for line in Path("/proc/meminfo").read_text().splitlines())
-    return int(fields["MemAvailable"].split()[0]) * 1024
+    size = _size_in("/proc/meminfo", "MemAvailable")
+    if size is None:
+        raise OSError("/proc/meminfo does not say how much memory is available")
+    return size
+
+
+def _size_in(file: str, field: str) -> int | None:
+    """Reads a line such as "VmHWM:  1024 kB"."""
+    with contextlib.suppress(OSError):
+        for line in Path(file).read_text().splitlines():
+            if line.startswith(field + ":"):
+                return int(line.split()[1]) * 1024
+    return None

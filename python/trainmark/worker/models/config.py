@@ -23,6 +23,7 @@ _MODEL_HINT = (
     "give a Hugging Face id (owner/name), a folder with a config.json, or a built-in shape"
 )
 
+DECODER_DEPTHS = ("num_decoder_layers", "decoder_layers")  # Keys of an encoder-decoder's config.
 _IMAGENET_CLASSES = 1000
 _TEXT_PARTS = ("text_config", "thinker_config", "vlm_config", "decoder", "decoder_config")
 

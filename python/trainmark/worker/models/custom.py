@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_map_only
 
 from ..protocol.errors import WorkerError, explain
 from ..protocol.request import Trial
 from .blueprint import Description, Flops, Notes
+from .forms import tensor_leaves
 from .weights import weightless
 
 _ID = re.compile(r"(.+\.py):([^:/]+)")
@@ -31,8 +32,7 @@ def is_custom(model_id: str) -> bool:
 
 
 def _shapes_in(batch: Any) -> list[torch.Size]:
-    tensors = (each for each in tree_leaves(batch) if isinstance(each, torch.Tensor))
-    return [each.shape for each in tensors if each.dim()]
+    return [each.shape for each in tensor_leaves(batch) if each.dim()]
 
 
 @dataclass(frozen=True)

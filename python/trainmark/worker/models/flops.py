@@ -6,7 +6,7 @@ import torch
 from transformers import PretrainedConfig
 
 from .blueprint import Flops
-from .config import first_count, has_one_text_stack, shape_of, text_config
+from .config import DECODER_DEPTHS, first_count, has_one_text_stack, shape_of, text_config
 from .images import image_sides
 from .tasks import Task
 from .weights import packed_count, weight_count
@@ -103,6 +103,6 @@ def _attention(config: PretrainedConfig, positions: int) -> int | None:
         return None
     keys = sum(keys_by_kind[kind] for kind in kinds)
     if config.is_encoder_decoder:  # A decoder layer attends to itself and to the encoder.
-        decoder = first_count(config, "num_decoder_layers", "decoder_layers") or shape.layers
+        decoder = first_count(config, *DECODER_DEPTHS) or shape.layers
         keys += 2 * decoder * positions
     return shape.heads * (head + value_head) * positions * keys

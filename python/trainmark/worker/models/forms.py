@@ -4,8 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 Batch = dict[str, Any]
+
+
+def tensor_leaves(tree: Any) -> list[torch.Tensor]:
+    """All tensors in a batch or a model's output, however its containers are nested."""
+    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,7 @@ class TransformersModel:
     def create_with_own_weights(
         self, trial: Trial, dtype: torch.dtype, notes: Notes
     ) -> torch.nn.Module | None:
-        if self.spec.options.get("weights") != "true":
+        if not self.spec.has_real_weights:
             return None
         if trial.method == "gptq-lora" or getattr(self.config, "quantization_config", None):
             message = "real weights are not loaded for gptq-lora, or from a quantised checkpoint"
@@ -183,7 +183,7 @@ class TransformersModel:
         batch = self.task.make_batch(Inputs(self.config, self.head.takes, self.media(trial), *size))
         if (
             self._resizes(trial)
-            and self._keeps_tables
+            and self._keeps_position_tables
             and "interpolate_pos_encoding" in self.head.takes
         ):
             batch["interpolate_pos_encoding"] = True
@@ -234,9 +234,9 @@ class TransformersModel:
         return trial.image_size is not None and trial.image_size != self._own_side()
 
     @property
-    def _keeps_tables(self) -> bool:
-        """Real tables of positions have the size that they were trained at."""
-        return self.spec.options.get("weights") == "true"
+    def _keeps_position_tables(self) -> bool:
+        """Whether position embeddings must keep the size that they were trained at."""
+        return self.spec.has_real_weights
 
     def _search_media(self, trial: Trial) -> tuple[Media, Notes]:
         side = trial.image_size if self._resizes(trial) else None
@@ -314,7 +314,7 @@ class TransformersModel:
 
     def _training_config(self, trial: Trial, notes: Notes) -> PretrainedConfig:
         config = copy.deepcopy(self.config)
-        if self._resizes(trial) and not self._keeps_tables:
+        if self._resizes(trial) and not self._keeps_position_tables:
             config = with_image_side(config, trial.image_size or 0)
         config.return_dict = True
         text = text_config(config)

@@ -10,7 +10,7 @@ from transformers import PretrainedConfig
 
 from ..protocol.errors import WorkerError
 from ..protocol.request import ModelSpec
-from .config import make_config, parts_of, text_config
+from .config import DECODER_DEPTHS, make_config, parts_of, text_config
 
 _OPTION = "set."  # Before the key, among a model's options.
 # Lists of the numbers of some layers, as opposed to lists with a value for each.
@@ -29,7 +29,7 @@ def overridden(spec: ModelSpec, values: dict[str, Any]) -> dict[str, Any]:
     changes = [(_find(spec.id, config, key), key, text) for key, text in wanted.items()]
     # An encoder-decoder's depth is that of both stacks, unless the decoder's is given too.
     if "num_hidden_layers" in wanted and config.is_encoder_decoder:
-        for key in {"num_decoder_layers", "decoder_layers"} & vars(config).keys() - wanted.keys():
+        for key in (set(DECODER_DEPTHS) & vars(config).keys()) - wanted.keys():
             changes.append((_find(spec.id, config, key), key, wanted["num_hidden_layers"]))
     # Depths first, so that a list that is set as well stays as it was given.
     for (owner, path, old), key, text in sorted(changes, key=lambda c: not _is_depth(*c[0][:2])):
@@ -38,7 +38,7 @@ def overridden(spec: ModelSpec, values: dict[str, Any]) -> dict[str, Any]:
         if _is_depth(owner, path):
             if new < 1:
                 raise WorkerError("input", f"--set {key} must be at least 1, not {text}")
-            section.update(resized_layer_settings(section, old, new))
+            section.update(_resized_layer_settings(section, old, new))
         aliases = [name for name, real in owner.attribute_map.items() if real == path[-1]]
         section.update({name: new for name in aliases if name in section} | {path[-1]: new})
         if path[-1] == "num_labels":
@@ -47,7 +47,7 @@ def overridden(spec: ModelSpec, values: dict[str, Any]) -> dict[str, Any]:
     return values
 
 
-def resized_layer_settings(values: dict[str, Any], old: int, new: int) -> dict[str, Any]:
+def _resized_layer_settings(values: dict[str, Any], old: int, new: int) -> dict[str, Any]:
     """Those of each layer, for another depth: cut short, or with their pattern repeated."""
     resized: dict[str, Any] = {}
     for name, value in values.items():

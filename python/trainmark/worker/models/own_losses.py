@@ -3,7 +3,9 @@
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_map_only
+
+from .forms import tensor_leaves
 
 
 def match_boxes_in_fp32(model: torch.nn.Module) -> None:
@@ -21,8 +23,8 @@ def match_boxes_in_fp32(model: torch.nn.Module) -> None:
 
 
 def stand_in_loss(output: Any) -> torch.Tensor:
-    values = tree_leaves(list(output.values()) if hasattr(output, "values") else output)
-    trained = [each for each in values if isinstance(each, torch.Tensor) and each.requires_grad]
+    values = tensor_leaves(list(output.values()) if hasattr(output, "values") else output)
+    trained = [each for each in values if each.requires_grad]
     if not trained:
         raise ValueError("none of its outputs has a gradient")
     # Scores that a model has masked are infinite.

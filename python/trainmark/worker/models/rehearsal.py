@@ -8,10 +8,10 @@ import torch
 import transformers
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_map_only
 
 from .config import first_count, text_config
-from .forms import Batch
+from .forms import Batch, tensor_leaves
 
 aten = torch.ops.aten
 
@@ -27,16 +27,15 @@ class _ShapesOnly(TorchDispatchMode):
         self.has_weighed_noise = False  # Whether the image or clip has met a weight.
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        tensors = [each for each in tree_leaves((args, kwargs)) if isinstance(each, torch.Tensor)]
+        tensors = tensor_leaves((args, kwargs))
         is_noise = [hasattr(each, "is_noise") for each in tensors if each.is_meta]
         if op is aten.eq.Scalar and any(is_noise):  # As where a model looks for padding.
             return torch.zeros(args[0].shape, dtype=torch.bool, device="cpu")
         result = self._run(op, args, dict(kwargs or {}), tensors)
         self.has_weighed_noise |= any(is_noise) and (not all(is_noise) or op._schema.is_mutable)
         if op is aten.randn.default or (is_noise and all(is_noise)):
-            for each in tree_leaves(result):
-                if isinstance(each, torch.Tensor):
-                    each.is_noise = True
+            for each in tensor_leaves(result):
+                each.is_noise = True
         return result
 
     def _run(self, op: Any, args: Any, kwargs: dict[str, Any], tensors: list[torch.Tensor]) -> Any:

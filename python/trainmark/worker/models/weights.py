@@ -71,8 +71,18 @@ def materialise(module: torch.nn.Module, device: torch.device) -> None:
             part._apply(lambda tensor: tensor.to(device), recurse=False)
 
 
+def expert_weights(model: torch.nn.Module) -> list[tuple[torch.nn.Module, str]]:
+    """The owner and name of each weight that holds a matrix for every expert."""
+    return [
+        (module, name)
+        for path, module in model.named_modules()
+        for name, weight in module.named_parameters(recurse=False)
+        if "experts" in f"{path}.{name}" and weight.dim() == 3
+    ]
+
+
 def has_fused_experts(model: torch.nn.Module) -> bool:
-    return any("experts" in name and each.dim() == 3 for name, each in model.named_parameters())
+    return bool(expert_weights(model))
 
 
 def packed_count(module: torch.nn.Module) -> int:

@@ -1,7 +1,5 @@
 """Tensor parallelism by the model's own plan, carried over to its LoRA adapters."""
 
-from collections import Counter
-
 import torch
 from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.tensor import Replicate
@@ -13,6 +11,7 @@ from torch.distributed.tensor.parallel import (
     parallelize_module,
 )
 
+from ..models.blocks import weight_uses
 from ..models.layout_facts import plan_pattern
 from ..models.tensor_styles import STYLES, Split, can_follow
 from ..protocol.errors import WorkerError
@@ -26,7 +25,7 @@ class TensorPlan:
             raise WorkerError("unsupported", message, "use --parallel fsdp")
         self._mesh = mesh
         self._pending: dict[torch.nn.Module, Split] = {}
-        uses = Counter(weight for _, weight in model.named_parameters(remove_duplicate=False))
+        uses = weight_uses(model)
         modules = dict(model.named_modules())
         for pattern, style in plan.items():
             for name in filter(plan_pattern(pattern).search, modules):

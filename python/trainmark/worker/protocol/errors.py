@@ -26,11 +26,15 @@ class WorkerError(Exception):
         self.model: str | None = None  # The id of the model at fault in a `describe` request.
 
 
-def missing_package(package: str, needed_by: str) -> WorkerError:
+def missing_package(
+    package: str | list[str], needed_by: str, kind: Kind = "missing-package"
+) -> WorkerError:
+    """The error for one or more packages that are not installed, with the command to get them."""
+    names, python = [package] if isinstance(package, str) else package, sys.executable
     return WorkerError(
-        "missing-package",
-        f"{needed_by} needs the Python package {package}, which {sys.executable} does not have",
-        f"run `{sys.executable} -m pip install {package}`, or choose another Python with --python",
+        kind,
+        f"{needed_by} needs the Python package {' and '.join(names)}, which {python} does not have",
+        f"run `{python} -m pip install {' '.join(names)}`, or choose another Python with --python",
     )
 
 

@@ -17,6 +17,11 @@ class ModelSpec:
     trust_remote_code: bool = False
     options: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def has_real_weights(self) -> bool:
+        """Whether the checkpoint's weights are loaded (`--weights`), in place of random ones."""
+        return self.options.get("weights") == "true"
+
     @classmethod
     def parse(cls, message: Message) -> "ModelSpec":
         return cls(**_given_fields(cls, message))
@@ -111,6 +116,10 @@ class Trial:
     @property
     def is_quantised(self) -> bool:
         return self.method in ("qlora", "gptq-lora")
+
+    @property
+    def wants_flash_attention(self) -> bool:
+        return (self.attention or "").startswith("flash_attention")
 
     @classmethod
     def parse(cls, message: Message) -> "Trial":

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from ..protocol.errors import WorkerError
+from ..protocol.errors import missing_package
 
 Arrays = Sequence[Any]  # Of NumPy.
 Call = Callable[[Arrays], Arrays]  # Its outputs hold until the call after the next.
@@ -28,11 +28,8 @@ class Engine:
 def find_engine(name: str) -> Engine:
     engine = _ENGINES[name]
     if missing := [each for each in engine.packages if importlib.util.find_spec(each) is None]:
-        raise WorkerError(
-            "unsupported",
-            f"--runtime {name} needs the Python package {' and '.join(missing)}",
-            f"run `{sys.executable} -m pip install {' '.join(missing)}`",
-        )
+        # The other runtimes of the command can still be measured.
+        raise missing_package(missing, f"--runtime {name}", "unsupported")
     return engine
 
 

@@ -5,19 +5,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
+from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from ..models.blueprint import Blueprint
+from ..models.forms import tensor_leaves
 from ..protocol.errors import WorkerError
 from ..protocol.request import Trial
 from .engines import Call
 
 # torch.export fixes a size of 0 or 1, and may tie sizes that are equal.
 _BATCH, _NEW, _PAST = 2, 5, 3
-
-
-def tensors_in(tree: Any) -> list[torch.Tensor]:
-    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
 
 
 class ForwardGraph(torch.nn.Module):
@@ -36,17 +33,19 @@ class ForwardGraph(torch.nn.Module):
         given = iter(tensors)
         leaves, form = tree_flatten(self._example)
         leaves = [next(given) if isinstance(leaf, torch.Tensor) else leaf for leaf in leaves]
-        return tensors_in(self._blueprint.predict(self.model, tree_unflatten(leaves, form)))
+        return tensor_leaves(self._blueprint.predict(self.model, tree_unflatten(leaves, form)))
 
     def export(self) -> torch.export.ExportedProgram:
-        example = [each.clone() for each in tensors_in(self._example)]
+        example = [each.clone() for each in tensor_leaves(self._example)]
         return torch.export.export(self, (example,), strict=False)
 
     def inputs_of(self, batch: Any) -> list[Any]:
-        return [each.contiguous().numpy() for each in tensors_in(batch)]
+        return [each.contiguous().numpy() for each in tensor_leaves(batch)]
 
     def outputs_of_both(self, call: Call, batch: Any) -> tuple[Sequence[Any], list[torch.Tensor]]:
-        return call(self.inputs_of(batch)), tensors_in(self._blueprint.predict(self.model, batch))
+        return call(self.inputs_of(batch)), tensor_leaves(
+            self._blueprint.predict(self.model, batch)
+        )
 
 
 class DecoderGraph(torch.nn.Module):

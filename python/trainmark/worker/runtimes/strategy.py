@@ -48,8 +48,6 @@ class RuntimeStep(InferenceStep):
 
 
 class OtherRuntime(Strategy):
-    sees_memory = False
-
     def __init__(self, device: torch.device, request: TrialRequest) -> None:
         super().__init__(device)
         self._request = request

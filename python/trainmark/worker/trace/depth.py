@@ -10,14 +10,13 @@ from typing import Any
 import torch
 
 from ..models.blueprint import Blueprint
-from ..models.config import has_one_text_stack, setting, shape_of, text_config
+from ..models.config import DECODER_DEPTHS, has_one_text_stack, setting, shape_of, text_config
 from ..models.load import TransformersModel
 from .ledger import Place
 
 # The leading layers and the last differ from the rest, so a short stack needs one between them.
 _FEWEST_AFTER_LEAD = 2
 _IRREGULAR = ("is_heterogeneous", "num_kv_shared_layers")
-_DECODER_DEPTHS = ("num_decoder_layers", "decoder_layers")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,7 +54,7 @@ def short_stacks(blueprint: Blueprint, model: torch.nn.Module) -> ShortStacks | 
         return None
     if not has_one_text_stack(blueprint.config):
         return None
-    if any(getattr(config, name, None) not in (None, layers) for name in _DECODER_DEPTHS):
+    if any(getattr(config, name, None) not in (None, layers) for name in DECODER_DEPTHS):
         return None
     settings = _per_layer_settings(config, layers).values()
     kinds = [
@@ -92,7 +91,7 @@ def shortened(blueprint: Blueprint, depth: int) -> TransformersModel:
     text = text_config(config)
     for name, values in _per_layer_settings(text, text.num_hidden_layers).items():
         setattr(text, name, values[:depth])
-    for name in ("num_hidden_layers", *_DECODER_DEPTHS):
+    for name in ("num_hidden_layers", *DECODER_DEPTHS):
         if getattr(text, name, None) is not None:
             setattr(text, name, depth)
     return dataclasses.replace(blueprint, config=config)

@@ -7,9 +7,10 @@ import torch
 
 from ..machine.precision import Precision
 from ..models.blueprint import Notes
+from ..models.weights import expert_weights
 from ..protocol.errors import WorkerError
 from ..protocol.request import Layout, Trial
-from ..training.quantise import expert_weights, linear_layers
+from ..training.quantise import linear_layers
 from ..training.strategy import Strategy, trained_weights
 from .ledger import Use
 from .quantised import EightBitAdamW, act_quantised, pack, pack_experts

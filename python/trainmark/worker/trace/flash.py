@@ -16,7 +16,7 @@ _NAME = "fused_without_mask"
 
 
 def with_own_flash(request: TrialRequest) -> TrialRequest:
-    if not (request.trial.attention or "").startswith("flash_attention"):
+    if not request.trial.wants_flash_attention:
         return request
     transformers.AttentionInterface.register(_NAME, _attend)
     return dataclasses.replace(request, trial=dataclasses.replace(request.trial, attention=_NAME))

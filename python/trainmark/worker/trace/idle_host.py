@@ -15,6 +15,7 @@ import torch
 
 from ..machine.operations import tensors_in
 from ..protocol.errors import WorkerError
+from .kernels import aten_operation
 
 _LARGE = 1 << 16  # Values. Smaller tensors hold sizes, flags and scales, which are read.
 _MAP_NORESERVE = 0x4000
@@ -54,8 +55,7 @@ def idle_host() -> Iterator[None]:
 
 def _kernel(name: str, stand_in: Callable[..., Any]) -> Callable[..., Any]:
     """A stand-in returns NotImplemented to leave the work to PyTorch's own kernel."""
-    packet, _, overload = name.partition(".")
-    op = getattr(getattr(torch.ops.aten, packet), overload or "default")
+    op = aten_operation(name)
     original = torch.library.get_kernel(op, "CPU")
     wants_tensor = [str(each.type) == "Tensor" for each in op._schema.arguments]
 

@@ -89,9 +89,9 @@ class GpuKernels(Kernels):
             library.impl("scaled_dot_product_attention", self._attention, "AutogradCPU")
             library.impl("cross_entropy_loss", torch.library.fallthrough_kernel, "AutocastCPU")
             for name in _CASTS_INPUTS:
-                library.impl(name, _with_fp32_inputs(_overload(name)), "AutocastCPU")
+                library.impl(name, _with_fp32_inputs(aten_operation(name)), "AutocastCPU")
             for name in _SETS_TYPE:
-                library.impl(name, _with_fp32_result(_overload(name)), "AutocastCPU")
+                library.impl(name, _with_fp32_result(aten_operation(name)), "AutocastCPU")
         try:
             yield
         finally:
@@ -144,7 +144,8 @@ def _dropout(values: torch.Tensor, share: float, training: bool) -> torch.Tensor
     return aten.native_dropout(values, share, True)[0] if training and share > 0 else values
 
 
-def _overload(name: str) -> Any:
+def aten_operation(name: str) -> Any:
+    """The operation of a name such as "exp" or "sum.dim_IntList"."""
     packet, _, overload = name.partition(".")
     return getattr(getattr(aten, packet), overload or "default")
 

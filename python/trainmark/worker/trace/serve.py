@@ -123,7 +123,7 @@ def _traceable(trial: Trial) -> tuple[Trial, list[Notice]]:
         text = "memory is predicted without compiling, which usually needs less"
         warnings.append(Notice("predicted-without-compile", text))
         trial = dataclasses.replace(trial, compile=False)
-    if (trial.attention or "").startswith("flash_attention"):
+    if trial.wants_flash_attention:
         trial = dataclasses.replace(trial, attention="sdpa")
     if trial.attention not in _TRACEABLE_ATTENTION:
         raise untraceable(f"the memory of {trial.attention} is not known")

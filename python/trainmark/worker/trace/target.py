@@ -35,5 +35,5 @@ def find_target(request: TrialRequest, gpu: Message | None) -> Target:
         name = torch.cuda.get_device_name(device)
     # Flash attention came with the same generation as bf16.
     has_flash = gpu_has_bf16() if gpu is None else gpu["bf16"]
-    never_masks = (request.trial.attention or "").startswith("flash_attention")
+    never_masks = request.trial.wants_flash_attention
     return Target(GpuKernels(has_flash, never_masks), capacity, None, name)

@@ -67,7 +67,7 @@ def forget_peak(device: torch.device) -> None:
 def find_peak(strategy: Strategy, one_step: Callable[[], object]) -> Peak:
     """A GPU's allocator keeps its peak for free. A CPU's must be watched, in one more step."""
     device = strategy.device
-    if not strategy.sees_memory:
+    if strategy.export_seconds is not None:  # A runtime's memory cannot be told from its export's.
         return Peak(None, None, None)
     if device.type == "cuda":
         free, total = torch.cuda.mem_get_info(device)

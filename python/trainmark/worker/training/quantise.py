@@ -5,7 +5,7 @@ from transformers.pytorch_utils import Conv1D
 
 from ..machine.precision import Precision
 from ..models.blueprint import Notes
-from ..models.weights import materialise, random_like
+from ..models.weights import expert_weights, materialise, random_like
 from ..protocol.errors import WorkerError, require
 from ..protocol.request import Trial
 
@@ -30,16 +30,6 @@ def linear_layers(model: torch.nn.Module) -> list[tuple[str, int, int]]:
             "unsupported", "the model has no linear layers to quantise", "use --method full"
         )
     return layers
-
-
-def expert_weights(model: torch.nn.Module) -> list[tuple[torch.nn.Module, str]]:
-    """The owner and name of each weight that holds a matrix for every expert."""
-    return [
-        (module, name)
-        for path, module in model.named_modules()
-        for name, weight in module.named_parameters(recurse=False)
-        if "experts" in f"{path}.{name}" and weight.dim() == 3
-    ]
 
 
 def note_quantisation(model: torch.nn.Module, trial: Trial, notes: Notes) -> None:

@@ -27,7 +27,6 @@ class Strategy:
     shards_weights = False  # If so, it gets a large model's on `meta`, or in the host's memory.
     hidden_bytes = 0  # Of tensors that live between steps where Python cannot see them.
     replaces_tensors = False  # Whether a step frees tensors that the one before it made.
-    sees_memory = True
     export_seconds: float | None = None  # Set once a model is exported for another runtime.
     training_step: type[TrainingStep] = TrainingStep
 
