@@ -1,4 +1,4 @@
-"""A function for each command. Keywords are its flags, so there is nothing here to fall behind."""
+"""A function for each command. Its keywords are passed on as that command's flags."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ Model = Word | Function | tuple[Any, ...]
 _Function = TypeVar("_Function", bound=Function)
 
 
-def _completing(table: type) -> Callable[[_Function], _Function]:
+def _with_keywords(table: type) -> Callable[[_Function], _Function]:
     """Lists the keywords in the signature, which is where a notebook looks for them."""
 
     def add_keywords(function: _Function) -> _Function:
@@ -54,7 +54,7 @@ def _ask_about(
 
 
 def _run_of(answer: Answer, options: Mapping[str, Any]) -> Result:
-    """The run behind a verdict on commits."""
+    """Loads the stored run that `compare --refs` or `bisect` has judged."""
     return load(json.loads(answer.text)["run"], store=options.get("store"))
 
 
@@ -66,42 +66,42 @@ def _of_any_kind(answer: Answer, options: Mapping[str, Any]) -> Result | Compari
     return kind(answer, _run_of(answer, options))
 
 
-def _must_finish(options: Mapping[str, Any]) -> None:
+def _refuse_without_answer(options: Mapping[str, Any]) -> None:
     if options.get("dry_run") or options.get("detach"):
         raise UsageError("dry_run and detach give no answer here; the command line has them")
 
 
-@_completing(keywords.ModelKeywords)
+@_with_keywords(keywords.ModelKeywords)
 def model(*models: Model, **options: Unpack[keywords.ModelKeywords]) -> Result:
     """Measures training: `model("gpt2", seq=[256, 512], method=["full", "lora"], batch="auto")`."""
     return Result(_ask_about("model", models, dict(options)))
 
 
-@_completing(keywords.FitKeywords)
+@_with_keywords(keywords.FitKeywords)
 def fit(*models: Model, **options: Unpack[keywords.FitKeywords]) -> Result:
     """Predicts memory: `fit("llama-3-8b", gpu="h100", seq=[2048, 8192])`."""
     return Result(_ask_about("fit", models, dict(options)))
 
 
-@_completing(keywords.PlanKeywords)
+@_with_keywords(keywords.PlanKeywords)
 def plan(model: Model, **options: Unpack[keywords.PlanKeywords]) -> Result:
     """Predicts time and cost: `plan("llama-3-8b", tokens=2e9, gpu="h100", price={"h100": 2})`."""
     return Result(_ask_about("plan", [model], dict(options)))
 
 
-@_completing(keywords.PlanKeywords)
+@_with_keywords(keywords.PlanKeywords)
 def export_plan(model: Model, tool: str, **options: Unpack[keywords.PlanKeywords]) -> str:
     """The best plan's settings for "trainer", "accelerate" or "deepspeed", as a file's text."""
     return _ask_about("plan", [model], {"export": tool, **options}, None).text
 
 
-@_completing(keywords.ProfileKeywords)
+@_with_keywords(keywords.ProfileKeywords)
 def profile(cmd: str, **options: Unpack[keywords.ProfileKeywords]) -> Result:
     """Measures an unchanged script from inside: `profile("train.py --config small.yaml")`."""
     return Result(_ask("profile", [], {"cmd": cmd, **options}))
 
 
-@_completing(keywords.SweepKeywords)
+@_with_keywords(keywords.SweepKeywords)
 def sweep(
     base_cmd: str, variations: Sequence[str] = (), **options: Unpack[keywords.SweepKeywords]
 ) -> Result:
@@ -109,19 +109,19 @@ def sweep(
     return Result(_ask("sweep", [], {"base_cmd": base_cmd, "variations": variations, **options}))
 
 
-@_completing(keywords.RunKeywords)
+@_with_keywords(keywords.RunKeywords)
 def run(*files: Word, **options: Unpack[keywords.RunKeywords]) -> Result:
     """Runs benchmark files. Overrides of an optimum-benchmark config follow it as "key=value"."""
     return Result(_ask("run", files, options))
 
 
-@_completing(keywords.ScanKeywords)
+@_with_keywords(keywords.ScanKeywords)
 def scan(*logs: Word, **options: Unpack[keywords.ScanKeywords]) -> Result:
     """Reads metrics from logs: `scan("train.log", metric={"speed": r"([\\d.]+) it/s"})`."""
     return Result(_ask("scan", logs, options))
 
 
-@_completing(keywords.ImportKeywords)
+@_with_keywords(keywords.ImportKeywords)
 def import_results(*paths: Word, **options: Unpack[keywords.ImportKeywords]) -> Result:
     """Stores results that were made elsewhere."""
     return Result(_ask("import", paths, options))
@@ -132,7 +132,7 @@ def load(*runs: Word | int, store: Word | None = None) -> Result:
     return Result(_ask("report", runs or ["last"], {"store": store}))
 
 
-@_completing(keywords.CompareKeywords)
+@_with_keywords(keywords.CompareKeywords)
 def compare(
     base: Result | Word | int,
     new: Result | Word | int,
@@ -146,32 +146,32 @@ def compare(
     return Comparisons(first, second, flags_of(options, ()))
 
 
-@_completing(keywords.RefsKeywords)
+@_with_keywords(keywords.RefsKeywords)
 def compare_refs(
     base: str, new: str, cmd: str, **options: Unpack[keywords.RefsKeywords]
 ) -> RefComparisons:
     """Measures two git refs in turns: `compare_refs("main", "HEAD", "train.py", profile=True)`."""
-    _must_finish(options)
+    _refuse_without_answer(options)
     answer = _ask("compare", [], {"refs": f"{base},{new}", "cmd": cmd, **options})
     return RefComparisons(answer, _run_of(answer, options))
 
 
-@_completing(keywords.BisectKeywords)
+@_with_keywords(keywords.BisectKeywords)
 def bisect(good: str, bad: str, cmd: str, **options: Unpack[keywords.BisectKeywords]) -> Bisection:
     """Finds the commit that slowed it: `bisect("v1.2", "HEAD", "train.py", profile=True)`."""
-    _must_finish(options)
+    _refuse_without_answer(options)
     answer = _ask("bisect", [], {"good": good, "bad": bad, "cmd": cmd, **options})
     return Bisection(answer, _run_of(answer, options))
 
 
-@_completing(keywords.CalibrateKeywords)
+@_with_keywords(keywords.CalibrateKeywords)
 def calibrate(**options: Unpack[keywords.CalibrateKeywords]) -> Calibration:
     """Measures this machine for `fit` and `plan`: `calibrate().save("mine.json")`."""
-    _must_finish(options)
+    _refuse_without_answer(options)
     return Calibration(_ask("calibrate", [], options))
 
 
-@_completing(keywords.HistoryKeywords)
+@_with_keywords(keywords.HistoryKeywords)
 def history(*trials: str, **options: Unpack[keywords.HistoryKeywords]) -> History:
     """Trials over the stored runs: `history("gpt2", "method=lora").to_frame()`."""
     return History(
@@ -179,7 +179,7 @@ def history(*trials: str, **options: Unpack[keywords.HistoryKeywords]) -> Histor
     )
 
 
-@_completing(keywords.ResumeKeywords)
+@_with_keywords(keywords.ResumeKeywords)
 def resume(
     run: Word | int = "last", **options: Unpack[keywords.ResumeKeywords]
 ) -> Result | Comparisons | Bisection:
@@ -187,7 +187,7 @@ def resume(
     return _of_any_kind(_ask("resume", [run], options), options)
 
 
-@_completing(keywords.RerunKeywords)
+@_with_keywords(keywords.RerunKeywords)
 def rerun(
     run: Word | int = "last", **options: Unpack[keywords.RerunKeywords]
 ) -> Result | Comparisons | Bisection:

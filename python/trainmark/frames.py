@@ -19,9 +19,9 @@ def _types(**names: str) -> dict[str, str]:
 
 
 def _axis(name: str, texts: list[str | None]) -> Any:
-    """Numbers where all are, unless that would make two values one, as with 3.1 and 3.10.
+    """A column of numbers if all texts are, unless two would merge, as 3.1 and 3.10 would.
 
-    In an axis of numbers, "auto" and "off" are missing ones.
+    In an axis of numbers, "auto" and "off" are missing values.
     """
     import pandas
 

@@ -48,7 +48,7 @@ def _is_module(model: Any) -> bool:
 
 
 def _to_send(model: Any, parts: dict[str, Any], infers: bool) -> tuple[str, Any]:
-    """Its name, and either a function that builds it or what such a function returns."""
+    """The model's name, and either a function that builds it or what such a function returns."""
     if _is_module(model):
         if "predict" in parts and infers:
             parts = {"loss": parts["predict"]} | parts  # No loss is computed.
@@ -71,7 +71,7 @@ def _to_send(model: Any, parts: dict[str, Any], infers: bool) -> tuple[str, Any]
 
 
 def _write(name: str, sent: Any, folder: Path) -> str:
-    """Returns FILE.py:FUNCTION."""
+    """Pickles the model into the folder, and returns the FILE.py:FUNCTION that loads it."""
     for package in ("cloudpickle", "torch"):
         if importlib.util.find_spec(package) is None:
             raise UsageError(f"sending {name} needs {package}: run `pip install {package}`")

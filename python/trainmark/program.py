@@ -46,7 +46,7 @@ def find_program() -> str:
 
 
 def _lines(stream: IO[str]) -> Iterator[str]:
-    """Its lines, each state of its live line, and its questions, which wait on the same line."""
+    """Splits the program's standard error into lines, states of the live line, and questions."""
     line = ""
     while character := stream.read(1):
         line += character

@@ -12,26 +12,26 @@ _IDS = (torch.int64, torch.int32)
 _DEEPEST = 3
 
 
-def tensors_in(value: Any, depth: int = _DEEPEST) -> list[Any]:
-    """The first few of each container, so that a long list costs nothing."""
+def leading_tensors(value: Any, depth: int = _DEEPEST) -> list[Any]:
+    """The tensors among the first few items of each container, so a long list costs nothing."""
     if isinstance(value, torch.Tensor):
         return [value]
     if isinstance(value, Mapping):
         value = list(value.values())
     if depth == 0 or not isinstance(value, tuple | list):
         return []
-    return [tensor for item in value[:4] for tensor in tensors_in(item, depth - 1)]
+    return [tensor for item in value[:4] for tensor in leading_tensors(item, depth - 1)]
 
 
 def of_call(named: dict[str, Any], embeds: bool, is_batch_first: bool) -> Batch:
-    """From a model's arguments, in the order of its signature."""
+    """The batch that a model was called with. `named` is in the order of its signature."""
     first = next(iter(named.values()), None)
     if isinstance(first, Mapping):
         named = dict(first)
     ids = named.get("input_ids")
     # A list may hold a tensor for each sample, or one for each field.
     if ids is None and not isinstance(first, list):
-        ids = next((each for each in tensors_in(named) if each.dim() > 0), None)
+        ids = next((each for each in leading_tensors(named) if each.dim() > 0), None)
     else:
         embeds = True
     if not isinstance(ids, torch.Tensor) or ids.is_nested:
@@ -45,18 +45,19 @@ def of_call(named: dict[str, Any], embeds: bool, is_batch_first: bool) -> Batch:
 
 
 def of_fetch(value: Any, indices: int | None) -> Batch:
-    """`indices` is how many samples the loader asked its data set for, if that is sure."""
+    """The batch that a loader gave. `indices` is how many samples it asked for, if known."""
     batch = Batch()
     if isinstance(value, Mapping) and isinstance(ids := value.get("input_ids"), torch.Tensor):
         batch = _of_text(ids, value.get("attention_mask"))
     batch.samples = indices
     if indices == 1:
-        wrapped = (each for each in tensors_in(value) if not each.is_nested and each.dim() > 2)
+        wrapped = (each for each in leading_tensors(value) if not each.is_nested and each.dim() > 2)
         batch.inner = next((each.shape[1] for each in wrapped), None)
     return batch
 
 
 def _of_text(ids: Any, mask: Any) -> Batch:
+    """Counts tokens if `ids` is a matrix of them."""
     if ids.dim() != 2 or ids.dtype not in _IDS or ids.is_nested:
         return Batch()
     batch = Batch(tokens=ids.numel(), length=ids.shape[1])
@@ -66,7 +67,7 @@ def _of_text(ids: Any, mask: Any) -> Batch:
 
 
 def total(values: Sequence[Any]) -> float | None:
-    """None if there is no value, or one is unknown."""
+    """The sum; None if there is no value, or one is unknown."""
     if not values or any(value is None for value in values):
         return None
     return sum(map(float, values))

@@ -16,6 +16,7 @@ _IS_EMULATED = "TRAINMARK_GUARD" in os.environ  # A GPU then has no values.
 
 
 def read_later(value: Any) -> Later:
+    """Starts copying a single value to the host, without waiting for the GPU."""
     if not isinstance(value, torch.Tensor):
         return value
     value = value.detach()
@@ -36,7 +37,7 @@ class HostClock:
         return True
 
     def wait_for(self, mark: Mark) -> None:
-        """Only for a script that has ended."""
+        """Blocks until the mark has passed. Only for a script that has ended."""
 
     def durations(self, marks: Sequence[Mark]) -> list[float]:
         """Seconds from each mark to the next."""
@@ -67,7 +68,7 @@ class GpuClock(HostClock):
             mark.event.synchronize()
 
     def durations(self, marks: Sequence[Mark]) -> list[float]:
-        """Empty if a mark has no event. It takes back the events of all but the last."""
+        """Empty if a mark has no event. The events of all marks but the last are then reused."""
         events = [mark.event for mark in marks]
         if any(event is None for event in events):
             return []

@@ -17,7 +17,7 @@ from typing import Any
 import torch
 from torch.compiler import is_dynamo_compiling
 
-from .batches import tensors_in
+from .batches import leading_tensors
 from .clock import read_later
 from .imports import ImportWatch
 from .timeline import Part
@@ -159,7 +159,7 @@ class Hooks:
 
         @functools.wraps(original)
         def wrapper(module: Any, /, *args: Any, **kwargs: Any) -> Any:
-            if is_dynamo_compiling() or watcher.passes_calls:
+            if is_dynamo_compiling() or watcher.ignores_calls:
                 return original(module, *args, **kwargs)
             return watched(module, *args, **kwargs)
 
@@ -198,7 +198,7 @@ class Hooks:
         return self._around(original, lambda *_: True, end)
 
     def _scaler_step(self, original: Function) -> Function:
-        """It ends a step even if it leaves the update out."""
+        """A loss scaler's `step` ends a training step even if it skips the update."""
 
         def begin(args: Args, kwargs: Kwargs) -> Any:
             return self._enter(Part.OPTIMIZER) and [(*args, kwargs.get("optimizer"))[1]]
@@ -250,7 +250,7 @@ class Hooks:
         return self._around(original, lambda *_: self.watcher.begin_fetch(), end)
 
     def _take_from_queue(self, original: Function) -> Function:
-        """That is how a script waits for a thread that reads its loader."""
+        """Counts a wait on a queue as data time, if another thread reads the script's loader."""
 
         def begin(*_: Any) -> bool:
             is_wait = self.watcher.is_fed_by_thread and self.watcher.part is Part.OTHER
@@ -264,7 +264,9 @@ class Hooks:
         asked = queue.popleft() if queue else None
         if not isinstance(iterator._dataset, torch.utils.data.IterableDataset):
             return asked
-        shown = (each.shape[0] for each in tensors_in(value) if each.dim() and not each.is_nested)
+        shown = (
+            each.shape[0] for each in leading_tensors(value) if each.dim() and not each.is_nested
+        )
         return asked if asked in shown else None
 
 
@@ -282,7 +284,7 @@ def _without_upload(original: Function) -> Function:
 
 
 def _hide_from(dynamo: Any) -> None:
-    """Else `torch.compile` would compile our functions when a graph break lets them run."""
+    """Keeps `torch.compile` from compiling our functions when a graph break lets them run."""
 
     def hide(code: types.CodeType) -> None:
         dynamo.eval_frame.skip_code(code)

@@ -31,7 +31,7 @@ class Journal:
         self.start_anew()
 
     def start_anew(self) -> None:
-        """For a forked child too, which must not repeat its parent's lines."""
+        """Starts a file of its own. A forked child calls it, so as not to repeat its parent."""
         self.orders: Orders | None = None
         self._file = os.path.join(self.folder, f"{os.uname().nodename}-{os.getpid()}.jsonl")
         self._lines: list[str] = []
@@ -52,7 +52,7 @@ class Journal:
             self._lines.clear()
 
     def visit(self) -> None:
-        """Writes and looks for orders, unless it has just done so."""
+        """Writes the pending lines and looks for orders, unless it has just done so."""
         if perf_counter() - self._visited < _PERIOD:
             return
         self.flush()

@@ -19,10 +19,13 @@ class Reading:
     reserved: int | None = None
 
 
-class _HeapFacts(ctypes.Structure):
+class _Mallinfo2(ctypes.Structure):
     _fields_ = [
         (name, ctypes.c_size_t)
-        for name in ("arena", "a", "b", "c", "mapped", "d", "e", "used", "f", "g")
+        for name in (
+            *("arena", "ordblks", "smblks", "hblks", "hblkhd"),
+            *("usmblks", "fsmblks", "uordblks", "fordblks", "keepcost"),
+        )
     ]
 
 
@@ -36,7 +39,7 @@ class HostMemory:
     def __init__(self) -> None:
         self._heap = getattr(ctypes.CDLL(None), "mallinfo2", None)
         if self._heap is not None:
-            self._heap.restype = _HeapFacts
+            self._heap.restype = _Mallinfo2
         self._next_count = 0.0
         self._counts = 0
 
@@ -44,7 +47,7 @@ class HostMemory:
         held = None
         if self._heap is not None and (start := perf_counter()) >= self._next_count:
             facts = self._heap()
-            held = facts.used + facts.mapped
+            held = facts.uordblks + facts.hblkhd  # In use on the heap, and mapped by malloc.
             self._counts += 1
             if self._counts >= _FIRST_COUNTS:
                 self._next_count = start + _REST_PER_COST * (perf_counter() - start)

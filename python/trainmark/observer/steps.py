@@ -82,7 +82,7 @@ class Reporter:
         )
 
     def _flops(self, calls: list[Call], marks: list[Mark]) -> float | None:
-        """Unknown where a second model works too, such as a teacher."""
+        """The step's FLOPs; None where a second model works too, such as a teacher."""
         if not calls or calls[0].module not in self._models:
             return None
         arithmetic = self._models[calls[0].module].arithmetic
@@ -94,7 +94,7 @@ class Reporter:
 
 
 def work_of(step: Step) -> tuple[float | None, float | None]:
-    """Its samples and its tokens."""
+    """The samples and the tokens of a step; None where unknown."""
     calls = _training_calls(step.marks, _backward_passes(step.marks))
     batches = _distinct_batches(calls) or divide(step.marks).fetched
     return (
@@ -104,12 +104,12 @@ def work_of(step: Step) -> tuple[float | None, float | None]:
 
 
 def _first_batches(calls: list[Call]) -> list[Batch]:
-    """Of each backward pass."""
+    """For each backward pass, the batch of the first call that it reached."""
     return list({id(call.reached_by): call.batch or Batch() for call in reversed(calls)}.values())
 
 
 def _backward_passes(marks: list[Mark]) -> list[Backward]:
-    """Those of a gradient penalty or an attack count only if there are no others."""
+    """The passes that store gradients. Others, as of a gradient penalty, count only if alone."""
     every = {id(mark.about): mark.about for mark in marks if isinstance(mark.about, Backward)}
     return [each for each in every.values() if each.accumulates] or list(every.values())
 

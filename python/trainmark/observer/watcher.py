@@ -34,10 +34,10 @@ class Watcher:
         self.start_anew()
 
     def start_anew(self) -> None:
-        """Also in a forked child, which may be a loader's worker or a rank."""
+        """Forgets everything. A forked child calls it too: a loader's worker, or a rank."""
         self.journal.start_anew()
         self.has_failed = False
-        self.passes_calls = False  # True inside a model, where calls must cost next to nothing.
+        self.ignores_calls = False  # True inside a model, where calls must cost next to nothing.
         self.is_fed_by_thread = False  # Another thread reads the loader.
         self.survey = Survey()
         self.scale: Any = 1  # By which the next backward pass's loss is multiplied.
@@ -54,9 +54,8 @@ class Watcher:
         self._compiling_since: float | None = None
         self._models: dict[int, models.Model] = {}
         self._trained: set[int] = set()
-        self._idle_calls: dict[
-            int, tuple[int, bool]
-        ] = {}  # A module's last step, and if a teacher.
+        # For a module called without gradients: its last such step, and whether it is a teacher.
+        self._idle_calls: dict[int, tuple[int, bool]] = {}
         self._reporter = Reporter(self.journal, self._models)
         self._ending = Ending(self.journal)
         self._memory: HostMemory | GpuMemory | None = None
@@ -64,13 +63,13 @@ class Watcher:
         self._rank, self._ranks = 0, 1
 
     def safely(self, action: Callable[..., Any], *args: Any) -> Any:
-        """No fault of ours reaches the script. After the first, we watch no more."""
+        """Runs the action so that no error of ours reaches the script. One error ends watching."""
         if self.has_failed:
             return None
         try:
             return action(*args)
         except Exception as error:
-            self.has_failed = self.passes_calls = True
+            self.has_failed = self.ignores_calls = True
             self.journal.fail(error)
             return None
 
@@ -136,12 +135,12 @@ class Watcher:
             names = (*model.arguments, *map(str, range(len(model.arguments), len(args))))
             named = dict(zip(names, args, strict=False)) | kwargs
             call.batch = batches.of_call(named, model.embeds, model.is_batch_first)
-        self.passes_calls = self._step is not None
+        self.ignores_calls = self._step is not None
         self.enter(Part.CALL, call)
         return call
 
     def _is_teacher(self, module: Any) -> bool:
-        """One that is never trained and works in nearly every step, unlike an averaged copy."""
+        """A teacher is never trained and runs in nearly every step, unlike an averaged copy."""
         if id(module) in self._trained:
             return False
         if len(self._idle_calls) >= _MOST_MODELS:
@@ -153,16 +152,16 @@ class Watcher:
         return is_teacher
 
     def end_call(self, call: Call, module: Any, output: Any) -> None:
-        self.passes_calls = False
+        self.ignores_calls = False
         if call.batch is not None:
             reached = functools.partial(self.safely, self._reach, call, weakref.ref(module))
-            for tensor in batches.tensors_in(output):
+            for tensor in batches.leading_tensors(output):
                 if tensor.grad_fn is not None:
                     tensor.grad_fn.register_prehook(reached)
         self.leave()
 
     def see_product(self, module: Any, output: Any) -> None:
-        """Of any module in the first step, to learn the precision."""
+        """Notes the type of a layer's output in the first step, to learn the precision."""
         is_training = self._step is None and torch.is_grad_enabled()
         if is_training and isinstance(output, torch.Tensor) and models.multiplies(module):
             self.survey.product_types.add(output.dtype)
@@ -204,13 +203,13 @@ class Watcher:
         self._has_gradients, self._calls = True, 0
         if self._ranks > 1 and losses[0].grad_fn is not None:
             losses[0].grad_fn.register_prehook(self._await_gradients)
-        self.passes_calls = True
+        self.ignores_calls = True
         self.enter(Part.BACKWARD, self._backward)
         return True
 
     def end_backward(self) -> None:
         self._backward = None
-        self.passes_calls = False
+        self.ignores_calls = False
         self.leave()
 
     def _await_gradients(self, _gradients: Any) -> None:

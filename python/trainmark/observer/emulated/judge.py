@@ -24,10 +24,8 @@ from .weights import HollowWeights
 
 # The first step makes the optimizer's state, and DDP arranges its buckets anew in the second.
 _FEWEST_STEPS = 3
-_STEPS_ON_LARGEST = (
-    2,
-    3,
-)  # Counted from 0. A framework may fetch a batch ahead, so one more follows.
+# Counted from 0. A framework may fetch a batch ahead, so one more step follows these.
+_STEPS_ON_LARGEST = (2, 3)
 _MOST_STEPS = 12
 _MOST_STEPS_TO_LARGEST = 100
 _PEAKS = ("allocated_bytes.all.peak", "reserved_bytes.all.peak")
@@ -87,8 +85,8 @@ class Judge(Watcher):
                 self._data.begin_backward()
         # Also in training mode, which scripts forget to leave.
         is_unrecorded = isinstance(about, Call) and about.batch is None
-        is_trial = is_unrecorded and (about.evaluates or about.module in self._trained)
-        if self._steps and (part is Part.EVALUATION or is_trial):
+        is_evaluation = is_unrecorded and (about.evaluates or about.module in self._trained)
+        if self._steps and (part is Part.EVALUATION or is_evaluation):
             self._has_evaluated = self._is_evaluating = True
         elif isinstance(about, Call) and about.batch is not None:
             self._is_evaluating = False
@@ -141,7 +139,7 @@ class Judge(Watcher):
             self._branches, self._reads = self._reads.finish(), None
 
     def note_peaks(self) -> dict[str, int]:
-        """Also before the script resets them. Returns the counts of the fullest device."""
+        """Keeps the peaks, which a script may reset. Returns the fullest device's counts."""
         every = map(torch.cuda.memory_stats, range(torch.cuda.device_count()))
         stats = max(every, key=lambda each: each.get(_PEAKS[0], 0))
         self._peaks = [
@@ -150,7 +148,7 @@ class Judge(Watcher):
         return stats
 
     def run_out(self, device: int, *_: int) -> None:
-        """A script may catch the error and skip the batch, but the batch did not fit."""
+        """The allocator has refused. The batch did not fit, even if the script catches that."""
         self._write_stack(traceback.extract_stack(sys._current_frames()[self._thread]))
         self._conclude(
             fits=False,
@@ -168,7 +166,7 @@ class Judge(Watcher):
             self._report(has_ended=True)
 
     def _write_stack(self, frames: traceback.StackSummary) -> None:
-        """In the form that `faulthandler` gives a crash."""
+        """Writes the frames in the form that `faulthandler` uses for a crash."""
         for frame in reversed(frames):
             print(
                 f'  File "{frame.filename}", line {frame.lineno} in {frame.name}',

@@ -18,7 +18,7 @@ def count(what: str) -> int:
 
 
 def unsupported_call() -> str:
-    """The first one; empty if there was none."""
+    """The first call that the emulator refused; empty if there was none."""
     _PROCESS.trainmark_emulator_unsupported.restype = ctypes.c_char_p
     return _PROCESS.trainmark_emulator_unsupported().decode()
 

@@ -11,7 +11,7 @@ Function = Callable[..., Any]
 
 
 def keep_first_rank(devices: int) -> None:
-    """As Python starts. Launchers name a rank in its environment."""
+    """Runs as Python starts. Ends every rank but 0, and shows that one all the devices."""
     ranks = [os.environ.get(name, "") for name in ("RANK", "LOCAL_RANK")]
     if any(rank.isdigit() and int(rank) > 0 for rank in ranks):
         os._exit(0)

@@ -38,7 +38,7 @@ class Stream:
     largest: list[tuple[int, Any]] = field(default_factory=lambda: [(-1, None)] * 2)
     _measures: list[tuple[int, int]] = field(default_factory=list)  # The first, and the last.
     _kept: list[Any] = field(default_factory=list)
-    owed: int = 0
+    owed: int = 0  # Batches that were read ahead, and that the script has yet to get.
     # For each of those that was served, by its id: how many batches the script had got with it.
     _served_at: dict[int, int] = field(default_factory=dict)
 

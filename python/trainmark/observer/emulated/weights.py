@@ -73,7 +73,7 @@ class HollowWeights:
         self._undo.append(hook.remove)
 
     def are_in(self, value: Any) -> bool:
-        """Always once the script computes. Before that it may save data that it has prepared."""
+        """Whether saving `value` would save weights. Once the script computes, all is taken to."""
         return not self._undo or any(
             isinstance(each, torch.nn.Module) or getattr(each, "is_cuda", False) or self.holds(each)
             for each in torch.utils._pytree.tree_leaves(value)
@@ -141,7 +141,7 @@ class HollowWeights:
         return wrapper
 
     def _read(self, original: Function) -> Function:
-        """Garbage that leaves PyTorch is on its way to some file."""
+        """Seals the guard when hollow values leave PyTorch, as they may be bound for a file."""
 
         def wrapper(tensor: Any, *args: Any, **kwargs: Any) -> Any:
             if self.holds(tensor):
@@ -174,7 +174,10 @@ class HollowWeights:
 
 
 def _sealing_on_invention(original: Function) -> Function:
-    """Single values do not count, since libraries read some while they load a model."""
+    """Seals the guard when the call reads invented values from the GPU.
+
+    Single values do not count, since libraries read some while they load a model.
+    """
 
     def wrapper(tensor: Any, *args: Any, **kwargs: Any) -> Any:
         before = library.count("invented_reads")

@@ -46,11 +46,11 @@ class _Bench:
         self._on_gpu = device.type == "cuda"
 
     def _random(self, *shape: int) -> torch.Tensor:
-        """Zeros would draw less power than real values do."""
+        """Random values, since a GPU draws less power on zeros and may then run faster."""
         return torch.rand(shape, device=self._device, dtype=self._type) - 0.5
 
     def products(self) -> Iterator[_Point]:
-        """The three of a linear layer: forward, and the two gradients."""
+        """The three matrix products of a linear layer: forward, and its two gradients."""
         for width in (256, 512, 1024, 2048, 4096, 8192) if self._on_gpu else _doublings(32, 1024):
             rows = 2 * width
             given, weight = self._random(rows, width), self._random(rows, width)
@@ -89,7 +89,7 @@ class _Bench:
             yield _Point(made[0][1] * size, made[0][1] * size, _in_rotation(calls, copies))
 
     def _moving(self, kind: str, values: torch.Tensor) -> tuple[list[Callable[[], Any]], float]:
-        """Calls, and how many tensors of this size each reads and writes."""
+        """The calls that stand for `kind`, and how many tensors of this size each moves."""
         other, row = values.clone(), values[0].clone()
         if kind == "update":
             values.grad = other
@@ -111,7 +111,7 @@ class _Bench:
 
 
 def _in_rotation(calls: list[Callable[[], Any]], results: int) -> Callable[[], None]:
-    """A step has many tensors and keeps results for later, so few are in the nearest cache."""
+    """Cycles through the calls and keeps their results, so that caches are as cold as in a step."""
     turns = itertools.cycle(calls)
     kept: deque[Any] = deque(maxlen=results)
     return lambda: kept.append(next(turns)())
@@ -124,7 +124,7 @@ def _doublings(first: int, last: int, factor: int = 2) -> Iterator[int]:
 
 
 def _seconds_of(call: Callable[[], Any], device: torch.device, at_least: float) -> float:
-    """Of one call. Calls come in growing runs, so that a GPU seldom waits for the host."""
+    """The mean time of a call. They run in growing batches, so a GPU seldom waits for the host."""
     call()
     synchronise(device)
     count, start = 0, time.perf_counter()
@@ -159,7 +159,7 @@ def _curves(device: torch.device) -> dict[str, Points]:
 
 
 def measure_curves(device: torch.device, tell: Callable[[float], None]) -> Message:
-    """Each name with its points of size and rate. `tell` gets the share that is done."""
+    """Maps each curve's name to its (size, rate) points. `tell` gets the share that is done."""
     curves = _curves(device)
     rates: dict[str, dict[float, list[float]]] = {name: {} for name in curves}
     for done, (name, points) in enumerate(list(curves.items()) * _PASSES):

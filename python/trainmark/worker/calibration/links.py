@@ -38,7 +38,7 @@ def measure_links(device: torch.device, per_node: int) -> list[Message]:
 
 
 def _ring(count: int) -> list[tuple[int, int]]:
-    """Each with its next neighbour. So one that is slow with both of its own is the cause."""
+    """Pairs each member with the next. A member that is slow in both its pairs is the cause."""
     return [(each, (each + 1) % count) for each in range(count if count > 2 else count - 1)]
 
 

@@ -95,7 +95,7 @@ def product_seconds(device: torch.device) -> float:
 
 
 def _sustained_product_seconds(device: torch.device) -> float:
-    """A GPU throttles only under a load that lasts, and ones would draw little power."""
+    """Multiplies random values for a while, since a GPU throttles only under a lasting load."""
     torch.cuda.empty_cache()  # The trial may have filled it.
     matrix = torch.randn(4096, 4096, dtype=torch.float16, device=device)
     matrix @ matrix

@@ -13,13 +13,14 @@ _BUILDS = "from https://pytorch.org/get-started"
 
 
 def hide_gpus_of_old_driver() -> None:
-    """Else `is_available()`, which asks NVML, says yes, and then even work on the CPU fails."""
+    """Otherwise `is_available()`, which asks NVML, says yes, and even work on the CPU fails."""
     if old_driver():
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 @functools.cache
 def old_driver() -> WorkerError | None:
+    """The error to report if the driver is too old for this PyTorch."""
     if not torch.version.cuda or not torch.cuda.is_available():
         return None
     needed, offered = int(torch.version.cuda.split(".")[0]), _drivers_cuda()
@@ -34,7 +35,7 @@ def old_driver() -> WorkerError | None:
 
 
 def _drivers_cuda() -> int:
-    """The major version, or 0. A child asks, so that this process stays free of the driver."""
+    """The newest major CUDA that the driver supports, or 0. A child asks, to keep forking safe."""
     if pid := os.fork():
         return max(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), 0)
     version = ctypes.c_int()
@@ -45,7 +46,10 @@ def _drivers_cuda() -> int:
 
 
 def missing_kernels(index: int) -> WorkerError | None:
-    """Machine code runs on later GPUs of its own major version, and PTX on all later ones."""
+    """The error to report if this PyTorch has no code for that GPU.
+
+    Machine code runs on later GPUs of its own major version, and PTX on all later ones.
+    """
     built = re.findall(r"(sm|compute)_(\d+)", " ".join(torch.cuda.get_arch_list()))
     if not built:  # AMD's have other names.
         return None

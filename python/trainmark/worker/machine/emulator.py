@@ -9,7 +9,7 @@ from ..protocol.errors import WorkerError
 
 
 def _ask(question: str, kind: type = ctypes.c_uint64) -> Any:
-    """None in a process without the emulator."""
+    """Calls `trainmark_emulator_QUESTION`. Returns None in a process without the emulator."""
     function = getattr(ctypes.CDLL(None), f"trainmark_emulator_{question}", None)
     if function is None:
         return None
@@ -31,7 +31,7 @@ def invented_reads() -> int:
 
 
 def convolutions() -> int:
-    """How many were planned with cuDNN, whose workspaces the emulator does not know."""
+    """How many convolutions cuDNN has planned. The emulator does not know their workspaces."""
     return _ask("convolutions") or 0
 
 

@@ -1,4 +1,4 @@
-"""The life of a worker process on Linux."""
+"""What the worker asks of Linux: leaving, dying with a parent, cores, and sizes of memory."""
 
 import contextlib
 import ctypes
@@ -39,7 +39,7 @@ def current_core() -> int:
 
 
 def move_to_core(core: int) -> None:
-    """Puts this thread there without pinning it, unless that is further from its memory."""
+    """Moves this thread to the core without pinning it, unless that is on another NUMA node."""
     allowed, here = os.sched_getaffinity(0), current_core()
     if core != here and core in allowed and _memory_nodes(core) == _memory_nodes(here):
         os.sched_setaffinity(0, {core})

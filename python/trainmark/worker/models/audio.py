@@ -44,7 +44,7 @@ def _fact(config: PretrainedConfig, *names: str) -> int | None:
 
 
 def _window(config: PretrainedConfig) -> int | None:
-    """The frames that a table of positions holds. Whisper's encoder has one for every second."""
+    """The most frames that the encoder has positions for. In Whisper one covers two frames."""
     if config.model_type == "audio-spectrogram-transformer":
         return config.max_length
     positions = _fact(config, "max_source_positions")
@@ -57,7 +57,7 @@ def usual_seconds(config: PretrainedConfig) -> float:
 
 
 def audio_forms(config: PretrainedConfig, takes: Collection[str], seconds: float) -> Iterator[Form]:
-    """The likeliest first."""
+    """The forms that the model may take a clip in, the likeliest first."""
     name = next((each for each in ARGUMENTS if each in takes), ARGUMENTS[0])
     if "input_values" in takes:
         samples = round(seconds * (_fact(config, "sampling_rate") or _SAMPLES_A_SECOND))

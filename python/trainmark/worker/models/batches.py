@@ -15,7 +15,7 @@ _CHARACTERS = 256  # For a model that reads them as they are, and has no vocabul
 _QUESTION = 32  # Tokens that a Q-Former reads beside the image.
 _ENCLOSING = {"image": ("vision", "image"), "audio": ("audio",)}
 _SERIES = ("context_length", "num_input_channels")
-_WORDS = 1000  # That text beside an image or a clip is drawn from.
+_WORDS = 1000  # Ordinary tokens are drawn from the first so many.
 _OBJECTS = 7  # In an image, as COCO has on average.
 _LABELS_A_SECOND = 4  # About the words' pieces in speech, and fewer than any encoder's frames.
 _MASKED_PART = 2  # Every second patch.
@@ -26,8 +26,8 @@ class Medium:
     """One sample's image or clip."""
 
     form: Form
-    token: int | None = None  # What stands for it in the text,
-    tokens: int = 0  # and how many times.
+    token: int | None = None  # The placeholder that stands for it in the text.
+    tokens: int = 0  # How many placeholders it takes.
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Inputs:
         return batch_of(self.media.form, self.batch, self.dtype, self.device)
 
     def ordinary_tokens(self, length: int) -> torch.Tensor:
-        """On the host. None of them is a token that the config gives a meaning."""
+        """Random tokens on the host, without any that the config gives a special meaning."""
         special = {
             value
             for each in nested_configs(self.config)
@@ -169,7 +169,7 @@ def labelled_media(inputs: Inputs) -> Batch:
 
 
 def text_about_media(inputs: Inputs) -> Batch:
-    """In one sequence with the image or clip, or as the target of a decoder that attends to it."""
+    """Text in one sequence with the image or clip, or as a decoder's target beside it."""
     has_places = any(each.token is not None for each in inputs.media.by_kind.values())
     reads_text = has_places or "bbox" in inputs.takes or "decoder_input_ids" not in inputs.takes
     if "input_ids" not in inputs.takes or not reads_text:

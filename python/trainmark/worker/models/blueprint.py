@@ -68,7 +68,7 @@ class Blueprint(Protocol):
     def create_with_own_weights(
         self, trial: Trial, dtype: torch.dtype, notes: Notes
     ) -> torch.nn.Module | None:
-        """The same in the host's memory, with weights that must be kept; None if it has none."""
+        """A model in the host's memory with real or user-made weights; None if it has none."""
 
     def lora_options(self) -> dict[str, Any]:
         """What peft's `LoraConfig` needs beside the rank and the user's targets."""

@@ -88,7 +88,7 @@ def make_config(spec: ModelSpec, values: dict[str, Any]) -> PretrainedConfig:
 
 
 def _classes_in_timm(architecture: str) -> int:
-    """Of its usual checkpoint, or ImageNet's where that has no head."""
+    """The classes of its usual checkpoint, or ImageNet's where that has no head."""
     import timm
 
     if not timm.is_model(architecture):
@@ -105,7 +105,7 @@ def missing_library(spec: ModelSpec, error: ImportError) -> WorkerError:
 
 
 def setting(config: PretrainedConfig, name: str) -> Any:
-    """None if the config lacks it. Of a setting that differs by layer, the greatest divisor."""
+    """A setting's value, or None. If it differs by layer, their greatest common divisor."""
     if name not in (getattr(config, "per_layer_attributes", None) or ()):
         return getattr(config, name, None)
     values: list[Any] = [getattr(layer, name, None) for layer in config.per_layer_config]
@@ -124,7 +124,7 @@ def parts_of(config: PretrainedConfig) -> dict[str, PretrainedConfig]:
 
 
 def nested_configs(config: PretrainedConfig) -> list[PretrainedConfig]:
-    """This one, then all inside it."""
+    """This config, then all configs inside it at any depth."""
     return [config, *(each for part in parts_of(config).values() for each in nested_configs(part))]
 
 

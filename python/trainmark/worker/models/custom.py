@@ -173,7 +173,7 @@ class CustomModel:
 
     @contextlib.contextmanager
     def _users_fault(self) -> Iterator[None]:
-        """Names the line of the user's file at which an error arose."""
+        """Turns an error of the user's code into an `input` error that names its line."""
         try:
             yield
         except SystemExit as error:

@@ -55,7 +55,7 @@ def _describe(spec: ModelSpec) -> Description:
 
 
 def _with_media(blueprint: Blueprint) -> Description:
-    """The default context must hold an image and a clip, and the axes name only what is fed."""
+    """The description, with only the media that the model is fed, and the tokens they take."""
     description = blueprint.describe()
     if not isinstance(blueprint, TransformersModel) or not description.has_tokens:
         return description

@@ -57,7 +57,7 @@ def count_flops(
 
 
 def _is_transformer(model: torch.nn.Module, config: PretrainedConfig) -> bool:
-    """With layers of one size. A state-space or linear layer begins with a short convolution."""
+    """Whether it is one stack of like attention layers. A Conv1d marks a state-space layer."""
     if not has_one_text_stack(config) or getattr(text_config(config), "is_heterogeneous", False):
         return False
     kinds = {type(module) for module in model.modules()}
@@ -66,7 +66,7 @@ def _is_transformer(model: torch.nn.Module, config: PretrainedConfig) -> bool:
 
 
 def _running_modules(model: torch.nn.Module, config: PretrainedConfig) -> set[torch.nn.Module]:
-    """Those that text passes through: not a vision or audio tower. Empty if that is unclear."""
+    """The modules that text passes through, so no vision or audio tower. Empty if unclear."""
     text = text_config(config)
     if text is config:
         return set(model.modules())

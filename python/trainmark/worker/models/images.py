@@ -49,7 +49,7 @@ def side_step(config: PretrainedConfig) -> int:
 
 
 def image_sides(config: PretrainedConfig, usual: int) -> tuple[int, int]:
-    """The config's, or else the nearest to the task's usual side that holds whole patches."""
+    """Height and width from the config, or else the task's usual side in whole patches."""
     timm = next((each for each in image_configs(config) if _is_timm(each)), None)
     if timm is not None and timm is not setting(config, "backbone_config"):
         stated = (timm.model_args or {}).get("img_size") or _timm_facts(timm)["input_size"][1:]
@@ -74,7 +74,7 @@ def image_sides(config: PretrainedConfig, usual: int) -> tuple[int, int]:
 
 
 def with_image_side(config: PretrainedConfig, side: int) -> PretrainedConfig:
-    """The model as it is made for such images: tables of positions follow their size."""
+    """A copy of the config for images of this side, so that position embeddings fit them."""
     config = copy.deepcopy(config)
     for each in image_configs(config):
         if _is_timm(each) and _timm_facts(each).get("fixed_input_size"):
@@ -100,7 +100,7 @@ def _timm_facts(config: PretrainedConfig) -> dict[str, Any]:
 def image_forms(
     config: PretrainedConfig, takes: Collection[str], sides: tuple[int, int], is_video: bool
 ) -> Iterator[Form]:
-    """The likeliest first."""
+    """The forms that the model may take an image in, the likeliest first."""
     name = next((each for each in ARGUMENTS if each in takes), ARGUMENTS[0])
     channels = _fact(config, "num_channels", "in_channels", "in_chans") or 3
     if _is_timm(config):

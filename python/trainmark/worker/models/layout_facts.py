@@ -28,7 +28,7 @@ def layout_facts(config: PretrainedConfig, model_class: Any) -> dict[str, Any]:
 
 
 def mixes_tokens_only_by_attention(config: PretrainedConfig, model_class: Any) -> bool:
-    """And whether that attention is a function which can be replaced."""
+    """Whether tokens meet only in an attention function that we can replace."""
     text = text_config(config)
     return (
         getattr(model_class, "_supports_attention_backend", False)
@@ -39,7 +39,7 @@ def mixes_tokens_only_by_attention(config: PretrainedConfig, model_class: Any) -
 
 
 def expert_modules(model: torch.nn.Module) -> dict[str, torch.nn.Module]:
-    """Those that hold a layer's experts, by name."""
+    """The modules that hold a layer's experts, by name."""
     config = getattr(model, "config", None)
     patterns = [plan_pattern(each) for each in _expert_patterns(config)] if config else []
     return {

@@ -42,7 +42,8 @@ from .tensor_styles import can_follow
 from .weights import weightless
 
 _SPECIAL_TOKENS = ("pad_token_id", "decoder_start_token_id")
-_LEAST_SHARE = 0.95  # Of the named model's body. Heads differ by more than this only in poolers.
+# A build with a smaller share of the named model's body is only a part of that model.
+_LEAST_SHARE = 0.95
 
 
 def load_blueprint(spec: ModelSpec) -> Blueprint:
@@ -61,7 +62,7 @@ class TransformersModel:
     values: dict[str, Any]
     config: PretrainedConfig
     head: Head
-    # By image size and clip length. A copy with fewer layers shares it.
+    # The media found for each image size and clip length. A copy with fewer layers shares this.
     _found: dict[Any, tuple[Media, Notes]] = field(default_factory=dict, compare=False)
 
     @classmethod
@@ -220,7 +221,7 @@ class TransformersModel:
         return count_flops(model, self.config, self.task, trial.seq)
 
     def _needs_auto_class(self, model_class: Any) -> bool:
-        """That finds a model's own code, and the part of a config that a class is built from."""
+        """Only an Auto class finds a model's own code, or picks the class's part of a config."""
         return self.spec.trust_remote_code or model_class.config_class is not type(self.config)
 
     def _own_side(self) -> int | None:
@@ -258,7 +259,7 @@ class TransformersModel:
         return refusing(self.spec, f"{self.head.class_name or self.spec.id} {what}", hint)
 
     def _note_differences(self, model: torch.nn.Module, notes: Notes) -> None:
-        """Wherever what is measured is not the class that the config names, with its own loss."""
+        """Warns if what is measured is not the class that the config names, with its own loss."""
         built, named = type(model).__name__, named_class(self.config)
         if self.task is FEATURES:
             text = f"{built} is trained on the mean square of its outputs, in place of a real loss"

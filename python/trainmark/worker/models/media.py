@@ -26,11 +26,8 @@ _PLACEHOLDERS = {
     "image": ("image_token", "image_patch", "img_context_token", "video_token"),
     "audio": ("audio_token", "sound_context_token"),
 }
-_TOWERS = {
-    "image": "vision",
-    "audio": "audio|sound",
-    "protein": "protein",
-}  # Words in the names of their configs.
+# Words by which each kind of tower is known in the names of a config's parts.
+_TOWERS = {"image": "vision", "audio": "audio|sound", "protein": "protein"}
 TEXT_BESIDE = 6  # The fewest tokens beside an image and a clip, with those that enclose them.
 _FOR_THE_LOSS = (
     "labels",
@@ -63,7 +60,7 @@ class MediaSearch:
     reasons: dict[str, str] = dataclasses.field(default_factory=dict)  # Why a kind is left out.
 
     def find(self, side: int | None, seconds: float | None) -> Media:
-        """None is the model's own size. Raises `WorkerError` for one that it cannot take."""
+        """A size of None is the model's own. Raises `WorkerError` for one that it cannot take."""
         kinds = self.head.media(self.config)
         media = Media()
         for kind in kinds:

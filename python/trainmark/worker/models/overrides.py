@@ -48,7 +48,7 @@ def overridden(spec: ModelSpec, values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _resized_layer_settings(values: dict[str, Any], old: int, new: int) -> dict[str, Any]:
-    """Those of each layer, for another depth: cut short, or with their pattern repeated."""
+    """The per-layer settings for another depth: cut short, or with their pattern repeated."""
     resized: dict[str, Any] = {}
     for name, value in values.items():
         if name == "per_layer_config" and isinstance(value, dict):

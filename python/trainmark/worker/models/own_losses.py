@@ -1,4 +1,4 @@
-"""Where a class's own loss is missing, or does not run as it is."""
+"""Losses for a class whose own is missing, or does not run as it is."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from .forms import tensor_leaves
 
 
 def match_boxes_in_fp32(model: torch.nn.Module) -> None:
-    """As under autocast. PyTorch has no 16-bit kernel for the distances between boxes."""
+    """Widens the loss's inputs, as PyTorch has no 16-bit kernel for distances between boxes."""
     loss = model.loss_function
 
     def widened(*args: Any, **kwargs: Any) -> Any:
@@ -23,6 +23,7 @@ def match_boxes_in_fp32(model: torch.nn.Module) -> None:
 
 
 def stand_in_loss(output: Any) -> torch.Tensor:
+    """The sum of the mean squares of all outputs that have a gradient."""
     values = tensor_leaves(list(output.values()) if hasattr(output, "values") else output)
     trained = [each for each in values if each.requires_grad]
     if not trained:

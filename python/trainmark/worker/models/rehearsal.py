@@ -24,7 +24,7 @@ class _ShapesOnly(TorchDispatchMode):
 
     def __init__(self) -> None:
         super().__init__()
-        self.has_weighed_noise = False  # Whether the image or clip has met a weight.
+        self.has_used_noise = False  # Whether the image or clip has met a weight.
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         tensors = tensor_leaves((args, kwargs))
@@ -32,7 +32,7 @@ class _ShapesOnly(TorchDispatchMode):
         if op is aten.eq.Scalar and any(is_noise):  # As where a model looks for padding.
             return torch.zeros(args[0].shape, dtype=torch.bool, device="cpu")
         result = self._run(op, args, dict(kwargs or {}), tensors)
-        self.has_weighed_noise |= any(is_noise) and (not all(is_noise) or op._schema.is_mutable)
+        self.has_used_noise |= any(is_noise) and (not all(is_noise) or op._schema.is_mutable)
         if op is aten.randn.default or (is_noise and all(is_noise)):
             for each in tensor_leaves(result):
                 each.is_noise = True
@@ -101,7 +101,7 @@ class Rehearsal:
         self._towers, self._projections, self._mode = [], [], _ShapesOnly()
         with _ListsOnHost(), self._mode, torch.no_grad(), contextlib.suppress(_ReachedText):
             self._model(**make_batch())
-        if not self._mode.has_weighed_noise:
+        if not self._mode.has_used_noise:
             raise ValueError("it ignores the input")
 
     def token_counts(self) -> list[int]:
@@ -109,11 +109,11 @@ class Rehearsal:
         return list(dict.fromkeys(filter(None, self._towers[-1:] + self._projections[-1:])))
 
     def _stop(self, *_: object) -> None:
-        if self._mode.has_weighed_noise:
+        if self._mode.has_used_noise:
             raise _ReachedText
 
     def _note_projection(self, module: torch.nn.Module, _inputs: Any, output: Any) -> None:
-        if self._mode.has_weighed_noise and (count := self._tokens_in(output)):
+        if self._mode.has_used_noise and (count := self._tokens_in(output)):
             self._projections.append(count)
 
     def _noting_features(self, method: Any) -> Any:

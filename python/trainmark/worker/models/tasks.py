@@ -38,7 +38,7 @@ def _on_media(name: str, medium: str, make_batch: Any, *auto_classes: str, **mor
     return Task(name, auto_classes, make_batch, has_tokens=False, media=(medium,), **more)
 
 
-# The first that has the class which the config names is taken; failing that, the first that suits.
+# A model gets the first task that has the class its config names, or else the first that suits it.
 TASKS = (
     Task(
         "image-text-to-text",
@@ -98,10 +98,16 @@ TASKS = (
         usual_side=512,
     ),
     _on_media("masked-image-modeling", "image", batches.masked_patches, "MaskedImageModeling"),
-    Task("pretraining", ("PreTraining",), batches.pretraining_targets, None, None, ("image",)),
+    Task(
+        "pretraining",
+        ("PreTraining",),
+        batches.pretraining_targets,
+        has_tokens=None,
+        media=("image",),
+    ),
 )
 # For a class whose loss we cannot ask for. Its outputs are pulled towards zero.
-FEATURES = Task("features", (), batches.unlabelled, None, None, ("image", "audio"))
+FEATURES = Task("features", (), batches.unlabelled, has_tokens=None, media=("image", "audio"))
 
 # Arguments by which a class is asked for a loss, or which it needs to have one.
 _TARGETS = {"labels", "mask_labels", "return_loss", "start_positions", "bool_masked_pos", "noise"}
@@ -141,7 +147,8 @@ class Head:
         kinds = kinds if hears else kinds[:1]
         return [kind for kind in kinds if not (is_blind and kind == "image")]
 
-    def works(self) -> bool:
+    def can_train(self) -> bool:
+        """Whether the class takes the task's first medium, and a target for its loss."""
         task = self.task
         if (
             task.media
@@ -172,10 +179,9 @@ def _heads(config: PretrainedConfig) -> list[Head]:
                 heads.append(Head(task, named if named in names else names[0], auto_class))
             elif auto_class in own_classes and number == 0:
                 heads.append(Head(task, None, auto_class))
-    heads = [head for head in heads if head.works()]
-    is_known = getattr(getattr(transformers, named or "", None), "config_class", None) is type(
-        config
-    )
+    heads = [head for head in heads if head.can_train()]
+    config_class = getattr(getattr(transformers, named or "", None), "config_class", None)
+    is_known = config_class is type(config)
     if bare := named if is_known else next(iter(_classes("AutoModel", config.model_type)), None):
         head = Head(FEATURES, bare)
         if head.has_tokens or head.media(config) or "past_values" in head.takes:

@@ -84,7 +84,7 @@ def _attend(
 
 
 def _trade(values: torch.Tensor, group: dist.ProcessGroup) -> torch.Tensor:
-    """[batch, A, B, width] becomes [batch, A / ranks, B * ranks, width]."""
+    """An all-to-all that turns [batch, A, B, width] into [batch, A / ranks, B * ranks, width]."""
     if values.shape[1] % group.size():
         message = f"{values.shape[1]} heads cannot be split among {group.size()} devices"
         raise WorkerError("unsupported", message, "use --parallel fsdp")

@@ -37,12 +37,12 @@ class Meshes:
 
     @property
     def data(self) -> DeviceMesh:
-        """For `fully_shard`."""
+        """The mesh over which `fully_shard` shards and replicates."""
         return self._data_of(self._dense)
 
     @property
     def expert_data(self) -> DeviceMesh:
-        """The same among the ranks that hold the same experts."""
+        """That mesh for experts: the ranks that hold the same ones."""
         return self._data_of(self._sparse)
 
     @property

@@ -22,7 +22,10 @@ def layers_of_stage(layers: int, stages: int, stage: int) -> range:
 
 
 def stages_that_may_be_fullest(model: torch.nn.Module, stages: int) -> list[int]:
-    """An earlier stage keeps more micro-batches, so a later one needs more weights to be fuller."""
+    """The last stage, which has the head, and each that has more weights than all before it.
+
+    An earlier stage keeps more micro-batches, so a later one needs more weights to be fuller.
+    """
     sizes = [sum(each.numel() for each in layer.parameters()) for layer in _stack_of(model, stages)]
     held = [sum(sizes[at] for at in layers_of_stage(len(sizes), stages, n)) for n in range(stages)]
     return [n for n in range(stages - 1) if held[n] > max(held[:n], default=0)] + [stages - 1]

@@ -63,7 +63,7 @@ class RankStrategy(Strategy):
         return model
 
     def blocks_to_shard(self, model: torch.nn.Module) -> Iterator[torch.nn.Module]:
-        """Each block and last the root, whole on the device for as long as it takes to shard it."""
+        """Yields each block and then the root, each whole on the device only until it is sharded."""
         for block in [*find_blocks(model), model]:
             self.materialise(block)
             yield block

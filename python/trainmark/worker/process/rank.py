@@ -88,7 +88,7 @@ def run_under_torchrun(path: str) -> int:
 
 
 def _torchrun_store() -> dist.Store:
-    """A connection of its own: a wait blocks it."""
+    """A new connection to torchrun's store. Each thread needs its own, as a wait blocks it."""
     host, port = os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"])
     hosts = os.environ["RANK"] == "0" and os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True"
     store = dist.TCPStore(

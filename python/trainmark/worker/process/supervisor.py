@@ -86,14 +86,14 @@ def _end(ranks: list[_Rank]) -> None:
 
 
 def _ready(ranks: list[_Rank], deadline: float | None) -> list[_Rank]:
-    """Those with something to say; none if the deadline came first."""
+    """Waits for ranks that have sent a message or died. Empty if the deadline comes first."""
     timeout = None if deadline is None else max(deadline - time.monotonic(), 0)
     unread = [rank for rank in ranks if rank.link.has_message()]
     return unread or select.select(ranks, [], [], timeout)[0]
 
 
 def _hear(rank: _Rank) -> Message:
-    """A rank waits to be ended, even after an error, so one that has gone is a root cause."""
+    """Its next message. A rank outlives even its own error, so one that died is a root cause."""
     try:
         return rank.link.receive()
     except ChannelClosedError:
@@ -134,7 +134,7 @@ def _root_cause(first: Message, ranks: list[_Rank]) -> WorkerError:
 
 
 def _hang(ranks: list[_Rank], seconds: float) -> WorkerError:
-    """The others wait in a collective that the culprit has not reached."""
+    """Names the ranks that have begun the fewest collectives, since the others wait for them."""
     for rank in ranks:
         with contextlib.suppress(ChannelClosedError):
             rank.link.send("count")

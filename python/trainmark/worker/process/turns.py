@@ -26,7 +26,7 @@ Measure = Callable[[Channel, Message], None]
 
 
 class _ChannelOfRival(Channel):
-    """Says which core it is on, and goes to the one that an order names."""
+    """Adds its core to each event, and moves to the core that an order names."""
 
     def send(self, event: str, **fields: Any) -> None:
         super().send(event, core=current_core(), **fields)

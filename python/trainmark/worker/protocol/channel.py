@@ -86,6 +86,6 @@ class Channel:
         return json.loads(line)
 
     def take_descriptors(self) -> list[int]:
-        """Those received so far. The caller closes them."""
+        """The descriptors received so far. The caller closes them."""
         taken, self._descriptors = self._descriptors, []
         return taken

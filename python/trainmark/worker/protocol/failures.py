@@ -28,7 +28,7 @@ _SIGNATURES = tuple(
 
 
 def says_out_of_memory(text: str) -> bool:
-    """Whether any line does. For each line, the first row that matches it decides."""
+    """Whether any line says so. For each line, the first row that matches it decides."""
     return any(_outcome(line) == "out-of-memory" for line in text.splitlines())
 
 

@@ -169,7 +169,7 @@ def check_protocol(message: Message) -> None:
 
 
 def _refuse_unknown(kind: type, message: Message, what: str) -> None:
-    """To pass over a key would put its label on a measurement that was made without it."""
+    """Ignoring an unknown key would label a measurement with a setting that it never had."""
     if unknown := sorted(message.keys() - {each.name for each in fields(kind)}):
         raise WorkerError("failed", f'the worker does not know the {what} "{unknown[0]}"')
 

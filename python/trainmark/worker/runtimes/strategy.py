@@ -25,7 +25,7 @@ from .graphs import DecoderGraph, ForwardGraph, decode
 
 Graph = ForwardGraph | DecoderGraph
 
-# Of the largest value of an output. Rounding in fp32 gives about 1e-6, and in bf16 about 1e-2.
+# As a share of an output's largest value. Rounding gives about 1e-6 in fp32, and 1e-2 in bf16.
 _MOST_DIFFERENCE = 1e-3
 
 
@@ -79,7 +79,7 @@ class OtherRuntime(Strategy):
         return RuntimeStep(blueprint, trial, self, graph, call)
 
     def _exported(self, graph: Graph) -> Path:
-        """An earlier attempt's, or a new one. A folder gets its name only when it is whole."""
+        """The export's folder, from an earlier attempt or new. It is named only once complete."""
         trial = self._request.trial
         if isinstance(graph, DecoderGraph):  # It serves every batch size.
             trial = dataclasses.replace(trial, batch=1)
@@ -135,7 +135,7 @@ def _cure_for(blueprint: Blueprint, graph: Graph) -> str:
 
 
 def _difference(output: Any, expected: torch.Tensor) -> float:
-    """Where both have the same infinity, as a mask gives, they agree."""
+    """The largest gap as a share of the largest value. Equal infinities, as of masks, agree."""
     ours, theirs = torch.tensor(output).float(), expected.float()
     if not theirs.numel():
         return 0

@@ -43,7 +43,7 @@ def find_stacks(model: torch.nn.Module, layers: int | None) -> dict[str, torch.n
 
 
 def short_stacks(blueprint: Blueprint, model: torch.nn.Module) -> ShortStacks | None:
-    """The shortest there are; None for a model that must be traced whole."""
+    """The two smallest depths that stand for the model; None if it must be traced whole."""
     layers = layer_count(blueprint)
     stacks = find_stacks(model, layers)
     if not isinstance(blueprint, TransformersModel) or layers is None or not stacks:
@@ -108,7 +108,10 @@ def _signature(layer: torch.nn.Module) -> object:
 
 
 class Locator:
-    """Backward operations are placed by the number of their node, so the graph is not changed."""
+    """Tells in which phase and layer the current operation runs.
+
+    A backward operation is placed by the number of its autograd node, so the graph is not changed.
+    """
 
     def __init__(self, stacks: dict[str, torch.nn.ModuleList]) -> None:
         self._place = Place("forward")

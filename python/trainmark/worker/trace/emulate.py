@@ -46,7 +46,7 @@ class _LastStep:
 
 
 class _WithoutValues(TorchFunctionMode):
-    """A user's function makes its batch on the host, which has far less memory than the card."""
+    """Leaves random inputs unwritten, since the host may have far less memory than the card."""
 
     def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -143,7 +143,7 @@ def _in_child(work: Callable[[], Any]) -> Any:
 
 
 def _check_emulator() -> None:
-    """Before any call of CUDA, which without the emulator would reach a real GPU."""
+    """Call it before any use of CUDA, which without the emulator would reach a real GPU."""
     if (torch.version.cuda or "").split(".")[0] not in _CUDA_VERSIONS:
         message = f"PyTorch {torch.__version__} is not built for CUDA 12 or 13"
         raise WorkerError("unsupported", message)
@@ -152,7 +152,7 @@ def _check_emulator() -> None:
 
 
 def _first_rank(request: TrialRequest, stage: int) -> Strategy:
-    """It has the largest shards. The emulated NCCL waits for nobody, so it runs alone."""
+    """Rank 0, which has the largest shards. It runs alone: emulated NCCL waits for nobody."""
     device = open_device("cuda", request.trial.precision, runs_kernels=False)
     layout = request.trial.layout
     if not layout.is_distributed:
@@ -205,7 +205,7 @@ def _inputs_of(step: Step) -> list[Any]:
 
 
 def _run_step(step: Step) -> None:
-    """Holds its inputs for as long as a measured step does."""
+    """Runs the first few micro-batches, but holds the inputs of all, as a measured step does."""
     inputs = _inputs_of(step)
     # DeepSpeed's engine counts the micro-batches itself.
     layout = step.trial.layout

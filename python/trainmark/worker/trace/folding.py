@@ -14,7 +14,7 @@ _TOLERANCE = 1.01
 
 
 def fold_for(seq: int | None, trace_folded: Callable[[int], Message]) -> int:
-    """The number of parts; 1 if longer rows need more for the same tokens, as attention may."""
+    """Into how many parts to cut a sequence; 1 if that would change the peak, as in attention."""
     halves = math.ceil((seq or 0) / (2 * _SHORT_CONTEXT))
     if halves < 2:
         return 1
@@ -23,5 +23,5 @@ def fold_for(seq: int | None, trace_folded: Callable[[int], Message]) -> int:
 
 
 def _peak(trace: Message) -> int:
-    """Without weights and their like, which would hide a difference."""
+    """The peak without weights, gradients and optimizer state, which would hide a difference."""
     return max(sum(point[3:]) for segment in trace["segments"] for point in segment["points"])

@@ -62,7 +62,7 @@ class Ledger:
             self._resize(block, storage.nbytes())
 
     def label(self, tensors: Iterable[torch.Tensor], use: Use) -> None:
-        """Holds for the whole life of each, before now too."""
+        """Sets what the tensors are for. That holds for their whole life, the past too."""
         for tensor in tensors:
             self._block_of(tensor).use = use
 
@@ -71,7 +71,7 @@ class Ledger:
         return block is not None and block.on_host
 
     def place(self, tensors: Iterable[torch.Tensor], *, on_host: bool) -> None:
-        """Holds for the whole life of each, as a label does."""
+        """Sets where the tensors lie. That holds for their whole life, as a label does."""
         for tensor in tensors:
             self._block_of(tensor).on_host = on_host
 

@@ -20,6 +20,7 @@ _IMAGE_DIMENSIONS = 4
 
 
 def note_truth(op: Any, inputs: list[torch.Tensor], result: Any) -> None:
+    """Marks a fake mask whose values are presumed all true or all false."""
     if not isinstance(result, torch.Tensor) or result.dtype != torch.bool:
         return
     truths = {getattr(each, _TRUTH, None) for each in inputs}
@@ -32,7 +33,7 @@ def note_truth(op: Any, inputs: list[torch.Tensor], result: Any) -> None:
 
 
 def presumed_result(op: Any, args: Any) -> Any:
-    """None where there is none."""
+    """What the operation is taken to return; None if it must run as usual."""
     if op is aten._local_scalar_dense.default:
         return getattr(args[0], _TRUTH, None)
     if op is aten.equal.default:  # D-FINE would skip a loss for equal outputs.

@@ -45,7 +45,7 @@ class _Unpacking(torch.nn.Module):
 
 
 def pack_experts(module: torch.nn.Module, name: str, dtype: torch.dtype, note: Note) -> None:
-    """They are unpacked whole whenever they are read."""
+    """Packs the fused weight of a layer's experts. It is unpacked whole whenever it is read."""
     unpacking = _Unpacking(getattr(module, name).shape, dtype, note)
     pack(module, name)
     parametrize.register_parametrization(module, name, unpacking, unsafe=True)
@@ -65,6 +65,8 @@ class _FourBitProduct(torch.autograd.Function):
 
 
 def act_quantised(layer: torch.nn.Module, outputs: int, computed: torch.dtype, note: Note) -> None:
+    """Makes a linear layer allocate and note what a four-bit one would."""
+
     def multiply(values: torch.Tensor, width: int) -> torch.Tensor:
         unpacked = values.new_empty(values.shape[-1], width)
         _note_unpacking(note, unpacked.numel(), computed)

@@ -1,4 +1,4 @@
-"""A pipeline is as full as its fullest stage, so each that may be that is tried."""
+"""A pipeline needs the memory of its fullest stage, so every candidate for that is traced."""
 
 import torch
 
@@ -18,7 +18,7 @@ def stages_to_try(blueprint: Blueprint, trial: Trial) -> list[int]:
 
 
 class Stages:
-    """Is traced as a `Subject` is. Its trace has the moments of all those stages."""
+    """Stands in for a `Subject`. Its trace joins the traces of all candidate stages."""
 
     def __init__(self, blueprint: Blueprint, trial: Trial, kernels: Kernels) -> None:
         self._subjects = {

@@ -101,7 +101,7 @@ class Tracer(TorchDispatchMode):
         return result
 
     def note(self, work: Operation) -> None:
-        """Also for kernels that we only imitate."""
+        """Writes down an operation. Kernels that we only imitate call this themselves."""
         self.work.setdefault(self.locate(), []).append(work)
 
     def _mark(self, place: Place, scratch: int) -> None:
@@ -168,7 +168,7 @@ class Tracer(TorchDispatchMode):
         return self._fake.__torch_dispatch__(op, (), args, kwargs)
 
     def _view(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-        """Half of all operations. PyTorch's C++ makes a view ten times sooner than its Python."""
+        """Makes a view in PyTorch's C++, which is much faster. Half of all operations are views."""
         with in_kernel_invocation_manager(self._fake):
             views = op(*args, **kwargs)
         if isinstance(views, torch.Tensor):

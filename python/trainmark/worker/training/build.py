@@ -79,7 +79,7 @@ def build_workload(blueprint: Blueprint, trial: Trial, strategy: Strategy) -> Wo
 
 
 def _compile_blocks(model: torch.nn.Module) -> None:
-    """Like blocks share their code, so one is compiled for all."""
+    """Blocks of one class share their code, so it is compiled once for all of them."""
     blocks = find_blocks(model)
     if not blocks:
         raise WorkerError("unsupported", "the model has no blocks to compile", "use --compile on")

@@ -106,8 +106,10 @@ def _most_data_bytes() -> int | None:
 
 
 def storage_bytes(tensors: Iterable[torch.Tensor]) -> int:
-    """Views of one storage count once. Wrappers, such as DTensor, own none, and the fake
-    tensors that torch.compile keeps only say that they are on the CPU."""
+    """The bytes that the tensors take in the host's memory. Views of one storage count once.
+
+    Wrappers such as DTensor own no storage, and torch.compile's fake tensors only claim the CPU.
+    """
     sizes = {}
     for tensor in tensors:
         if tensor.device.type == "cpu" and not hasattr(tensor, "__tensor_flatten__"):
@@ -135,7 +137,7 @@ def _most_allocated_by(work: Callable[[], object]) -> int:
 
 @contextlib.contextmanager
 def _counting_all_threads() -> Iterator[None]:
-    """Else the allocator's total misses what gloo's threads free, where no profiler listens."""
+    """Makes the allocator count what gloo's threads free, though no profiler listens there."""
     try:
         library = ctypes.CDLL(str(Path(torch.__file__).parent / "lib/libc10.so"))
         counts = ctypes.c_bool.in_dll(library, "FLAGS_caffe2_report_cpu_memory_usage")

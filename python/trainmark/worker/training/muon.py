@@ -12,7 +12,7 @@ from ..protocol.errors import WorkerError
 Groups = list[list[torch.Tensor]]
 
 
-class Together(torch.optim.Optimizer):
+class JointOptimizer(torch.optim.Optimizer):
     """Several optimizers as one, for the loss scaler and for clipping."""
 
     def __init__(self, parts: list[torch.optim.Optimizer]) -> None:
@@ -32,7 +32,7 @@ def make_muon(
     make_adamw: Callable[[Groups], torch.optim.Optimizer],
     learning_rate: float,
     notes: Notes,
-) -> Together:
+) -> JointOptimizer:
     if not hasattr(torch.optim, "Muon"):
         message = f"PyTorch {torch.__version__} has no Muon"
         raise WorkerError("unsupported", message, "upgrade it to 2.9 or later")
@@ -55,4 +55,4 @@ def make_muon(
     if others := [rest for group in groups if (rest := [w for w in group if w not in inner])]:
         parts.append(make_adamw(others))
     notes.settings["muon_matrices"] = str(len(matrices))
-    return Together(parts)
+    return JointOptimizer(parts)

@@ -33,7 +33,7 @@ def linear_layers(model: torch.nn.Module) -> list[tuple[str, int, int]]:
 
 
 def note_quantisation(model: torch.nn.Module, trial: Trial, notes: Notes) -> None:
-    """Takes the model before it is quantised."""
+    """Says how the model will be quantised. Call it before that is done."""
     notes.settings["quantisation"] = "nf4, double"
     count = sum(getattr(module, name).numel() for module, name in expert_weights(model))
     if not count:

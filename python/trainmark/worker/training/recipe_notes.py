@@ -1,4 +1,4 @@
-"""Where a trial is not what a usual script does, or changes what a model would learn."""
+"""Warns where a trial is not what a usual script does, or changes what a model would learn."""
 
 import torch
 
@@ -45,7 +45,7 @@ def note_recipe(model: torch.nn.Module, trial: Trial, notes: Notes) -> None:
 def note_gpu_kernels(
     model: torch.nn.Module, blueprint: Blueprint, trial: Trial, notes: Notes
 ) -> None:
-    """Where an axis changes more, or less, than its name says."""
+    """Warns where an axis changes more, or less, than its name says."""
     uses_sdpa = notes.settings.get("attention") == "sdpa"
     if trial.compile is True and uses_sdpa and blueprint.describe().task == "causal-lm":
         notes.warn(

@@ -37,7 +37,7 @@ class Placement(Protocol):
 
 
 class Step(abc.ABC):
-    """What is timed."""
+    """One step of training or inference, which is the unit that is timed."""
 
     def __init__(
         self, blueprint: Blueprint, trial: Trial, placement: Placement, model: torch.nn.Module
@@ -89,7 +89,7 @@ class Step(abc.ABC):
 
     @abc.abstractmethod
     def facts(self, start: float) -> dict[str, Any]:
-        """More for the `step` event, once after each run. `start` is its `perf_counter()`."""
+        """Further fields of the `step` event. `start` is the run's first `perf_counter()`."""
 
 
 class TrainingStep(Step):

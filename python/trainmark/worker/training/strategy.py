@@ -25,7 +25,7 @@ class Strategy:
     replica = 0  # The one that this process belongs to.
     builds_weightless = False  # If so, `distribute` always gets parameters on `meta`.
     shards_weights = False  # If so, it gets a large model's on `meta`, or in the host's memory.
-    hidden_bytes = 0  # Of tensors that live between steps where Python cannot see them.
+    hidden_bytes = 0  # Held between steps where Python cannot see it, as DDP's buckets are.
     replaces_tensors = False  # Whether a step frees tensors that the one before it made.
     export_seconds: float | None = None  # Set once a model is exported for another runtime.
     training_step: type[TrainingStep] = TrainingStep
