@@ -27,12 +27,16 @@ def plain_variables():
     return variables
 
 
-def overlay(name):
-    """The variables that add optional libraries, which lie in a folder of their own."""
+def overlay(name, *, with_programs=False):
+    """The variables that add optional libraries, which lie in a folder of their own.
+
+    Skips the test if they are not installed.
+    """
     folder = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "trainmark", name)
     if not folder.is_dir():
         pytest.skip(f"{name} is not installed in {folder}")
-    return {"PYTHONPATH": str(folder)}
+    programs = {"PATH": f"{folder}/bin:{os.environ['PATH']}"} if with_programs else {}
+    return {"PYTHONPATH": str(folder), **programs}
 
 
 def emulated_gpu(name, devices=1, **inherited):

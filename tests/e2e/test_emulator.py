@@ -1,16 +1,14 @@
 """`fit` on the emulated GPU, and the CUDA paths of the other commands on it."""
 
 import json
-from pathlib import Path
 
 import pytest
-from driver import ROOT, emulated_gpu, value
+from driver import ROOT, emulated_gpu, overlay, value
 
 pytestmark = [pytest.mark.torch, pytest.mark.fresh_python, pytest.mark.usefixtures("cuda_build")]
 
 GIB = 2**30
 STEPS = ("--steps", 4, "--warmup", 0)
-DEEPSPEED = Path.home() / ".cache/trainmark/deepspeed"
 OWN_MODEL = """
 import torch
 
@@ -123,11 +121,10 @@ def test_one_rank_stands_for_512(trainmark):
     assert value(trial, "optimizer_bytes") < 4 * value(trial, "parameter_count") / 256
 
 
-@pytest.mark.skipif(not DEEPSPEED.is_dir(), reason="DeepSpeed is absent: run make setup-dev")
 def test_deepspeed_which_cannot_be_traced_is_emulated_alone(trainmark):
     axes = ("--seq", 1024, "--devices", 8, "--parallel", "zero3")
     words = ("fit", "tiny-llama", "--gpu", "h100", "--memory-limit", "100MiB", *axes)
-    (trial,) = trainmark.json(*words, env={"PYTHONPATH": str(DEEPSPEED)})["trials"]
+    (trial,) = trainmark.json(*words, env=overlay("deepspeed"))["trials"]
     assert (trial["outcome"], trial["attempts"][0]["settings"]["predicted_by"]) == (
         "ok",
         "emulator",

@@ -7,15 +7,11 @@ import sqlite3
 import statistics
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from driver import ROOT, children_of, is_running, value, wait_until
+from driver import ROOT, children_of, is_running, overlay, value, wait_until
 
 QUICK = ("--seq", 32, "--steps", 3, "--warmup", 1)
-TRANSFORMERS4 = Path(
-    os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "trainmark/transformers4"
-)
 
 
 @pytest.mark.fresh_python
@@ -92,14 +88,13 @@ def test_precisions_stay_finite_and_accumulation_counts(trainmark):
 
 @pytest.mark.fresh_python
 @pytest.mark.torch
-@pytest.mark.skipif(not TRANSFORMERS4.is_dir(), reason="transformers 4 is not installed")
 def test_transformers_4_works_from_a_config_file_with_interleaved_repeats(trainmark):
     config = json.loads((ROOT / "data/models.json").read_text())["tiny-llama"]
     (trainmark.folder / "my model").mkdir()
     (trainmark.folder / "my model/config.json").write_text(json.dumps(config), encoding="utf-8-sig")
     done = trainmark(
         "model", "my model", "--batch", "1,2", "--repeat", 2, "--format", "json", *QUICK,
-        env={"PYTHONPATH": str(TRANSFORMERS4)},
+        env=overlay("transformers4"),
     )  # fmt: skip
     document = json.loads(done.stdout)
     assert document["run"]["environment"]["transformers"].startswith("4.57")

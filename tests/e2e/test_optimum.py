@@ -1,12 +1,10 @@
 """`run` on optimum-benchmark's configs, through the real binary."""
 
 import json
-import os
 import statistics
-from pathlib import Path
 
 import pytest
-from driver import value
+from driver import overlay, value
 
 OFFLINE = {"HF_HUB_OFFLINE": "1"}
 
@@ -205,12 +203,8 @@ def test_inference_runs_on_real_weights(run, trainmark, tmp_path):
 def test_a_published_recipe_runs_on_a_small_model(run, shared, name):
     env, dtype = {}, "float16"
     if "zero3" in name:
-        folder = Path.home() / ".cache/trainmark/deepspeed"
-        if not folder.is_dir():
-            pytest.skip("DeepSpeed is not installed")
-        path = f"{folder}/bin:{os.environ['PATH']}"
         # DeepSpeed has no fp16 on most CPUs.
-        env, dtype = {"PYTHONPATH": str(folder), "PATH": path}, "float32"
+        env, dtype = overlay("deepspeed", with_programs=True), "float32"
     [trial] = run(
         *(shared / f"optimum/v0.0.1/{name}.yaml", "model=tiny-llama", "device=cpu"),
         *("benchmark.dataset_shapes.sequence_length=16", "benchmark.warmup_steps=1"),

@@ -3,12 +3,10 @@
 import json
 import os
 import textwrap
-from pathlib import Path
 
 import pytest
-from driver import ROOT, value
+from driver import ROOT, overlay, value
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "trainmark"
 CPU_FILE = (ROOT / "tests/fuzz/corpus/devices/cpu").read_text()
 NO_EMULATOR = {"TRAINMARK_EMULATOR": "off"}
 TINY = ("tiny-llama", "--seq", "32", "--tokens", "1M", "--global-batch", "8")
@@ -101,8 +99,7 @@ def test_where_nothing_fits_or_works_it_says_why(trainmark):
 @pytest.mark.torch
 @pytest.mark.parametrize("layout", ["ddp", "fsdp"])
 def test_the_real_tools_load_what_is_exported(trainmark, layout):
-    if not (CACHE / "deepspeed").is_dir():
-        pytest.skip(f"DeepSpeed is not installed in {CACHE}")
+    deepspeed_folder = overlay("deepspeed")["PYTHONPATH"]
     run = ("--gpu=h100", "--devices=2", f"--parallel={layout}", "--batch=2", "--checkpointing=on")
     for tool in ("trainer", "accelerate", "deepspeed"):
         words = ("--clip=0.5", "--export", tool, "--output", f"{tool}.json")
@@ -127,7 +124,7 @@ def test_the_real_tools_load_what_is_exported(trainmark, layout):
         assert (config.num_processes, config.mixed_precision) == (2, "bf16")
         assert config.distributed_type == ("FSDP" if is_sharded else "MULTI_GPU")
 
-        sys.path.insert(0, "{CACHE / "deepspeed"}")
+        sys.path.insert(0, "{deepspeed_folder}")
         os.environ.update(DS_ACCELERATOR="cpu", WORLD_SIZE="2")
         from deepspeed.runtime.config import DeepSpeedConfig
         import deepspeed.comm

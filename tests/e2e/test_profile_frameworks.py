@@ -5,20 +5,18 @@ bench/profile_parts.py measures how close the parts are.
 """
 
 import json
-import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from driver import ROOT, value
+from driver import ROOT, overlay, value
 
 pytestmark = [pytest.mark.torch, pytest.mark.fresh_python]
 
 SCRIPTS = ROOT / "tests/e2e/scripts"
 FRAMEWORKS = json.loads((SCRIPTS / "frameworks.json").read_text())
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "trainmark")
 LOOPBACK = ("--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1")
 PARTS = ("data", "forward", "backward", "communication", "optimizer", "other")
 
@@ -33,11 +31,8 @@ def command(name, *flags):
 
 def variables(name):
     ours = {"GLOO_SOCKET_IFNAME": "lo"}
-    if overlay := FRAMEWORKS[name].get("overlay"):
-        if not (CACHE / overlay).is_dir():
-            pytest.skip(f"{overlay} is not installed in {CACHE}")
-        path = f"{CACHE / overlay}/bin:{os.environ['PATH']}"
-        ours |= {"PYTHONPATH": str(CACHE / overlay), "PATH": path}
+    if libraries := FRAMEWORKS[name].get("overlay"):
+        ours |= overlay(libraries, with_programs=True)
     return ours
 
 

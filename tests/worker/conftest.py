@@ -14,9 +14,6 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 SHAPES = json.loads((ROOT / "data/models.json").read_text())
-TRANSFORMERS4 = Path(
-    os.environ.get("TRAINMARK_TRANSFORMERS4", Path.home() / ".cache/trainmark/transformers4")
-)
 
 # The degrees that the agent sends for a layout's name on a number of devices.
 LAYOUTS = {
@@ -76,6 +73,16 @@ class Reply:
     def __getitem__(self, name):
         assert self.all(name), f"no {name} in {self.events}\n{self.log}"
         return self.all(name)[0]
+
+    @property
+    def losses(self):
+        """The loss of each step, of a request that must have succeeded."""
+        assert self["done"] and not self.status
+        return [step["loss"] for step in self.all("step")]
+
+    @property
+    def traced_peak(self):
+        return max(sum(point) for each in self["trace"]["segments"] for point in each["points"])
 
 
 class Worker:
@@ -235,15 +242,19 @@ def hub():
 
 @pytest.fixture(scope="session")
 def start_worker(tmp_path_factory, hub):
+    import driver  # Workers run this file too, and cannot import that.
+
     @contextlib.contextmanager
-    def start(env=None, **options):
+    def start(env=None, overlay=None, **options):
+        """`overlay` names a folder of optional libraries."""
+        libraries = driver.overlay(overlay) if overlay else {}
         folder = tmp_path_factory.mktemp("worker")
         offline = {
             "OMP_NUM_THREADS": "1",
             "HF_HOME": str(folder),
             "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
         }
-        worker = Worker(folder, env=offline | (env or {}), **options)
+        worker = Worker(folder, env=offline | libraries | (env or {}), **options)
         try:
             yield worker
         finally:
@@ -261,43 +272,28 @@ def worker(start_worker):
 
 @pytest.fixture(scope="session")
 def worker4(start_worker):
-    if not TRANSFORMERS4.is_dir():
-        pytest.skip(f"transformers 4 is not installed in {TRANSFORMERS4}")
-    with start_worker(env={"PYTHONPATH": str(TRANSFORMERS4)}) as parent:
+    with start_worker(overlay="transformers4") as parent:
         assert parent.describe()["machine"]["versions"]["transformers"].startswith("4.57")
         yield parent
 
 
 @pytest.fixture(scope="session")
-def overlay():
-    """The variables that add an optional library, which lies in a folder of its own."""
-
-    def variables(name):
-        folder = TRANSFORMERS4.with_name(name)
-        if not folder.is_dir():
-            pytest.skip(f"{name} is not installed in {folder}")
-        return {"PYTHONPATH": str(folder)}
-
-    return variables
-
-
-@pytest.fixture(scope="session")
-def deepspeed_worker(start_worker, overlay):
+def deepspeed_worker(start_worker):
     """A parent that has imported DeepSpeed, which each attempt would otherwise do."""
     prelude = "from trainmark_worker.parallel import deepspeed; deepspeed.import_deepspeed('cpu')"
-    with start_worker(env=overlay("deepspeed"), prelude=prelude) as parent:
+    with start_worker(overlay="deepspeed", prelude=prelude) as parent:
         yield parent
 
 
 @pytest.fixture(scope="session")
-def runtimes_worker(start_worker, overlay):
-    with start_worker(env=overlay("runtimes")) as parent:
+def runtimes_worker(start_worker):
+    with start_worker(overlay="runtimes") as parent:
         yield parent
 
 
 @pytest.fixture(scope="session")
 def emulated_worker(start_worker, cuda_build):
-    from driver import emulated_gpu  # Workers run this file too, and cannot import that.
+    from driver import emulated_gpu
 
     with start_worker(env=emulated_gpu("h100")) as parent:
         yield parent

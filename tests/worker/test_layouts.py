@@ -32,14 +32,9 @@ def build():
 """
 
 
-def losses(reply):
-    assert reply["done"]
-    return [step["loss"] for step in reply.all("step")]
-
-
 def same(reply):
     """One update moves these losses by a hundred times as much."""
-    return pytest.approx(losses(reply), abs=5e-6)
+    return pytest.approx(reply.losses, abs=5e-6)
 
 
 def troubled(folder, trouble):
@@ -58,7 +53,7 @@ def test_a_layout_trains_as_one_process_does_on_the_global_batch(
     whole = reference(batch=8, steps=3, **method)
     options = {"batch": 4 // replicas, "accumulate": 2, "devices": devices, "parallel": parallel}
     split = worker.measure(steps=3, **options, **method)
-    assert losses(split) == same(whole)
+    assert split.losses == same(whole)
     assert split["built"]["replicas"] == replicas
     for count in ("parameter_count", "trainable_parameter_count"):
         assert split["built"][count] == whole["built"][count]
@@ -82,13 +77,13 @@ def test_recipes_train_alike_on_several_ranks(worker, parallel, recipe):
     batch = 1 if parallel.endswith("dp") else 2
     split = worker.measure(steps=3, devices=2, parallel=parallel, batch=batch, **recipe)
     # Muon works in bf16, where the order of a sum matters.
-    assert losses(split) == pytest.approx(losses(worker.measure(steps=3, **recipe)), abs=1e-4)
+    assert split.losses == pytest.approx(worker.measure(steps=3, **recipe).losses, abs=1e-4)
 
 
 @pytest.mark.parametrize("parallel", ["fsdp", "tp2"])
 def test_transformers_4_shards_alike(worker4, parallel):
     split = worker4.measure(devices=2, parallel=parallel, batch=2 if parallel == "tp2" else 1)
-    assert losses(split) == same(worker4.measure())
+    assert split.losses == same(worker4.measure())
 
 
 @pytest.mark.parametrize(
@@ -101,12 +96,12 @@ def test_transformers_4_shards_alike(worker4, parallel):
 )
 def test_tensor_parallelism_follows_the_plan_of_the_model(worker, shapes, changes):
     model = shapes["tiny-llama"] | {"architectures": None} | changes
-    assert losses(worker.measure(model, devices=2, parallel="tp2")) == same(worker.measure(model))
+    assert worker.measure(model, devices=2, parallel="tp2").losses == same(worker.measure(model))
 
 
 def test_fsdp_shards_four_bit_weights(worker):
     split = worker.measure(method="qlora", batch=1, devices=2, parallel="fsdp")
-    assert losses(split) == same(worker.measure(method="qlora"))
+    assert split.losses == same(worker.measure(method="qlora"))
 
 
 def test_ranks_skip_an_overflowing_update_together(worker):
@@ -122,7 +117,7 @@ def test_no_rank_ever_holds_the_whole_of_a_large_model(worker, shapes):
     model = shapes["tiny-llama"] | wide
     options = {"method": "lora", "batch": 1, "seq": 2, "steps": 1, "devices": 2, "parallel": "tp2"}
     large, small = worker.measure(model, **options), worker.measure(**options)
-    assert losses(large) == [pytest.approx(math.log(2000), abs=1.5)]
+    assert large.losses == [pytest.approx(math.log(2000), abs=1.5)]
     whole = 4 * large["built"]["parameter_count"]
     assert max(large["memory"]["peak_bytes"]) < 0.55 * whole
     resident = [max(reply["memory"]["peak_device_bytes"]) for reply in (large, small)]
@@ -142,7 +137,7 @@ def test_real_weights_give_the_loss_that_transformers_gets(worker, checkpoint, o
     request = worker.request(checkpoint, **options)
     request["model"]["options"] = {"weights": "true"}
     expected = float((checkpoint / "loss").read_text())
-    assert losses(worker.ask(request, steps=1)) == [pytest.approx(expected, abs=1e-4)]
+    assert worker.ask(request, steps=1).losses == [pytest.approx(expected, abs=1e-4)]
 
 
 @pytest.mark.parametrize(
@@ -188,7 +183,7 @@ def test_ranks_start_afresh_where_forking_is_unsafe_and_share_the_threads(
 ):
     with start_worker(role="attempt", prelude=threaded) as fresh:
         reply = fresh.converse(fresh.socket, fresh.request(batch=1, devices=2, parallel="ddp"))
-    assert losses(reply) == same(worker.measure())
+    assert reply.losses == same(worker.measure())
     assert reply["built"]["settings"]["threads_per_rank"] == "1"
 
 
@@ -215,7 +210,7 @@ def under_torchrun(worker, folder, request):
 
 def test_torchrun_can_start_the_ranks(worker, tmp_path):
     reply = under_torchrun(worker, tmp_path, worker.request(batch=1, devices=2, parallel="fsdp"))
-    assert (losses(reply), reply.status) == (same(worker.measure(steps=3)), 0)
+    assert (reply.losses, reply.status) == (same(worker.measure(steps=3)), 0)
 
 
 def test_under_torchrun_rank_0_reports_the_failure_of_another(worker, tmp_path):
@@ -233,7 +228,7 @@ def test_each_zero_stage_trains_as_one_process_does_in_less_memory_than_ddp(
     options = {"batch": 1, "accumulate": 2, "devices": 2, "steps": 3}
     replicated = reference(parallel="ddp", **options)
     reply = deepspeed_worker.measure(parallel=stage, **options)
-    assert losses(reply) == same(reference(batch=4, steps=3))
+    assert reply.losses == same(reference(batch=4, steps=3))
     assert max(reply["memory"]["peak_bytes"]) < min(replicated["memory"]["peak_bytes"])
 
 
@@ -243,11 +238,11 @@ def test_deepspeed_says_that_it_runs_bf16_as_mixed_precision(deepspeed_worker):
     assert [warning["code"] for warning in built["warnings"]] == ["deepspeed-differs"]
 
 
-def test_gptq_lora_trains_the_same_adapters_as_lora(start_worker, overlay, worker):
+def test_gptq_lora_trains_the_same_adapters_as_lora(start_worker, worker):
     uncompiled = {"TORCHDYNAMO_DISABLE": "1", "HF_HUB_OFFLINE": "1"}  # It would take a minute.
-    with start_worker(role="attempt", env=overlay("gptq") | uncompiled) as gptq:
+    with start_worker(role="attempt", overlay="gptq", env=uncompiled) as gptq:
         reply = gptq.converse(gptq.socket, gptq.request(method="gptq-lora"))
-    assert losses(reply) == pytest.approx([math.log(2000)] * 2, abs=0.2)
+    assert reply.losses == pytest.approx([math.log(2000)] * 2, abs=0.2)
     lora = worker.measure(method="lora")["built"]
     for field in ("parameter_count", "trainable_parameter_count", "flops"):
         assert reply["built"][field] == lora[field]

@@ -10,11 +10,6 @@ PARAMETERS = MATRICES + 2000 * 128 + 5 * 128
 ADAPTERS = 2 * 2 * 2 * 128 * 8
 
 
-def losses(reply):
-    assert reply["done"] and reply.status == 0
-    return [step["loss"] for step in reply.all("step")]
-
-
 @pytest.mark.parametrize("method", ["full", "lora"])
 @pytest.mark.parametrize(
     ("model", "task", "classes"),
@@ -32,7 +27,7 @@ def losses(reply):
 )
 def test_every_task_starts_at_the_loss_of_guessing(each_worker, model, task, classes, method):
     reply = each_worker.measure(model, task=task, method=method, batch=4, steps=1)
-    (loss,) = losses(reply)
+    (loss,) = reply.losses
     assert loss == pytest.approx(math.log(classes), abs=0.4) if classes else loss > 0
     assert reply["built"]["tokens_per_sample"] == (None if model == "tiny-vit" else 16)
 
@@ -51,12 +46,12 @@ def test_every_task_starts_at_the_loss_of_guessing(each_worker, model, task, cla
     ids=str,
 )
 def test_no_axis_changes_what_is_computed(each_worker, options):
-    assert losses(each_worker.measure(**options)) == pytest.approx([math.log(2000)] * 2, abs=0.2)
+    assert each_worker.measure(**options).losses == pytest.approx([math.log(2000)] * 2, abs=0.2)
 
 
 def test_pure_fp16_stays_finite_and_records_its_epsilon(worker):
     reply = worker.measure(precision="fp16", steps=12, batch=1)
-    assert None not in losses(reply)
+    assert None not in reply.losses
     assert all(step["updated"] for step in reply.all("step"))
     assert float(reply["built"]["settings"]["epsilon"]) >= 2**-14  # fp16's least normal number.
     assert float(reply["built"]["settings"]["learning_rate"]) > 0
@@ -71,7 +66,7 @@ def test_an_update_that_loss_scaling_skips_is_reported(worker):
 
 def test_a_loss_that_is_not_finite_is_null(worker, shapes):
     broken = shapes["tiny-llama"] | {"rms_norm_eps": -1.0}
-    assert losses(worker.measure(broken)) == [None, None]
+    assert worker.measure(broken).losses == [None, None]
 
 
 def test_counts_and_flops_follow_from_the_shape(each_worker):
@@ -114,7 +109,7 @@ def test_a_vision_tower_that_text_never_enters_does_not_count(worker, shapes, me
 def test_a_convolutional_network_trains_and_has_no_flops_count(worker):
     config = {"model_type": "resnet", "depths": [1], "hidden_sizes": [16], "embedding_size": 8}
     reply = worker.measure(config, seq=None)
-    assert None not in losses(reply)
+    assert None not in reply.losses
     assert reply["built"]["flops"] is None
 
 
@@ -134,7 +129,7 @@ def test_checkpointing_lowers_the_peak(worker, shapes):
 
 def test_qlora_keeps_the_parameter_count_in_less_memory(worker):
     lora, qlora = worker.measure(method="lora", seq=2), worker.measure(method="qlora", seq=2)
-    assert None not in losses(qlora)
+    assert None not in qlora.losses
     assert qlora["built"]["parameter_count"] == PARAMETERS + ADAPTERS
     assert qlora["memory"]["peak_bytes"] < lora["memory"]["peak_bytes"]
 

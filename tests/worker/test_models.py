@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.torch
+
 TOWER = {
     "hidden_size": 32,
     "intermediate_size": 64,
@@ -87,8 +89,8 @@ def notes(reply):
 
 
 @pytest.fixture(scope="module")
-def vision_worker(start_worker, overlay):
-    with start_worker(env=overlay("vision")) as parent:
+def vision_worker(start_worker):
+    with start_worker(overlay="vision") as parent:
         yield parent
 
 
@@ -134,8 +136,7 @@ def test_a_trace_has_the_peak_of_a_real_step(vision_worker, name):
     traced = vision_worker.ask(
         vision_worker.request(config_of(name), extra={"op": "trace"}, **options)
     )
-    peak = max(sum(point) for each in traced["trace"]["segments"] for point in each["points"])
-    assert peak == pytest.approx(measured["memory"]["peak_bytes"][0], rel=0.05)
+    assert traced.traced_peak == pytest.approx(measured["memory"]["peak_bytes"][0], rel=0.05)
 
 
 def test_a_detector_trains_with_16_bit_weights(vision_worker):

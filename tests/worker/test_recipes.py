@@ -155,8 +155,8 @@ def fp8_products(request):
     return sum(each.name == "aten::_scaled_mm" for each in seen.events()), loss.item()
 
 
-def test_fp8_multiplies_in_eight_bits_and_has_nearly_the_same_loss(start_worker, overlay):
-    with start_worker(env=overlay("torchao")) as worker:
+def test_fp8_multiplies_in_eight_bits_and_has_nearly_the_same_loss(start_worker):
+    with start_worker(overlay="torchao") as worker:
         request = worker.request(LLAMA, precision="fp8", seq=9)
         count, loss = worker.call(fp8_products, request, imports=request)
         plain = worker.call(fp8_products, worker.request(LLAMA, precision="bf16", seq=9))

@@ -27,7 +27,7 @@ def check(tmp_path, monkeypatch):
     return with_text
 
 
-def test_a_room_may_import_from_one_below_it(check):
+def test_a_room_may_import_from_an_earlier_row(check):
     assert check("import torch\nfrom ..protocol.low import x\nSUFFIX = '.json'")
 
 

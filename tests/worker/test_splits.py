@@ -18,15 +18,6 @@ ROBERTA = {"model_type": "roberta", "architectures": ["RobertaForCausalLM"]}
 GLOBAL_BATCH = 8
 
 
-def losses(reply):
-    assert reply["done"]
-    return [step["loss"] for step in reply.all("step")]
-
-
-def traced_peak(trace):
-    return max(sum(point) for segment in trace["segments"] for point in segment["points"])
-
-
 def record_step(request, path):
     """Serves the request for one step, and saves each rank's losses and gradients."""
     import torch
@@ -132,7 +123,7 @@ def test_each_stage_skips_an_overflowing_update_as_one_process_does(worker):
     options = {"precision": "fp16-mixed", "batch": 1, "seq": 2, "accumulate": 2, "steps": 3}
     split, whole = worker.measure(devices=2, parallel="pp2", **options), worker.measure(**options)
     assert [step["updated"] for step in split.all("step")] == [False, True, True]
-    assert losses(split) == pytest.approx(losses(whole), abs=1e-5)
+    assert split.losses == pytest.approx(whole.losses, abs=1e-5)
     assert (split["built"]["replicas"], split["built"]["settings"]["schedule"]) == (1, "1F1B")
     [bubble] = [each for each in split["built"]["warnings"] if each["code"] == "layout-differs"]
     assert "waits for 33% of a step" in bubble["text"]
@@ -144,7 +135,7 @@ def test_transformers_4_is_split_alike(worker4, shapes, parallel):
     kinds = {"layer_types": ["sliding_attention", "full_attention"], "head_dim": 32}
     model = shapes["tiny-llama"] | WINDOWED | kinds | {"model_type": "gemma3_text"}
     split = worker4.measure(model, devices=2, parallel=parallel)
-    assert losses(split) == pytest.approx(losses(worker4.measure(model)), abs=5e-6)
+    assert split.losses == pytest.approx(worker4.measure(model).losses, abs=5e-6)
 
 
 @pytest.mark.parametrize(
@@ -177,8 +168,8 @@ def test_the_trace_of_a_pipeline_is_that_of_its_fullest_stage(
     options = {"devices": 2, "parallel": "pp2", "seq": 128, **options}
     real = worker.measure(model, steps=1, **options)["memory"]["peak_bytes"]
     assert real[fullest] > 1.2 * real[1 - fullest]
-    trace = worker.measure(model, extra={"op": "trace"}, **options)["trace"]
-    assert traced_peak(trace) == pytest.approx(real[fullest], rel=0.01)
+    traced = worker.measure(model, extra={"op": "trace"}, **options)
+    assert traced.traced_peak == pytest.approx(real[fullest], rel=0.01)
 
 
 @pytest.mark.parametrize(("stage", "offload"), [("zero2", "optimizer"), ("zero3", "all")])
@@ -187,7 +178,7 @@ def test_deepspeed_offloads_and_trains_as_one_process_does(
 ):
     options = {"batch": 1, "accumulate": 2, "devices": 2, "steps": 3}
     reply = deepspeed_worker.measure(parallel=stage, offload=offload, **options)
-    assert losses(reply) == pytest.approx(losses(reference(batch=4, steps=3)), abs=5e-6)
+    assert reply.losses == pytest.approx(reference(batch=4, steps=3).losses, abs=5e-6)
 
 
 def emulate_and_find_resident_bytes(request):
@@ -210,5 +201,5 @@ def test_an_offloaded_model_is_emulated_without_filling_the_host(emulated_worker
     state = 4 * 2 * traced["subject"]["parameter_count"]  # Weights, gradients and two moments.
     assert verdict["offloaded"] == pytest.approx(state, rel=0.01)
     assert traced["trace"]["offloaded"] == pytest.approx(state, rel=0.05)
-    assert traced_peak(traced["trace"]) == pytest.approx(verdict["allocated"], rel=0.05)
+    assert traced.traced_peak == pytest.approx(verdict["allocated"], rel=0.05)
     assert max(verdict["allocated"], resident) < state / 2

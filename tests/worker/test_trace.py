@@ -25,10 +25,6 @@ def points(reply, phase=None):
     return [p for each in segments if phase in (None, each["phase"]) for p in each["points"]]
 
 
-def peak(reply):
-    return max(map(sum, points(reply)))
-
-
 @pytest.mark.parametrize(
     ("model", "options"),
     [
@@ -45,7 +41,7 @@ def peak(reply):
 def test_a_trace_has_the_peak_that_the_allocator_sees(each_worker, model, options):
     options = {"batch": 4, "seq": 64} | options
     (real,) = each_worker.measure(model, steps=1, **options)["memory"]["peak_bytes"]
-    assert peak(trace(each_worker, model, **options)) == pytest.approx(real, rel=0.02)
+    assert trace(each_worker, model, **options).traced_peak == pytest.approx(real, rel=0.02)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +60,7 @@ def test_a_trace_has_the_peak_that_the_allocator_sees(each_worker, model, option
 def test_recipes_are_traced_as_they_run(worker, model, options):
     options = {"batch": 4, "seq": 64} | options
     (real,) = worker.measure(model, steps=1, **options)["memory"]["peak_bytes"]
-    assert peak(trace(worker, model, **options)) == pytest.approx(real, rel=0.02)
+    assert trace(worker, model, **options).traced_peak == pytest.approx(real, rel=0.02)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +76,7 @@ def test_recipes_are_traced_as_they_run(worker, model, options):
 )
 def test_layouts_and_inference_are_traced_as_they_run(worker, options):
     # On a busy machine a thread of gloo may let go of a buffer late, which only ever adds.
-    traced, real = peak(trace(worker, **options)), math.inf
+    traced, real = trace(worker, **options).traced_peak, math.inf
     for _ in range(3 if "devices" in options else 1):
         real = min(real, max(worker.measure(**options)["memory"]["peak_bytes"]))
         if traced == pytest.approx(real, rel=0.02):
@@ -93,14 +89,14 @@ def test_a_loop_over_the_context_is_folded_and_keeps_its_peak(worker):
     options = {"batch": 1, "seq": 768, "task": "causal-lm"}
     reply = trace(worker, config, **options)
     (real,) = worker.measure(config, steps=1, **options)["memory"]["peak_bytes"]
-    assert reply["trace"]["fold"] == 12 and peak(reply) == pytest.approx(real, rel=0.03)
+    assert reply["trace"]["fold"] == 12 and reply.traced_peak == pytest.approx(real, rel=0.03)
 
 
 def test_tied_gradients_that_autograd_sums_in_place_count_once(worker, shapes):
     config = shapes["tiny-gpt2"] | {"vocab_size": 20000}
     options = {"batch": 1, "seq": 4, "precision": "bf16-mixed", "accumulate": 2}
     (real,) = worker.measure(config, steps=1, **options)["memory"]["peak_bytes"]
-    assert peak(trace(worker, config, **options)) == pytest.approx(real, rel=0.02)
+    assert trace(worker, config, **options).traced_peak == pytest.approx(real, rel=0.02)
 
 
 def test_an_update_holds_the_weights_a_gradient_and_two_moments(worker):
@@ -114,7 +110,9 @@ def test_on_a_gpu_attention_with_dropout_keeps_no_square_matrix(worker, shapes):
     config = shapes["tiny-gpt2"] | {"vocab_size": 10}
 
     def growth(target, **options):
-        short, long = (peak(trace(worker, config, target, seq=n, **options)) for n in (512, 1024))
+        short, long = (
+            trace(worker, config, target, seq=n, **options).traced_peak for n in (512, 1024)
+        )
         return long / short
 
     assert growth(MODERN_GPU, precision="bf16") < 2
