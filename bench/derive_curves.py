@@ -1,4 +1,4 @@
-"""Writes data/curves.json from published timings of kernels, such as ../shared/gpu-runs/kernels.
+"""Writes data/curves.json from published timings of kernels, in the folder that --kernels names.
 
 Each point is the median rate of the timings of about one size. docs/speed.md has the credits.
 """

@@ -8,23 +8,23 @@ import gc
 import itertools
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
+from running import ROOT, print_headings, print_row, trainmark
+
 sys.path.insert(0, str(ROOT / "python"))
 os.environ.setdefault("KINETO_LOG_LEVEL", "6")
 
-import torch  # noqa: E402
-from trainmark.worker import trace  # noqa: E402
-from trainmark.worker.models.load import load_blueprint  # noqa: E402
-from trainmark.worker.protocol.request import ModelSpec, Trial  # noqa: E402
-from trainmark.worker.training.build import build_workload  # noqa: E402
-from trainmark.worker.training.strategy import Strategy  # noqa: E402
+import torch
+from trainmark.worker import trace
+from trainmark.worker.models.load import load_blueprint
+from trainmark.worker.protocol.request import ModelSpec, Trial
+from trainmark.worker.training.build import build_workload
+from trainmark.worker.training.strategy import Strategy
 
 Axes = dict[str, Any]
 
@@ -72,12 +72,8 @@ def flags_of(axes: Axes) -> list[str]:
     return list(itertools.chain.from_iterable(pairs))
 
 
-def peaks_of(binary: str, folder: Path, words: list[str]) -> list[float]:
-    command = [binary, *words, "--python", sys.executable, "--format", "json"]
-    done = subprocess.run([*command, "--store", folder / "store"], capture_output=True, text=True)
-    if done.returncode != 0:
-        sys.exit(done.stderr)
-    trials = json.loads(done.stdout)["trials"]
+def peaks_of(folder: Path, words: list[str]) -> list[float]:
+    trials = trainmark(folder / "store", *words)[1]["trials"]
     return [trial["metrics"]["peak_memory_bytes"]["value"] for trial in trials]
 
 
@@ -117,22 +113,24 @@ def fully_traced(model: str, axes: Axes) -> int:
     return peak.bytes
 
 
-def print_row(*cells: str) -> None:
-    print("| " + " | ".join(cells) + " |", flush=True)
+def errors_on_ranks(folder: Path, model: str, axes: Axes) -> list[float]:
+    """The error of `fit` against real ranks on the CPU, for full training and for LoRA."""
+    (file := folder / "model.json").write_text(json.dumps(MODELS[model]))
+    words = [str(file), *flags_of(axes), "--method", "full,lora", "--device", "cpu"]
+    real = peaks_of(folder, ["model", *words, "--steps", "2", "--warmup", "0"])
+    predicted = peaks_of(folder, ["fit", *words])
+    return [peak / seen - 1 for peak, seen in zip(predicted, real, strict=True)]
 
 
-def against_profiler(binary: str, folder: Path, variants: list[Axes]) -> float:
+def against_profiler(folder: Path, variants: list[Axes]) -> float:
     files = [folder / f"{name}.json" for name in MODELS]
     for file, config in zip(files, MODELS.values(), strict=True):
         file.write_text(json.dumps(config))
-    print_row("settings", *MODELS)
-    print_row(*["---"] * (1 + len(MODELS)))
+    print_headings("settings", *MODELS)
     worst = 0.0
     for variant in variants:
         axes = {"batch": BATCH, "seq": SEQ} | variant
-        peaks = peaks_of(
-            binary, folder, ["fit", *map(str, files), "--device", "cpu", *flags_of(axes)]
-        )
+        peaks = peaks_of(folder, ["fit", *map(str, files), "--device", "cpu", *flags_of(axes)])
         pairs = zip(peaks, MODELS.values(), strict=True)
         errors = [peak / profiled(config, axes) - 1 for peak, config in pairs]
         settings = f"`{' '.join(flags_of(variant))}`" if variant else "defaults"
@@ -141,14 +139,13 @@ def against_profiler(binary: str, folder: Path, variants: list[Axes]) -> float:
     return worst
 
 
-def against_full_traces(binary: str, folder: Path, cases: list[tuple[str, Axes]]) -> float:
-    print_row("model and settings", "full trace, GiB", "error")
-    print_row("---", "---", "---")
+def against_full_traces(folder: Path, cases: list[tuple[str, Axes]]) -> float:
+    print_headings("model and settings", "full trace, GiB", "error")
     worst = 0.0
     for model, variant in cases:
         axes = {"precision": "bf16"} | variant
         # So large that no time goes on looking for remedies.
-        (peak,) = peaks_of(binary, folder, ["fit", model, "--gpu", "9999GiB", *flags_of(axes)])
+        (peak,) = peaks_of(folder, ["fit", model, "--gpu", "9999GiB", *flags_of(axes)])
         full = fully_traced(model, axes)
         words = " ".join([model, *flags_of(variant)])
         print_row(f"`{words}`", f"{full / 2**30:.2f}", f"{peak / full - 1:+.2%}")
@@ -156,20 +153,14 @@ def against_full_traces(binary: str, folder: Path, cases: list[tuple[str, Axes]]
     return worst
 
 
-def against_ranks(binary: str, folder: Path, cases: list[tuple[int, str]]) -> float:
+def against_ranks(folder: Path, cases: list[tuple[int, str]]) -> float:
     """A small batch, so that weights and their buffers weigh as much as activations."""
-    (file := folder / "sharded.json").write_text(json.dumps(MODELS["Llama"]))
-    print_row("layout", "full", "LoRA")
-    print_row("---", "---", "---")
+    print_headings("layout", "full", "LoRA")
     worst = 0.0
     for devices, layouts in cases:
         for layout in layouts.split(","):
             axes = {"devices": devices, "parallel": layout}
-            words = [str(file), *flags_of(axes), "--method", "full,lora", "--device", "cpu"]
-            words += ["--batch", "2", "--seq", "32"]
-            real = peaks_of(binary, folder, ["model", *words, "--steps", "2", "--warmup", "0"])
-            peaks = peaks_of(binary, folder, ["fit", *words])
-            errors = [peak / seen - 1 for peak, seen in zip(peaks, real, strict=True)]
+            errors = errors_on_ranks(folder, "Llama", axes | {"batch": 2, "seq": 32})
             print_row(f"`{' '.join(flags_of(axes))}`", *(f"{error:+.2%}" for error in errors))
             worst = max(worst, *map(abs, errors))
     return worst
@@ -177,7 +168,6 @@ def against_ranks(binary: str, folder: Path, cases: list[tuple[int, str]]) -> fl
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", default=os.environ.get("TRAINMARK_BINARY", "build/trainmark"))
     parser.add_argument("--quick", action="store_true", help="one row of each table")
     parser.add_argument("--only", choices=["profiler", "traces", "ranks"], help="one table")
     options = parser.parse_args()
@@ -190,7 +180,7 @@ def main() -> int:
     for name, check, cases, few, target in checks:
         if options.only in (None, name):
             with tempfile.TemporaryDirectory() as folder:
-                worst = check(options.binary, Path(folder), few if options.quick else cases)
+                worst = check(Path(folder), few if options.quick else cases)
             print(f"\nLargest error against {name}: {worst:.2%} (target {target:.0%})\n")
             missed |= worst > target
     return int(missed)

@@ -4,13 +4,12 @@ Prints the table of docs/layouts.md. Memory is not timing, so a busy machine giv
 """
 
 import argparse
-import json
-import os
 import sys
 import tempfile
 from pathlib import Path
 
-from fit_accuracy import BATCH, LAYOUT_TARGET, MODELS, Axes, flags_of, peaks_of, print_row
+from fit_accuracy import BATCH, LAYOUT_TARGET, Axes, errors_on_ranks, flags_of
+from running import print_headings, print_row
 
 # Short, so that weights and their buffers weigh about as much as activations.
 SEQ = 64
@@ -29,19 +28,8 @@ CASES: list[tuple[str, Axes]] = [
 ]
 
 
-def errors_of(binary: str, folder: Path, model: str, axes: Axes) -> list[float]:
-    """In full and with LoRA."""
-    (file := folder / "model.json").write_text(json.dumps(MODELS[model]))
-    words = [str(file), *flags_of(axes | {"batch": BATCH, "seq": SEQ})]
-    words += ["--method", "full,lora", "--device", "cpu"]
-    real = peaks_of(binary, folder, ["model", *words, "--steps", "2", "--warmup", "0"])
-    predicted = peaks_of(binary, folder, ["fit", *words])
-    return [peak / seen - 1 for peak, seen in zip(predicted, real, strict=True)]
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", default=os.environ.get("TRAINMARK_BINARY", "build/trainmark"))
     parser.add_argument("layouts", nargs="*", help="only the rows of these")
     options = parser.parse_args()
     cases = [
@@ -49,12 +37,11 @@ def main() -> int:
     ]
     if not cases:
         parser.error("no row has one of these layouts")
-    print_row("model", "layout", "full", "LoRA")
-    print_row(*["---"] * 4)
+    print_headings("model", "layout", "full", "LoRA")
     worst = 0.0
     with tempfile.TemporaryDirectory() as folder:
         for model, axes in cases:
-            errors = errors_of(options.binary, Path(folder), model, axes)
+            errors = errors_on_ranks(Path(folder), model, axes | {"batch": BATCH, "seq": SEQ})
             print_row(model, f"`{' '.join(flags_of(axes))}`", *(f"{each:+.2%}" for each in errors))
             worst = max(worst, *map(abs, errors))
     print(f"\nLargest error: {worst:.2%} (target {LAYOUT_TARGET:.0%})")

@@ -1,6 +1,6 @@
 """Holds `fit` against training runs that other people measured on real GPUs.
 
-It reads the `plain` rows of a table such as ../shared/gpu-runs/runs.csv, whose column `flags` says
+It reads the `plain` rows of the table that --runs names, whose column `flags` says
 how to ask `fit` about each. Targets: a median error of the peak of at most 2%, nine in ten within
 10%, no finished run refused, and no failed run said to fit.
 """

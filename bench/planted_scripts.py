@@ -11,6 +11,7 @@ from running import BINARY, ROOT, Words, timed
 
 SCRIPTS = ROOT / "tests/e2e/scripts"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "trainmark")
+PLAIN = os.environ | {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1", "GLOO_SOCKET_IFNAME": "lo"}
 LOOPBACK = ("--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1")
 
 
@@ -27,11 +28,11 @@ class Framework:
         return [sys.executable, *launcher, SCRIPTS / self.script, f"--mode={self.mode}", *flags]
 
     def variables(self) -> dict[str, str]:
-        ours = {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1", "GLOO_SOCKET_IFNAME": "lo"}
+        ours = {}
         if self.overlay:
             ours["PYTHONPATH"] = str(CACHE / self.overlay)
             ours["PATH"] = f"{CACHE / self.overlay / 'bin'}:{os.environ['PATH']}"
-        return os.environ | ours
+        return PLAIN | ours
 
     def profile(
         self, folder: Path, *flags: str | int, own: Words | None = None

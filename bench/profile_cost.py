@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import os
 import socket
 import statistics
 import subprocess
@@ -11,13 +10,12 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from planted_scripts import CACHE, FRAMEWORKS, SCRIPTS
-from running import BINARY, ROOT, Words, timed, verdict
+from planted_scripts import CACHE, FRAMEWORKS, PLAIN, SCRIPTS
+from running import BINARY, ROOT, Words, mean_and_noise, timed, verdict
 
 STEP = 0.05  # Seconds. The cost is held against a step of this length.
 PEER = CACHE / "traceml"
 PEER_PACKAGES = ("traceml-ai==0.5.0", "msgspec==0.23.0", "nvidia-ml-py==13.620.70")
-PLAIN = os.environ | {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1", "GLOO_SOCKET_IFNAME": "lo"}
 WITH_PEER = PLAIN | {"PYTHONPATH": str(PEER)}
 RUN_PEER: Words = [sys.executable, PEER / "bin/traceml", "run", "--mode=summary"]
 
@@ -97,7 +95,7 @@ def overhead(sets: int) -> None:
         )
         for way in ("trainmark", "TraceML"):
             shares = [each[way] / STEP for each in found]
-            share, error = statistics.mean(shares), 2 * statistics.stdev(shares) / sets**0.5
+            share, error = mean_and_noise(shares)
             print(
                 f"  {way} adds {share:.2%} ± {error:.2%} of 50 ms: {verdict(share < 0.01)}",
                 flush=True,

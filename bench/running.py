@@ -1,11 +1,12 @@
-"""Starts the program and the bare loop for the benchmarks, and times them."""
+"""Starts the program and the bare loop for the benchmarks, times them, and words results."""
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,27 @@ def bare_loop() -> Iterator[Loop]:
             return json.loads(loop.stdout.readline())
 
         yield train
+
+
+def processor_seconds(pids: Iterable[int]) -> float:
+    """The time that these processes have run, from the scheduler. Ticks would be too coarse."""
+    lines = (Path(f"/proc/{pid}/schedstat").read_text() for pid in pids)
+    return sum(int(line.split()[0]) for line in lines) / 1e9
+
+
+def mean_and_noise(values: Sequence[float]) -> tuple[float, float]:
+    """The mean, and two of its standard errors."""
+    return statistics.mean(values), 2 * statistics.stdev(values) / len(values) ** 0.5
+
+
+def print_row(*cells: str) -> None:
+    """A row of a Markdown table."""
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def print_headings(*headings: str) -> None:
+    print_row(*headings)
+    print_row(*["---"] * len(headings))
 
 
 def verdict(met: bool) -> str:

@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from running import ROOT, Words, trainmark, verdict
+from running import ROOT, Words, mean_and_noise, trainmark, verdict
 from runtime_loop import BATCH, TURN
 
 LOOP = ROOT / "bench/runtime_loop.py"
@@ -55,8 +55,7 @@ def main() -> None:
     for runtime in options.runtime.split(","):
         pairs = [ratio_in_turns(runtime, options.rounds) for _ in range(options.pairs)]
         ratios, steps = zip(*pairs, strict=True)
-        mean = statistics.mean(ratios)
-        noise = 2 * statistics.stdev(ratios) / len(ratios) ** 0.5
+        mean, noise = mean_and_noise(ratios)
         print(
             f"{runtime}: {1e3 * statistics.median(steps):.1f} ms, {mean:.3f} ± {noise:.3f} of the "
             f"bare loop's (two standard errors): {verdict(abs(mean - 1) <= 0.03)}",

@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 
 import psutil
+from running import BINARY, ROOT, print_headings, print_row, processor_seconds
 
-ROOT = Path(__file__).resolve().parents[1]
 STAND_IN = ROOT / "build/sanitize/stand_in"
 TARGET = 0.01
 PERIOD = 0.25
@@ -34,12 +34,6 @@ print("speed 1")
 """
 
 
-def processor_seconds(processes: list[psutil.Process]) -> float:
-    """From the scheduler's count in nanoseconds; ticks would be too coarse."""
-    lines = (Path(f"/proc/{process.pid}/schedstat").read_text() for process in processes)
-    return sum(int(line.split()[0]) for line in lines) / 1e9
-
-
 def add_gpus(folder: Path, count: int) -> dict[str, str]:
     readings = {"name": "NVIDIA H200", "total": 1 << 37, "used": 0, "percent": 0, "milliwatts": 1}
     for index in range(count):
@@ -49,7 +43,7 @@ def add_gpus(folder: Path, count: int) -> dict[str, str]:
     return {"LD_LIBRARY_PATH": str(STAND_IN), "STAND_IN_GPUS": str(folder)} if count else {}
 
 
-def measure(binary: Path, case: tuple[int, int, int], seconds: float) -> tuple[float, float]:
+def measure(case: tuple[int, int, int], seconds: float) -> tuple[float, float]:
     """Our share of a core, and the baseline's."""
     processes, threads, gpus = case
     with tempfile.TemporaryDirectory() as name:
@@ -57,7 +51,7 @@ def measure(binary: Path, case: tuple[int, int, int], seconds: float) -> tuple[f
         (folder / "idle.py").write_text(IDLE)
         words = ["sweep", "--base-cmd", f"idle.py {processes} {threads}", "--metric", r"s=d (\d)"]
         with subprocess.Popen(
-            [binary, *words, "--python", sys.executable, "--store", "store"],
+            [BINARY, *words, "--python", sys.executable, "--store", "store"],
             cwd=folder,
             env=os.environ | add_gpus(folder / "gpus", gpus),
             stdout=subprocess.DEVNULL,
@@ -68,10 +62,11 @@ def measure(binary: Path, case: tuple[int, int, int], seconds: float) -> tuple[f
                     sys.exit("the sweep failed")
                 time.sleep(0.05)
             engine = psutil.Process(run.pid)
-            harness = [engine, *engine.children()]
+            agents = engine.children()
+            harness = [engine.pid, *(agent.pid for agent in agents)]
             ours, theirs, start = processor_seconds(harness), time.process_time(), time.monotonic()
             while time.monotonic() - start < seconds:
-                for child in harness[1].children(recursive=True):
+                for child in agents[0].children(recursive=True):
                     child.memory_info()
                 time.sleep(PERIOD)
             ours, theirs = processor_seconds(harness) - ours, time.process_time() - theirs
@@ -82,17 +77,17 @@ def measure(binary: Path, case: tuple[int, int, int], seconds: float) -> tuple[f
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", default=os.environ.get("TRAINMARK_BINARY", "build/trainmark"))
     parser.add_argument("--quick", action="store_true", help="2 s a row, and not 20")
     options = parser.parse_args()
     cases = [(1, 1, 0), (8, 64, 0)] + ([(8, 64, 8)] if STAND_IN.is_dir() else [])
-    print("| processes | threads each | stand-in GPUs | trainmark | psutil loop | ratio |")
-    print("| --- " * 6 + "|")
+    print_headings(
+        "processes", "threads each", "stand-in GPUs", "trainmark", "psutil loop", "ratio"
+    )
     worst = 0.0
     for case in cases:
-        ours, theirs = measure(Path(options.binary).resolve(), case, 2 if options.quick else 20)
+        ours, theirs = measure(case, 2 if options.quick else 20)
         cells = [*map(str, case), f"{ours:.3%}", f"{theirs:.3%}", f"{ours / theirs:.2f}"]
-        print("| " + " | ".join(cells) + " |", flush=True)
+        print_row(*cells)
         worst = max(worst, ours)
     print(f"\nLargest share of a core: {worst:.2%} (target under {TARGET:.0%})")
     return int(worst >= TARGET and not options.quick)

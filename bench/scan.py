@@ -17,7 +17,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from running import BINARY
+
 PATTERNS = {
     "throughput": r"throughput: *(.*?) samples/sec",
     "loss": r"total loss: *(\d*\.\d*)",
@@ -108,10 +109,11 @@ def cost_of(words: list[str], repeats: int) -> Cost:
     return min(costs, key=lambda cost: cost.wall)
 
 
-def measure(binary: str, folder: Path, megabytes: int, repeats: int) -> dict[str, Cost]:
+def measure(folder: Path, megabytes: int, repeats: int) -> dict[str, Cost]:
     log, tenth = folder / "log", folder / "tenth"
     write_log(log, megabytes)
     write_log(tenth, max(megabytes // 10, 1))
+    binary = str(BINARY)
     scan = [binary, "scan", "--format", "json"]
     scan += [f"--metric={name}={pattern}" for name, pattern in PATTERNS.items()]
     auto = [binary, "scan", "--format", "json", "--preset", "auto"]
@@ -160,15 +162,13 @@ def missed_targets(costs: dict[str, Cost], clock: str) -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    default = os.environ.get("TRAINMARK_BINARY", str(ROOT / "build/trainmark"))
-    parser.add_argument("--binary", default=default)
     parser.add_argument("--megabytes", type=int, default=1000)
     parser.add_argument("--clock", choices=["wall", "cpu"], default="wall", help="cpu if busy")
     parser.add_argument("--quick", action="store_true", help="a smoke run that judges no speed")
     options = parser.parse_args()
     megabytes, repeats = (5, 1) if options.quick else (options.megabytes, 3)
     with tempfile.TemporaryDirectory() as folder:
-        costs = measure(options.binary, Path(folder), megabytes, repeats)
+        costs = measure(Path(folder), megabytes, repeats)
 
     print(f"| {megabytes} MB | wall s | CPU s |\n| --- | ---: | ---: |")
     for name, cost in costs.items():

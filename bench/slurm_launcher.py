@@ -11,22 +11,22 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
 import psutil
+from running import BINARY, ROOT, print_headings, print_row
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e"))
+sys.path.insert(0, str(ROOT / "tests/e2e"))
 slurm_cluster = importlib.import_module("slurm_cluster")
 
 
-def measure(binary: Path, cluster: Any, trials: int, watch_seconds: float) -> list[str]:
+def measure(cluster: Any, trials: int, watch_seconds: float) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         variables = os.environ | cluster.variables | {"TRAINMARK_STORE": folder}
 
         def timed(*words: str) -> float:
             start = time.perf_counter()
-            subprocess.run([binary, *words], env=variables, check=True, capture_output=True)
+            subprocess.run([BINARY, *words], env=variables, check=True, capture_output=True)
             return time.perf_counter() - start
 
         variations = "|".join(map(str, range(trials)))
@@ -36,7 +36,7 @@ def measure(binary: Path, cluster: Any, trials: int, watch_seconds: float) -> li
             sys.exit("not every trial is in the queue")
         show = timed("show", "last")
         quiet = subprocess.DEVNULL
-        command = [str(binary), "resume", "last"]
+        command = [str(BINARY), "resume", "last"]
         with psutil.Popen(command, env=variables, stdout=quiet, stderr=quiet) as engine:
             time.sleep(2)
             before = sum(engine.cpu_times()[:4])
@@ -57,20 +57,18 @@ def measure(binary: Path, cluster: Any, trials: int, watch_seconds: float) -> li
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", default=os.environ.get("TRAINMARK_BINARY", "build/trainmark"))
     parser.add_argument("--quick", action="store_true", help="20 trials only")
     options = parser.parse_args()
     if reason := slurm_cluster.obstacle():
         print(f"Not measured: {reason}.")
         return 0
-    print("| trials | submit | an sbatch each | `show` | `cancel` | core while waiting | memory |")
-    print("| --- " * 7 + "|")
+    print_headings(
+        "trials", "submit", "an sbatch each", "`show`", "`cancel`", "core while waiting", "memory"
+    )
     with slurm_cluster.Cluster() as cluster:
         for trials in (20,) if options.quick else (100, 1000):
-            row = measure(
-                Path(options.binary).resolve(), cluster, trials, 2 if options.quick else 20
-            )
-            print("| " + " | ".join(row) + " |", flush=True)
+            row = measure(cluster, trials, 2 if options.quick else 20)
+            print_row(*row)
     return 0
 
 

@@ -1,6 +1,6 @@
 """Holds the predicted speed against training runs that other people measured on real GPUs.
 
-It reads the `plain` and `near` rows of a table such as ../shared/gpu-runs/runs.csv. `fit` records
+It reads the `plain` and `near` rows of the table that --runs names. `fit` records
 each kind of step once, and the program prices those records for every row. It does so with its own
 constants, and with a grid of others, to judge each source by constants fitted without it.
 
@@ -155,7 +155,8 @@ def report(priced: list[tuple[Run, Price]], held_out: list[tuple[Run, Price]]) -
     for column in ("source", "match"):
         for name in sorted({run.row[column] for run, _ in priced}):
             own, apart = (
-                [p for p in all if p[0].row[column] == name] for all in (priced, held_out)
+                [pair for pair in pairs if pair[0].row[column] == name]
+                for pairs in (priced, held_out)
             )
             signed, error, near, held = found[name] = summary(own)
             cells = (

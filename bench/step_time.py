@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import psutil
-from running import BINARY, Words, bare_loop, trainmark, verdict
+from running import BINARY, Words, bare_loop, mean_and_noise, processor_seconds, trainmark, verdict
 
 BATCH, WARMUP, STEPS = 4, 10, 90
 MODEL: Words = ["model", "tiny-llama", "--seq", 128, "--batch", BATCH]
@@ -21,8 +21,7 @@ MODEL: Words = ["model", "tiny-llama", "--seq", 128, "--batch", BATCH]
 
 def compare(label: str, ours: list[float], theirs: list[float]) -> None:
     ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
-    mean = statistics.mean(ratios)
-    noise = 2 * statistics.stdev(ratios) / len(ratios) ** 0.5
+    mean, noise = mean_and_noise(ratios)
     print(
         f"{label}: {1e3 * statistics.median(ours):.2f} ms against "
         f"{1e3 * statistics.median(theirs):.2f} ms, ratio {mean:.3f} ± {noise:.3f} (two standard "
@@ -39,15 +38,9 @@ def share_of_a_core(store: Path, seconds: float) -> float:
             time.sleep(0.1)
         time.sleep(1)
         harness = [engine.pid, *(agent.pid for agent in engine.children())]
-
-        def used() -> float:
-            return (
-                sum(int(Path(f"/proc/{p}/schedstat").read_text().split()[0]) for p in harness) / 1e9
-            )
-
-        before = used()
+        before = processor_seconds(harness)
         time.sleep(seconds)
-        share = (used() - before) / seconds
+        share = (processor_seconds(harness) - before) / seconds
         engine.terminate()
     return share
 

@@ -63,7 +63,7 @@ class RankStrategy(Strategy):
         return model
 
     def blocks_to_shard(self, model: torch.nn.Module) -> Iterator[torch.nn.Module]:
-        """Yields each block and then the root, each whole on the device only until it is sharded."""
+        """Yields each block and then the root, each whole on the device until it is sharded."""
         for block in [*find_blocks(model), model]:
             self.materialise(block)
             yield block

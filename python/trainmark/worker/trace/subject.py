@@ -81,7 +81,7 @@ class Subject:
         return event | {"offloaded": self._tracer.ledger.offloaded if self._offloads else None}
 
     def _work(self) -> list[Message]:
-        """The operations in the order run, so that two batches' traces can be compared row by row."""
+        """The operations in the order run, so that two traces can be compared row by row."""
         segments = []
         for place, work in self._tracer.work.items():
             if place.phase != "inputs":
