@@ -1,7 +1,8 @@
-"""The life of a worker process on Linux."""
+"""What the worker asks of Linux: leaving, dying with a parent, cores, and sizes of memory."""
 
 import contextlib
 import ctypes
+import functools
 import os
 import signal
 import sys
@@ -38,13 +39,14 @@ def current_core() -> int:
 
 
 def move_to_core(core: int) -> None:
-    """Puts this thread there without pinning it, unless that is further from its memory."""
+    """Moves this thread to the core without pinning it, unless that is on another NUMA node."""
     allowed, here = os.sched_getaffinity(0), current_core()
     if core != here and core in allowed and _memory_nodes(core) == _memory_nodes(here):
         os.sched_setaffinity(0, {core})
         os.sched_setaffinity(0, allowed)
 
 
+@functools.cache
 def _memory_nodes(core: int) -> list[str]:
     return [node.name for node in Path(f"/sys/devices/system/cpu/cpu{core}").glob("node*")]
 
@@ -56,15 +58,22 @@ def release_free_memory() -> None:
 
 
 def status_bytes(field: str) -> int | None:
-    """A size from /proc/self/status, such as `VmHWM`."""
-    with contextlib.suppress(OSError):
-        for line in Path("/proc/self/status").read_text().splitlines():
-            if line.startswith(field + ":"):
-                return int(line.split()[1]) * 1024
-    return None
+    """A size of this process, such as `VmHWM`."""
+    return _size_in("/proc/self/status", field)
 
 
 def available_bytes() -> int:
     """The host's memory that can be had without swapping."""
-    fields = dict(line.split(":") for line in Path("/proc/meminfo").read_text().splitlines())
-    return int(fields["MemAvailable"].split()[0]) * 1024
+    size = _size_in("/proc/meminfo", "MemAvailable")
+    if size is None:
+        raise OSError("/proc/meminfo does not say how much memory is available")
+    return size
+
+
+def _size_in(file: str, field: str) -> int | None:
+    """Reads a line such as "VmHWM:  1024 kB"."""
+    with contextlib.suppress(OSError):
+        for line in Path(file).read_text().splitlines():
+            if line.startswith(field + ":"):
+                return int(line.split()[1]) * 1024
+    return None

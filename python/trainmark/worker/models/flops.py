@@ -6,7 +6,7 @@ import torch
 from transformers import PretrainedConfig
 
 from .blueprint import Flops
-from .config import first_count, has_one_text_stack, shape_of, text_config
+from .config import DECODER_DEPTHS, first_count, has_one_text_stack, shape_of, text_config
 from .images import image_sides
 from .tasks import Task
 from .weights import packed_count, weight_count
@@ -57,7 +57,7 @@ def count_flops(
 
 
 def _is_transformer(model: torch.nn.Module, config: PretrainedConfig) -> bool:
-    """With layers of one size. A state-space or linear layer begins with a short convolution."""
+    """Whether it is one stack of like attention layers. A Conv1d marks a state-space layer."""
     if not has_one_text_stack(config) or getattr(text_config(config), "is_heterogeneous", False):
         return False
     kinds = {type(module) for module in model.modules()}
@@ -66,7 +66,7 @@ def _is_transformer(model: torch.nn.Module, config: PretrainedConfig) -> bool:
 
 
 def _running_modules(model: torch.nn.Module, config: PretrainedConfig) -> set[torch.nn.Module]:
-    """Those that text passes through: not a vision or audio tower. Empty if that is unclear."""
+    """The modules that text passes through, so no vision or audio tower. Empty if unclear."""
     text = text_config(config)
     if text is config:
         return set(model.modules())
@@ -103,6 +103,6 @@ def _attention(config: PretrainedConfig, positions: int) -> int | None:
         return None
     keys = sum(keys_by_kind[kind] for kind in kinds)
     if config.is_encoder_decoder:  # A decoder layer attends to itself and to the encoder.
-        decoder = first_count(config, "num_decoder_layers", "decoder_layers") or shape.layers
+        decoder = first_count(config, *DECODER_DEPTHS) or shape.layers
         keys += 2 * decoder * positions
     return shape.heads * (head + value_head) * positions * keys

@@ -42,7 +42,8 @@ from .tensor_styles import can_follow
 from .weights import weightless
 
 _SPECIAL_TOKENS = ("pad_token_id", "decoder_start_token_id")
-_LEAST_SHARE = 0.95  # Of the named model's body. Heads differ by more than this only in poolers.
+# A build with a smaller share of the named model's body is only a part of that model.
+_LEAST_SHARE = 0.95
 
 
 def load_blueprint(spec: ModelSpec) -> Blueprint:
@@ -61,7 +62,7 @@ class TransformersModel:
     values: dict[str, Any]
     config: PretrainedConfig
     head: Head
-    # By image size and clip length. A copy with fewer layers shares it.
+    # The media found for each image size and clip length. A copy with fewer layers shares this.
     _found: dict[Any, tuple[Media, Notes]] = field(default_factory=dict, compare=False)
 
     @classmethod
@@ -117,7 +118,7 @@ class TransformersModel:
     def create_with_own_weights(
         self, trial: Trial, dtype: torch.dtype, notes: Notes
     ) -> torch.nn.Module | None:
-        if self.spec.options.get("weights") != "true":
+        if not self.spec.has_real_weights:
             return None
         if trial.method == "gptq-lora" or getattr(self.config, "quantization_config", None):
             message = "real weights are not loaded for gptq-lora, or from a quantised checkpoint"
@@ -183,7 +184,7 @@ class TransformersModel:
         batch = self.task.make_batch(Inputs(self.config, self.head.takes, self.media(trial), *size))
         if (
             self._resizes(trial)
-            and self._keeps_tables
+            and self._keeps_position_tables
             and "interpolate_pos_encoding" in self.head.takes
         ):
             batch["interpolate_pos_encoding"] = True
@@ -220,7 +221,7 @@ class TransformersModel:
         return count_flops(model, self.config, self.task, trial.seq)
 
     def _needs_auto_class(self, model_class: Any) -> bool:
-        """That finds a model's own code, and the part of a config that a class is built from."""
+        """Only an Auto class finds a model's own code, or picks the class's part of a config."""
         return self.spec.trust_remote_code or model_class.config_class is not type(self.config)
 
     def _own_side(self) -> int | None:
@@ -234,9 +235,9 @@ class TransformersModel:
         return trial.image_size is not None and trial.image_size != self._own_side()
 
     @property
-    def _keeps_tables(self) -> bool:
-        """Real tables of positions have the size that they were trained at."""
-        return self.spec.options.get("weights") == "true"
+    def _keeps_position_tables(self) -> bool:
+        """Whether position embeddings must keep the size that they were trained at."""
+        return self.spec.has_real_weights
 
     def _search_media(self, trial: Trial) -> tuple[Media, Notes]:
         side = trial.image_size if self._resizes(trial) else None
@@ -258,7 +259,7 @@ class TransformersModel:
         return refusing(self.spec, f"{self.head.class_name or self.spec.id} {what}", hint)
 
     def _note_differences(self, model: torch.nn.Module, notes: Notes) -> None:
-        """Wherever what is measured is not the class that the config names, with its own loss."""
+        """Warns if what is measured is not the class that the config names, with its own loss."""
         built, named = type(model).__name__, named_class(self.config)
         if self.task is FEATURES:
             text = f"{built} is trained on the mean square of its outputs, in place of a real loss"
@@ -314,7 +315,7 @@ class TransformersModel:
 
     def _training_config(self, trial: Trial, notes: Notes) -> PretrainedConfig:
         config = copy.deepcopy(self.config)
-        if self._resizes(trial) and not self._keeps_tables:
+        if self._resizes(trial) and not self._keeps_position_tables:
             config = with_image_side(config, trial.image_size or 0)
         config.return_dict = True
         text = text_config(config)

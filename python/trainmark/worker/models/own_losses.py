@@ -1,13 +1,15 @@
-"""Where a class's own loss is missing, or does not run as it is."""
+"""Losses for a class whose own is missing, or does not run as it is."""
 
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_map_only
+
+from .forms import tensor_leaves
 
 
 def match_boxes_in_fp32(model: torch.nn.Module) -> None:
-    """As under autocast. PyTorch has no 16-bit kernel for the distances between boxes."""
+    """Widens the loss's inputs, as PyTorch has no 16-bit kernel for distances between boxes."""
     loss = model.loss_function
 
     def widened(*args: Any, **kwargs: Any) -> Any:
@@ -21,8 +23,9 @@ def match_boxes_in_fp32(model: torch.nn.Module) -> None:
 
 
 def stand_in_loss(output: Any) -> torch.Tensor:
-    values = tree_leaves(list(output.values()) if hasattr(output, "values") else output)
-    trained = [each for each in values if isinstance(each, torch.Tensor) and each.requires_grad]
+    """The sum of the mean squares of all outputs that have a gradient."""
+    values = tensor_leaves(list(output.values()) if hasattr(output, "values") else output)
+    trained = [each for each in values if each.requires_grad]
     if not trained:
         raise ValueError("none of its outputs has a gradient")
     # Scores that a model has masked are infinite.

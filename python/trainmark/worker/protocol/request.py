@@ -17,6 +17,11 @@ class ModelSpec:
     trust_remote_code: bool = False
     options: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def has_real_weights(self) -> bool:
+        """Whether the checkpoint's weights are loaded (`--weights`), in place of random ones."""
+        return self.options.get("weights") == "true"
+
     @classmethod
     def parse(cls, message: Message) -> "ModelSpec":
         return cls(**_given_fields(cls, message))
@@ -112,6 +117,10 @@ class Trial:
     def is_quantised(self) -> bool:
         return self.method in ("qlora", "gptq-lora")
 
+    @property
+    def wants_flash_attention(self) -> bool:
+        return (self.attention or "").startswith("flash_attention")
+
     @classmethod
     def parse(cls, message: Message) -> "Trial":
         _refuse_unknown(cls, message, "axis")
@@ -160,7 +169,7 @@ def check_protocol(message: Message) -> None:
 
 
 def _refuse_unknown(kind: type, message: Message, what: str) -> None:
-    """To pass over a key would put its label on a measurement that was made without it."""
+    """Ignoring an unknown key would label a measurement with a setting that it never had."""
     if unknown := sorted(message.keys() - {each.name for each in fields(kind)}):
         raise WorkerError("failed", f'the worker does not know the {what} "{unknown[0]}"')
 

@@ -10,14 +10,13 @@ from typing import Any
 import torch
 
 from ..models.blueprint import Blueprint
-from ..models.config import has_one_text_stack, setting, shape_of, text_config
+from ..models.config import DECODER_DEPTHS, has_one_text_stack, setting, shape_of, text_config
 from ..models.load import TransformersModel
 from .ledger import Place
 
 # The leading layers and the last differ from the rest, so a short stack needs one between them.
 _FEWEST_AFTER_LEAD = 2
 _IRREGULAR = ("is_heterogeneous", "num_kv_shared_layers")
-_DECODER_DEPTHS = ("num_decoder_layers", "decoder_layers")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +43,7 @@ def find_stacks(model: torch.nn.Module, layers: int | None) -> dict[str, torch.n
 
 
 def short_stacks(blueprint: Blueprint, model: torch.nn.Module) -> ShortStacks | None:
-    """The shortest there are; None for a model that must be traced whole."""
+    """The two smallest depths that stand for the model; None if it must be traced whole."""
     layers = layer_count(blueprint)
     stacks = find_stacks(model, layers)
     if not isinstance(blueprint, TransformersModel) or layers is None or not stacks:
@@ -55,7 +54,7 @@ def short_stacks(blueprint: Blueprint, model: torch.nn.Module) -> ShortStacks | 
         return None
     if not has_one_text_stack(blueprint.config):
         return None
-    if any(getattr(config, name, None) not in (None, layers) for name in _DECODER_DEPTHS):
+    if any(getattr(config, name, None) not in (None, layers) for name in DECODER_DEPTHS):
         return None
     settings = _per_layer_settings(config, layers).values()
     kinds = [
@@ -92,7 +91,7 @@ def shortened(blueprint: Blueprint, depth: int) -> TransformersModel:
     text = text_config(config)
     for name, values in _per_layer_settings(text, text.num_hidden_layers).items():
         setattr(text, name, values[:depth])
-    for name in ("num_hidden_layers", *_DECODER_DEPTHS):
+    for name in ("num_hidden_layers", *DECODER_DEPTHS):
         if getattr(text, name, None) is not None:
             setattr(text, name, depth)
     return dataclasses.replace(blueprint, config=config)
@@ -109,7 +108,10 @@ def _signature(layer: torch.nn.Module) -> object:
 
 
 class Locator:
-    """Backward operations are placed by the number of their node, so the graph is not changed."""
+    """Tells in which phase and layer the current operation runs.
+
+    A backward operation is placed by the number of its autograd node, so the graph is not changed.
+    """
 
     def __init__(self, stacks: dict[str, torch.nn.ModuleList]) -> None:
         self._place = Place("forward")

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import os
 import socket
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -15,10 +14,10 @@ from torch.overrides import TorchFunctionMode
 
 from ..machine import emulator
 from ..machine.allocator import cache_flushes
+from ..machine.child import fork_child
 from ..machine.device import open_device
-from ..machine.linux import die_with, flush_output, leave
 from ..models.load import load_blueprint
-from ..protocol.channel import Channel, ChannelClosedError, Message
+from ..protocol.channel import Channel, ChannelClosedError, Message, error_in
 from ..protocol.errors import WorkerError, explain
 from ..protocol.request import TrialRequest
 from ..training.build import build_workload
@@ -47,7 +46,7 @@ class _LastStep:
 
 
 class _WithoutValues(TorchFunctionMode):
-    """A user's function makes its batch on the host, which has far less memory than the card."""
+    """Leaves random inputs unwritten, since the host may have far less memory than the card."""
 
     def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -122,33 +121,29 @@ def _verdict(request: TrialRequest, stage: int = 0, *, records: bool = False) ->
 
 
 def _in_child(work: Callable[[], Any]) -> Any:
-    """The result must be JSON."""
-    ours, theirs = map(Channel, socket.socketpair())
-    parent = os.getpid()
-    flush_output()
-    if not (child := os.fork()):
+    """Returns what `work` returns in a process of its own. That must be JSON."""
+
+    def serve(connection: socket.socket) -> None:
+        channel = Channel(connection)
         try:
-            die_with(parent)
-            theirs.send("result", value=work())
+            channel.send("result", value=work())
         except Exception as error:
-            traceback.print_exception(error)
-            theirs.send_error(explain(error))
-        finally:
-            leave(0)
-    theirs.close()
+            channel.report(error)
+
+    child = fork_child(serve)
     try:
-        answer = ours.receive()
+        answer = child.channel.receive()
     except ChannelClosedError as error:
         raise WorkerError("failed", "the emulation of a stage ended without a result") from error
     finally:
-        os.waitpid(child, 0)
+        os.waitpid(child.pid, 0)
     if answer["event"] == "error":
-        raise WorkerError(answer["kind"], answer["message"], answer["hint"])
+        raise error_in(answer)
     return answer["value"]
 
 
 def _check_emulator() -> None:
-    """Before any call of CUDA, which without the emulator would reach a real GPU."""
+    """Call it before any use of CUDA, which without the emulator would reach a real GPU."""
     if (torch.version.cuda or "").split(".")[0] not in _CUDA_VERSIONS:
         message = f"PyTorch {torch.__version__} is not built for CUDA 12 or 13"
         raise WorkerError("unsupported", message)
@@ -157,7 +152,7 @@ def _check_emulator() -> None:
 
 
 def _first_rank(request: TrialRequest, stage: int) -> Strategy:
-    """It has the largest shards. The emulated NCCL waits for nobody, so it runs alone."""
+    """Rank 0, which has the largest shards. It runs alone: emulated NCCL waits for nobody."""
     device = open_device("cuda", request.trial.precision, runs_kernels=False)
     layout = request.trial.layout
     if not layout.is_distributed:
@@ -210,7 +205,7 @@ def _inputs_of(step: Step) -> list[Any]:
 
 
 def _run_step(step: Step) -> None:
-    """Holds its inputs for as long as a measured step does."""
+    """Runs the first few micro-batches, but holds the inputs of all, as a measured step does."""
     inputs = _inputs_of(step)
     # DeepSpeed's engine counts the micro-batches itself.
     layout = step.trial.layout
