@@ -38,7 +38,7 @@ setup-dev:
 
 demo: setup
 	@$(MAKE) --no-print-directory all
-	build/trainmark model tiny-llama --seq 128 --method full,lora --python "$(PYTHON)"
+	@TRAINMARK_PYTHON="$(PYTHON)" scripts/demo
 
 test: setup-dev
 	@$(MAKE) --no-print-directory all sanitize

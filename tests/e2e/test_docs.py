@@ -1,6 +1,7 @@
-"""The commands in the README and the pages under docs/ run as they are written."""
+"""The commands in the README and the pages under docs/ run as written, and print what is shown."""
 
 import gzip
+import json
 import re
 import shlex
 import subprocess
@@ -10,7 +11,10 @@ import urllib.request
 import pytest
 from driver import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+sys.path.append(str(ROOT / "scripts"))
+from shown_output import BLOCK, PAGES, Program, blocks_by_command, excerpt, without_numbers
+
+SHOWN = blocks_by_command()
 COMMAND = re.compile(r"^(?: {4})?(?:build/)?(trainmark [a-z]+(?: +[-\w'](?:.*\\\n)*.*)?)$", re.M)
 HUB_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -38,6 +42,10 @@ DOCUMENTS = ("base.json", "new.json", "a100.json", "h100.json")
 def commands(page):
     blocks = re.findall(r"^```sh\n(?:.*\n)*?```|(?:^ {4}.*\n)+", page.read_text(), re.M)
     return [command for block in blocks for command in COMMAND.findall(block)]
+
+
+def page_name(page):
+    return str(page.relative_to(ROOT)).removeprefix("docs/")
 
 
 def pages_to_run():
@@ -96,13 +104,76 @@ def workplace(trainmark):
 
 
 @pytest.mark.torch
-@pytest.mark.parametrize("page", pages_to_run(), ids=lambda p: p.name)
+@pytest.mark.parametrize("page", pages_to_run(), ids=page_name)
 def test_the_commands_of_a_page_run(workplace, page):
     for command in commands(page):
         if "HEAD~" in command:
             commit_the_script(workplace["cwd"])
         if HUB_MODEL not in command:
             check(command, workplace)
+
+
+def for_each_shown(kind):
+    chosen = [command for command in SHOWN if getattr(command, kind)]
+    return pytest.mark.parametrize("command", chosen, ids=lambda command: command.name)
+
+
+def check_shown(command, output, view=str):
+    for page, block in SHOWN[command]:
+        printed = excerpt(output, block["show"])
+        assert view(block["output"]) == view(printed), f"{page}: run scripts/shown_output.py"
+
+
+@pytest.fixture
+def program(trainmark):
+    return Program(trainmark.binary, trainmark.folder, trainmark.variables)
+
+
+@pytest.mark.fresh_python
+@pytest.mark.torch
+@pytest.mark.usefixtures("cuda_build")
+@for_each_shown("is_prediction")
+def test_a_shown_prediction_is_what_the_command_prints(program, command):
+    check_shown(command, program.run(command))
+
+
+@for_each_shown("is_measurement")
+def test_a_shown_measurement_is_what_its_recorded_run_prints(program, command):
+    check_shown(command, program.report(str(command.document)))
+
+
+@pytest.mark.torch
+@for_each_shown("is_measurement")
+def test_a_shown_measurement_still_gives_the_recorded_trials(program, command):
+    def outline(document):
+        trials = json.loads(document)["trials"]
+        return [(t["name"], t["outcome"], t["first_metric"]) for t in trials]
+
+    document = program.run(command, "--steps", "3", "--warmup", "1", "--format", "json")
+    assert outline(document) == outline(command.document.read_text())
+
+
+@for_each_shown("is_about_commits")
+def test_a_shown_verdict_on_commits_is_what_the_command_prints(program, command):
+    check_shown(command, program.run(command), without_numbers)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
+def test_no_console_block_escapes_the_check(page):
+    text = page.read_text()
+    assert text.count("```console") == len(BLOCK.findall(text))
+
+
+def test_an_excerpt_marks_what_it_leaves_out():
+    output = "one\n  more\ntwo\n\nthree\n\nfour\n\nfive\n"
+    assert excerpt(output, "1:1,3") == "one\n  more\n...\nfour\n...\n"
+    assert excerpt(output, "3,4") == "...\nfour\n\nfive\n"
+
+
+def test_the_demo_runs_commands_that_a_page_shows():
+    asked = re.findall(r"^ask '.*?' \S+ (.*)", (ROOT / "scripts/demo").read_text(), re.M)
+    assert len(asked) == 4
+    assert {tuple(shlex.split(line)) for line in asked} <= {command.words for command in SHOWN}
 
 
 @pytest.mark.fresh_python
@@ -128,7 +199,7 @@ def test_the_python_example_runs(workplace):
     assert [float(line.split()[-1]) > 0 for line in printed.splitlines()] == [True] * 4
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
 def test_links_lead_to_files_and_headings(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / file if file else page
