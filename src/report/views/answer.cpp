@@ -102,15 +102,13 @@ void explain_search(const Finding& finding, Statement& statement) {
 }
 
 /// Says so where the winner or the next best rests on one attempt, and so may have won by chance.
-void add_caveat_of_one_attempt(const Result& result, const Trials& ranked, Statement& statement) {
-  if (ranked.size() < 2 || !result.suite.traits().is_runnable) return;
+std::string caveat_of_one_attempt(const Result& result, const Trials& ranked) {
+  if (ranked.size() < 2 || !result.suite.traits().is_runnable) return "";
   const size_t own = counted_attempts(*ranked[0]).size();
   const size_t next = counted_attempts(*ranked[1]).size();
-  if (own > 1 && next > 1) return;
-  statement.details.push_back(
-      fmt::format("This rests on one attempt {}, so the noise between attempts is unknown. "
-                  "--repeat 5 measures it.",
-                  own == next ? "each" : "of one of the two best"));
+  if (own > 1 && next > 1) return "";
+  return fmt::format("This rests on one attempt {}; --repeat 5 would show the noise.",
+                     own == next ? "each" : "of one of the two best");
 }
 
 std::string ranking_of_layouts(const Result& result, const Trials& ranked) {
@@ -203,12 +201,13 @@ std::optional<Statement> answer_for_cell(const Result& result, const Labels& lab
       std::ranges::count(best.warnings, NoticeCode::work_differs, &Notice::code) > 0;
   if (by_work)
     statement.details.emplace_back("It does the most work a second; steps differ in their work.");
+  const std::string one_attempt = caveat_of_one_attempt(result, ranked);
   if (ranked.size() > 1 && !by_work && cannot_be_told_apart(result, best, *ranked[1])) {
-    statement.details.push_back(fmt::format(
-        "A tie with {}: the difference is within the noise. {} can settle it.", name(*ranked[1]),
-        share_a_heat(result, best, *ranked[1]) ? "A lower --tolerance" : "--repeat"));
+    const char* remedy = share_a_heat(result, best, *ranked[1]) ? " A lower --tolerance can settle it."
+                         : one_attempt.empty() ? " A higher --repeat can settle it." : "";
+    statement.details.push_back(fmt::format("A tie with {}: the difference is within the noise.{}", name(*ranked[1]), remedy));
   }
-  add_caveat_of_one_attempt(result, ranked, statement);
+  if (!one_attempt.empty()) statement.details.push_back(one_attempt);
   const std::string layouts = ranking_of_layouts(result, ranked);
   if (!layouts.empty()) statement.details.push_back(layouts);
   return statement;
@@ -276,7 +275,8 @@ std::vector<Statement> answer_of(const Result& result, const Labels& labels) {
     if (!ranked.empty()) {
       answer.push_back({fmt::format("Fastest of all: {}, at {}.", labels.of(*ranked.front()),
                                     figures_of(result, *ranked.front()))});
-      add_caveat_of_one_attempt(result, ranked, answer.back());
+      const std::string caveat = caveat_of_one_attempt(result, ranked);
+      if (!caveat.empty()) answer.back().details = {caveat};
     }
   } else {
     add_some(cells, answer_for_cell, kMostCells);

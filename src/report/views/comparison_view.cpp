@@ -131,8 +131,9 @@ View comparison_view(const Comparison& comparison, const SideNames& names, const
 
   Table environment{{{"setting"}, {"base"}, {"new"}}};
   for (const auto& [name, base, next] : comparison.environment) {
-    environment.rows.push_back(
-        {{name, base.empty() ? "(none)" : base, next.empty() ? "(none)" : next}});
+    const size_t length = name == "git_commit" && digits == Digits::supported ? 10 : std::string::npos;
+    environment.rows.push_back({{name, base.empty() ? "(none)" : base.substr(0, length),
+                                 next.empty() ? "(none)" : next.substr(0, length)}});
   }
   if (!environment.rows.empty()) view.sections.push_back({"What differs", std::move(environment)});
   if (style.format == Format::table) return view;

@@ -184,7 +184,7 @@ Section memory_section(const Result& result, Detail detail) {
   return section;
 }
 
-/// "For method=lora, the largest batch that fits is 8, with a predicted peak of 70.1 of 79.2 GiB."
+/// "method=lora: The largest batch that fits is 8. Its predicted peak is 70.1 GiB of 79.2 GiB."
 Statement fit_sentence(const Result& result, const TrialResult& trial, const Axes& axes) {
   const std::string subject = describe_axes(trial, axes.varying);
   const auto batch = trial.trial.parameters.find("batch");
@@ -192,7 +192,7 @@ Statement fit_sentence(const Result& result, const TrialResult& trial, const Axe
   const std::string stop = finding != nullptr && finding->batch ? finding->stop : "";
   const auto capacity = value_of(trial.metrics, "capacity_bytes");
   Statement statement{
-      fmt::format("{}{}, with a predicted peak of {}{}.", subject.empty() ? "" : subject + ": ",
+      fmt::format("{}{}. Its predicted peak is {}{}.", subject.empty() ? "" : subject + ": ",
                   !batch             ? "The script fits"
                   : stop == "memory" ? "The largest batch that fits is " + *batch
                                      : "Batch " + *batch + " fits",

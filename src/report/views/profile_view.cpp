@@ -50,7 +50,7 @@ std::string time_apart(const TrialResult& trial) {
   return join(parts, ", ");
 }
 
-Statement speed_of(const TrialResult& trial, const std::string& name) {
+Statement speed_of(const TrialResult& trial, const std::string& whose) {
   const Metrics& metrics = trial.metrics;
   const Metric& step = *find_metric(metrics, "step_seconds");
   const double seconds = step.value.value_or(0);
@@ -61,7 +61,7 @@ Statement speed_of(const TrialResult& trial, const std::string& name) {
     if (rate != nullptr && rate->value)
       rates.push_back(format_value(*rate, *rate->value, Digits::supported) + ' ' + rate->unit);
   }
-  std::string text = fmt::format("A step of {} takes {}{}{}{}", name,
+  std::string text = fmt::format("A step {} takes {}{}{}{}", whose,
                                  format_value(step, seconds, Digits::supported),
                                  interval.empty()            ? ""
                                  : interval.starts_with("±") ? " " + interval
@@ -123,7 +123,7 @@ std::optional<Section> parts_section(const Result& result, const Labels& labels)
   }
   for (const TrialResult* trial : trials) {
     const std::string whose = trials.size() == 1 ? "" : " of " + labels.of(*trial);
-    section.legend.push_back(fmt::format("In no step{}: {}.", whose, time_apart(*trial)));
+    section.legend.push_back(fmt::format("Time outside the steps{}: {}.", whose, time_apart(*trial)));
   }
   return section;
 }
@@ -131,7 +131,7 @@ std::optional<Section> parts_section(const Result& result, const Labels& labels)
 std::vector<Statement> profile_answer(const Result& result, const Labels& labels) {
   std::vector<Statement> answer;
   for (const TrialResult* trial : best_of(measured_scripts(result))) {
-    answer.push_back(speed_of(*trial, labels.of(*trial)));
+    answer.push_back(speed_of(*trial, (trial->trial.parameters.has("variation") && result.trials.size() > 1 ? "with " : "of ") + labels.of(*trial)));
     for (const Advice& advice : trial->advice) {
       const std::string gain =
           advice.saves ? fmt::format("Up to {:.0f}% of the time can be saved", 100 * *advice.saves)
