@@ -16,6 +16,11 @@ namespace {
 constexpr double kCharacter = 7;
 constexpr double kLine = 16;
 constexpr double kEdge = 14;
+constexpr double kBold = 1.15;  // How much wider bold text is.
+constexpr double kStackHeight = 18;
+/// A page enlarges a chart by a quarter on a wide screen, and shrinks it by a fifth on a phone.
+constexpr double kWidth = 440;
+constexpr double kSmallWidth = 360;
 
 double width_of(std::string_view text) {
   return kCharacter * static_cast<double>(display_width(text));
@@ -100,6 +105,37 @@ std::string heading(std::string_view title, double width, double& y) {
   return svg;
 }
 
+/// Draws text over as many lines as it needs, up to four, and moves `y` to the last of them.
+std::string text_lines(std::string_view words, std::string_view css, double width, double& y) {
+  constexpr size_t kMostLines = 4;
+  const auto columns = static_cast<size_t>((width - 2 * kEdge) / kCharacter);
+  std::vector<std::string> lines = wrap(words, columns);
+  if (lines.size() > kMostLines) {
+    lines[kMostLines - 1] = shorten(lines[kMostLines - 1] + ' ' + lines[kMostLines], columns);
+    lines.resize(kMostLines);
+  }
+  std::string svg;
+  for (const std::string& each : lines) {
+    if (!each.empty()) svg += text(kEdge, y += kLine, css, each);
+  }
+  return svg;
+}
+
+/// A whisker along `direction`, 'H' or 'V'. An end that is cut off has no cap.
+std::string whisker(char direction, double across, const Scale& scale, double low, double high,
+                    std::string_view css) {
+  const auto point = [&](double along, double aside) {
+    return direction == 'H' ? fmt::format("{:.1f} {:.1f}", along, across + aside)
+                            : fmt::format("{:.1f} {:.1f}", across + aside, along);
+  };
+  std::string path = fmt::format("M{}{}{:.1f}", point(scale(low), 0), direction, scale(high));
+  for (const double end : {low, high}) {
+    if (end < scale.least || end > scale.most) continue;
+    path += fmt::format("M{}L{}", point(scale(end), -4), point(scale(end), 4));
+  }
+  return fmt::format(R"(<path d="{}" class="interval {}"/>)", path, css);
+}
+
 std::string frame(std::string_view title, double width, double height, const std::string& content) {
   return fmt::format(
       R"(<svg class="chart" viewBox="0 0 {0:.0f} {1:.0f}" width="{0:.0f}" height="{1:.0f}" )"
@@ -182,8 +218,7 @@ std::string plot(const LineChart& chart, size_t index, const Scale& x, const Sca
     path += fmt::format("{}{:.1f} {:.1f}", path.empty() ? 'M' : 'L', px, py);
     if (series.is_guide || (chart.small && series.points.size() > 1)) continue;
     if (point.low && point.high) {
-      marks += fmt::format(R"(<path d="M{:.1f} {:.1f}h8m-4 0V{:.1f}m-4 0h8" class="thin {}"/>)",
-                           px - 4, y(*point.low), y(*point.high), colour(index));
+      marks += whisker('V', px, y, *point.low, *point.high, "faint " + colour(index));
     }
     if (point.ringed) {
       marks += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="9" class="whisker"/>)", px, py);
@@ -196,16 +231,69 @@ std::string plot(const LineChart& chart, size_t index, const Scale& x, const Sca
   return fmt::format(R"(<path d="{}" class="{}"/>)", path, css) + marks;
 }
 
+/// The label on the left, and the total on the right of the same line or of the next.
+std::string stack_heading(const Stack& stack, double& y) {
+  std::string svg = text_lines(stack.label, "", kWidth, y);
+  const double needed = width_of(stack.label) + kBold * width_of(stack.text) + 8;
+  if (svg.empty() || needed > kWidth - 2 * kEdge) y += kLine;
+  return svg +
+         text(kWidth - kEdge, y, stack.exceeds ? "end strong alarm" : "end strong", stack.text);
+}
+
+std::string stack_bar(const StackedChart& chart, const Stack& stack, const Scale& x, double y) {
+  std::string svg;
+  if (stack.capacity) svg += box(x(0), y, x(*stack.capacity) - x(0), kStackHeight, "room");
+  double sum = 0;
+  for (size_t at = 0; at < stack.values.size() && stack.total() > 0; ++at) {
+    const double from = x(sum);
+    sum += stack.values[at];
+    svg += with_tip(
+        box(from, y, x(sum) - from, kStackHeight, "dot " + colour(at)),
+        fmt::format("{}: {:.0f}%", chart.names.at(at), 100 * stack.values[at] / stack.total()));
+  }
+  if (stack.reserve > 0) {
+    svg +=
+        with_tip(box(x(sum), y, x(sum + stack.reserve) - x(sum), kStackHeight, "bar"), "reserve");
+  }
+  if (stack.capacity) {
+    const double limit = x(*stack.capacity);
+    svg += with_tip(line(limit, y - 3, limit, y + kStackHeight + 3, "limit"), "capacity");
+  }
+  return svg;
+}
+
+/// It names only what some bar has.
+std::string stack_legend(const StackedChart& chart, double& y) {
+  std::string svg;
+  double x = kWidth;
+  const auto add = [&](std::string_view name, const std::string& css, const auto& has) {
+    if (std::ranges::none_of(chart.stacks, has)) return;
+    if (x + 16 + width_of(name) > kWidth - kEdge) {
+      x = kEdge;
+      y += kLine + 2;
+    }
+    svg += css == "limit" ? line(x + 8, y - 11, x + 8, y + 2, css) : box(x, y - 10, 11, 11, css);
+    svg += text(x + 16, y, "", name);
+    x += 24 + width_of(name);
+  };
+  for (size_t at = 0; at < chart.names.size(); ++at) {
+    add(chart.names[at], "dot " + colour(at), [&](const Stack& s) { return s.values.at(at) > 0; });
+  }
+  add("reserve", "bar", [](const Stack& stack) { return stack.reserve > 0; });
+  add("capacity", "limit", [](const Stack& stack) { return stack.capacity.has_value(); });
+  return svg;
+}
+
 }  // namespace
 
 std::string draw(const LineChart& chart) {
-  const double width = chart.small ? 360 : 560;
+  const double width = chart.small ? kSmallWidth : kWidth;
   double top = 6;
   std::string svg = heading(chart.title, width, top);
   svg += legend(chart, width, top);
-  svg += text(kEdge, top += kLine + 4, "quiet", chart.y_label);
+  svg += text_lines(chart.y_label, "quiet", width, top += 4);
   top += 10;
-  const double bottom = top + (chart.small ? 90 : 210);
+  const double bottom = top + (chart.small ? 90 : 170);
 
   Scale x{.log = chart.log_x};
   Scale y{0, 0, bottom, top};
@@ -238,16 +326,16 @@ std::string draw(const LineChart& chart) {
   svg += x_axis(chart, x, bottom);
   svg += upright_marks(chart, x, top, bottom);
   for (size_t at = 0; at < chart.series.size(); ++at) svg += plot(chart, at, x, y);
-  return frame(chart.title, width, bottom + 42, svg);
+  double end = bottom + 33;
+  if (!chart.caption.empty()) svg += text_lines(chart.caption, "quiet", width, end += 2);
+  return frame(chart.title, width, end + 10, svg);
 }
 
 std::string draw(const BarChart& chart) {
-  constexpr double kWidth = 560;
-  constexpr size_t kLabelColumns = 36;
-  constexpr double kBold = 1.15;  // How much wider a highlighted value is.
+  constexpr double kLongestLabelBeside = 140;
   double y = 6;
   std::string svg = heading(chart.title, kWidth, y);
-  y += 10;
+  y += 6;
   Scale x{0, 0};
   double labels = 0;
   double values = 0;
@@ -255,72 +343,49 @@ std::string draw(const BarChart& chart) {
     for (const double value : {bar.value, bar.low.value_or(0), bar.high.value_or(0)}) {
       x.include(std::clamp(value, -2 * std::abs(bar.value), 2 * std::abs(bar.value)));
     }
-    labels = std::max(labels, std::min(width_of(bar.label), kCharacter * kLabelColumns));
+    labels = std::max(labels, width_of(bar.label));
     values = std::max(values, std::min(kBold * width_of(bar.text), 180.0));
   }
   if (x.least == x.most) x.most = 1;
-  x.from = kEdge + labels + 10;
+  const bool labels_above = labels > kLongestLabelBeside;
+  x.from = kEdge + (labels_above ? 0 : labels + 8);
   x.to = kWidth - kEdge - values - 8;
-  const double top = y;
   for (const Bar& bar : chart.bars) {
-    std::vector<std::string> lines = wrap(bar.label, kLabelColumns);
-    lines.resize(std::clamp<size_t>(lines.size(), 1, 4));
-    const double height = 8 + 14 * static_cast<double>(lines.size());
-    const double middle = y + height / 2;
-    std::string row;
-    for (size_t at = 0; at < lines.size(); ++at) {
-      row += text(x.from - 8, y + 15 + 14 * static_cast<double>(at), "end", lines[at]);
-    }
+    std::string row = labels_above ? text_lines(bar.label, "", kWidth, y)
+                                   : text(x.from - 8, y + 15, "end", bar.label);
+    if (labels_above) y += 2;
+    const double middle = y + 11;
     const double start = std::min(x(0), x(bar.value));
     double end = std::max(x(0), x(bar.value));
     row += box(start, middle - 7, end - start, 14, bar.highlighted ? "dot s0" : "bar");
+    row += line(x(0), y + (labels_above ? 2 : 0), x(0), y + (labels_above ? 20 : 22), "axis");
     if (bar.low && bar.high) {
-      row += fmt::format(R"(<path d="M{:.1f} {:.1f}v8m0-4H{:.1f}m0-4v8" class="whisker"/>)",
-                         x(*bar.low), middle - 4, x(*bar.high));
+      row += whisker('H', middle, x, *bar.low, *bar.high, "whisker");
       end = std::max(end, x(*bar.high));
     }
     row += text(end + 6, middle + 4, bar.highlighted ? "strong" : "", bar.text);
     svg += with_tip(row, bar.label + ": " + bar.text);
-    y += height;
+    y += labels_above ? 18 : 22;
   }
-  svg += line(x(0), top, x(0), y, "axis") +
-         text(kWidth / 2, y + 18, "middle quiet", chart.value_label);
-  return frame(chart.title, kWidth, y + 28, svg);
+  svg += text_lines(chart.caption, "quiet", kWidth, y += 4);
+  return frame(chart.title, kWidth, y + 10, svg);
 }
 
 std::string draw(const StackedChart& chart) {
-  constexpr double kWidth = 560;
-  constexpr double kHeight = 22;
   double y = 6;
   std::string svg = heading(chart.title, kWidth, y);
-  Scale x{0, 0, kEdge, kWidth - kEdge - 70};
-  for (const Stack& stack : chart.stacks) x.include(stack.total());
+  svg += stack_legend(chart, y);
+  Scale x{0, 0, kEdge, kWidth - kEdge};
   for (const Stack& stack : chart.stacks) {
-    svg += text(kEdge, y += kLine + 6, "", shorten(printable(stack.label), 72));
-    y += 5;
-    double sum = 0;
-    for (size_t at = 0; at < stack.values.size(); ++at) {
-      const double from = x(sum);
-      sum += stack.values[at];
-      svg += with_tip(
-          box(from, y, x(sum) - from, kHeight, "dot " + colour(at)),
-          fmt::format("{}: {:.0f}%", chart.names.at(at), 100 * stack.values[at] / stack.total()));
-    }
-    svg += text(x(sum) + 6, y + 15, "strong", stack.text);
-    y += kHeight;
+    x.include(std::max(stack.total() + stack.reserve, stack.capacity.value_or(0)));
   }
-  double left = kWidth;
-  y += 6;
-  for (size_t at = 0; at < chart.names.size(); ++at) {
-    const double needed = 26 + width_of(chart.names[at]);
-    if (left + needed > kWidth) {
-      left = kEdge;
-      y += kLine + 2;
-    }
-    svg += box(left, y - 10, 11, 11, "dot " + colour(at)) + text(left + 16, y, "", chart.names[at]);
-    left += needed;
+  for (const Stack& stack : chart.stacks) {
+    svg += stack_heading(stack, y += 6);
+    svg += stack_bar(chart, stack, x, y += 6);
+    y += kStackHeight;
   }
-  return frame(chart.title, kWidth, y + 12, svg);
+  svg += text_lines(chart.caption, "quiet", kWidth, y += 4);
+  return frame(chart.title, kWidth, y + 10, svg);
 }
 
 std::string svg_file(std::string svg) {

@@ -51,6 +51,7 @@ struct LineChart {
   std::optional<double> shade_until;  ///< Shades the start, as warm-up.
   std::optional<double> ceiling;      ///< Higher values are drawn at the top edge.
   bool small = false;                 ///< One of many; it has no markers.
+  std::string caption;                ///< What the whiskers and rings mean.
 };
 
 struct Bar {
@@ -64,14 +65,17 @@ struct Bar {
 
 struct BarChart {
   std::string title;
-  std::string value_label;
+  std::string caption;
   std::vector<Bar> bars;  ///< From the top. Values may be negative.
 };
 
 struct Stack {
   std::string label;
-  std::string text;            ///< The total as it is written beside the bar.
-  std::vector<double> values;  ///< One for each of the chart's names; none is negative.
+  std::string text;                ///< The total as it is written above the bar's end.
+  std::vector<double> values;      ///< One for each of the chart's names; none is negative.
+  double reserve = 0;              ///< Drawn in grey after the parts.
+  std::optional<double> capacity;  ///< What the parts and the reserve must fit into.
+  bool exceeds = false;            ///< They do not, so the text is a warning.
 
   [[nodiscard]] double total() const { return std::reduce(values.begin(), values.end()); }
 };
@@ -81,6 +85,7 @@ struct StackedChart {
   std::string title;
   std::vector<std::string> names;
   std::vector<Stack> stacks;
+  std::string caption;
 };
 
 /// An <svg> element for a page of page.h.

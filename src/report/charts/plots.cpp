@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "core/metric_table.h"
 #include "report/charts/chart.h"
+#include "report/charts/fit_charts.h"
 #include "report/views/labels.h"
 #include "report/views/plan_view.h"
 #include "report/views/profile_view.h"
@@ -58,6 +59,30 @@ std::vector<Tick> ticks_at(const std::set<double>& values) {
   ticks.reserve(values.size());
   for (const double value : values) ticks.push_back({value, format_number(value)});
   return ticks;
+}
+
+/// ", with 95% intervals", as far as that is true of the bars.
+std::string whiskers_caption(const std::vector<Bar>& bars, std::string_view meaning) {
+  const auto has_whisker = [](const Bar& bar) { return bar.low && bar.high; };
+  if (std::ranges::none_of(bars, has_whisker)) return "";
+  return fmt::format(", with {}{}", meaning,
+                     std::ranges::all_of(bars, has_whisker) ? "" : " where known");
+}
+
+/// Explains only the whiskers and rings that the curves have.
+std::string curves_caption(const LineChart& chart, std::string_view whiskers) {
+  bool has_whiskers = false;
+  bool has_rings = false;
+  for (const Curve& curve : chart.series) {
+    for (const Point& point : curve.points) {
+      has_whiskers = has_whiskers || (point.low && point.high);
+      has_rings = has_rings || point.ringed;
+    }
+  }
+  std::vector<std::string> sentences;
+  if (has_rings) sentences.emplace_back("The best is ringed.");
+  if (has_whiskers) sentences.push_back(fmt::format("Whiskers are {}.", whiskers));
+  return join(sentences, " ");
 }
 
 /// Adds a chart for every few lines, and says in their titles if there were more than are drawn.
@@ -119,8 +144,7 @@ class Plotter {
     for (const Trials& alike : kinds) {
       const Trials ranked = in_order_of_merit(result_, alike, false);
       BarChart chart{only_best ? "The best of each kind" : "All results",
-                     full_heading(column_for(*compared_metric(result_, *alike.front()))) +
-                         ", with 95% intervals"};
+                     full_heading(column_for(*compared_metric(result_, *alike.front())))};
       if (ranked.size() > kMostBars) {
         chart.title += fmt::format(": the top {} of {}", kMostBars, ranked.size());
       }
@@ -131,8 +155,24 @@ class Plotter {
                               format_value(metric, value) + (trial->best && !only_best ? " ★" : ""),
                               trial->best});
       }
-      plots_.push_back({"bars", draw(chart)});
+      chart.caption += whiskers_caption(chart.bars, "95% intervals");
+      plots_.push_back({"bars", draw(chart), chart.bars.size() == 1});
     }
+  }
+
+  void predictions() {
+    const std::vector<StackedChart> memory = fit_memory_charts(result_);
+    for (size_t at = 0; at < std::min(memory.size(), kMostChartsOfAKind); ++at) {
+      plots_.push_back({"fit", draw(memory[at])});
+    }
+    BarChart speed = fit_speed_chart(result_);
+    if (speed.bars.empty()) return;
+    if (speed.bars.size() > kMostBars) {
+      speed.title += fmt::format(": the first {} of {}", kMostBars, speed.bars.size());
+      speed.bars.resize(kMostBars);
+    }
+    speed.caption += whiskers_caption(speed.bars, "ranges");
+    plots_.push_back({"bars", draw(speed), speed.bars.size() == 1});
   }
 
   void parts() {
@@ -218,6 +258,7 @@ class Plotter {
       chart.series.push_back(std::move(series));
     }
     chart.ticks = ticks_at(sizes);
+    chart.caption = curves_caption(chart, "95% intervals");
     return chart;
   }
 
@@ -274,6 +315,14 @@ class Plotter {
   std::vector<Plot> plots_;
 };
 
+const Metric* memory_of(const TrialResult& trial) {
+  if (trial.outcome != Outcome::ok) return nullptr;
+  for (const char* name : {"peak_memory_bytes", "peak_device_memory_bytes"}) {
+    if (value_of(trial.metrics, name)) return find_metric(trial.metrics, name);
+  }
+  return nullptr;
+}
+
 /// Keeps every stall in sight, however long the series.
 std::vector<Point> points_of(const std::vector<double>& steps, double unit) {
   std::vector<Point> points;
@@ -294,23 +343,20 @@ std::vector<Point> points_of(const std::vector<double>& steps, double unit) {
 std::vector<Plot> overview_plots(const Result& result) {
   if (result.suite.traits().calibrates) return {};
   if (result.suite.traits().ranks_plans) {
-    const LineChart chart = cost_chart(result);
+    LineChart chart = cost_chart(result);
+    chart.caption = curves_caption(chart, "the ranges of the cost");
     return chart.series.empty() ? std::vector<Plot>() : std::vector{Plot{"cost", draw(chart)}};
   }
   Plotter plotter(result);
-  plotter.parts();
-  const bool is_fit = result.suite.traits().predicts;
-  if (!is_fit) {
-    plotter.against_batch("throughput", "Speed against batch size",
-                          [&](const TrialResult& trial) { return compared_metric(result, trial); });
+  if (result.suite.traits().predicts) {
+    plotter.predictions();
+    plotter.against_batch("memory", "Predicted memory against batch size", memory_of);
+    return plotter.finish();
   }
-  plotter.against_batch("memory", "Memory against batch size", [](const TrialResult& trial) {
-    const Metric* found = nullptr;
-    for (const char* name : {"peak_device_memory_bytes", "peak_memory_bytes"}) {
-      if (value_of(trial.metrics, name)) found = find_metric(trial.metrics, name);
-    }
-    return trial.outcome == Outcome::ok ? found : nullptr;
-  });
+  plotter.parts();
+  plotter.against_batch("throughput", "Speed against batch size",
+                        [&](const TrialResult& trial) { return compared_metric(result, trial); });
+  plotter.against_batch("memory", "Memory against batch size", memory_of);
   plotter.bars();
   plotter.losses();
   plotter.scaling();

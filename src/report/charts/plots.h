@@ -10,9 +10,11 @@ namespace trainmark {
 struct Plot {
   std::string name;  ///< For a file: "throughput", "memory-2". Never a user's text.
   std::string svg;
+  bool is_lone_bar = false;  ///< It compares nothing, so a page leaves it out.
 };
 
-/// Throughput and memory against batch size, bars with intervals, and scaling, where they apply.
+/// Whichever apply of: the parts of a step or of predicted memory, speed and memory against batch
+/// size, bars, loss, scaling and cost.
 [[nodiscard]] std::vector<Plot> overview_plots(const Result& result);
 
 /// The step times of each of these trials that has some.

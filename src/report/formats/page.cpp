@@ -1,11 +1,32 @@
 #include "report/formats/page.h"
 
+#include <algorithm>
+
 #include "base/embedded.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "report/formats/escape.h"
 
 namespace trainmark {
+namespace {
+
+/// A longer cell may be broken into lines.
+constexpr size_t kShortCell = 28;
+
+/// A browser would break a line after the dashes of a flag.
+std::string prose(std::string_view text) {
+  std::vector<std::string> words = split(text, ' ');
+  for (std::string& word : words) {
+    const size_t end =
+        std::min(word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_"), word.size());
+    word = word.starts_with("--") && end > 2
+               ? "<code>" + word.substr(0, end) + "</code>" + escape_markup(word.substr(end))
+               : escape_markup(word);
+  }
+  return join(words, " ");
+}
+
+}  // namespace
 
 std::string html_page(std::string_view title, std::string_view html) {
   return fmt::format(R"(<!doctype html>
@@ -19,7 +40,6 @@ std::string html_page(std::string_view title, std::string_view html) {
 {1}{2}</style>
 </head>
 <body>
-<h1>{0}</h1>
 {3}<footer>Made by trainmark {4}</footer>
 <script>
 {5}</script>
@@ -36,14 +56,29 @@ std::string html_section(std::string_view heading, std::string_view html) {
   return fmt::format("<section>\n<h2>{}</h2>\n{}</section>\n", escape_markup(heading), html);
 }
 
+std::string html_box(std::string_view css_class, std::string_view html) {
+  if (html.empty()) return "";
+  return fmt::format("<div class=\"{}\">\n{}</div>\n", escape_markup(css_class), html);
+}
+
+std::string html_folded(std::string_view summary, std::string_view html) {
+  return fmt::format("<details><summary>{}</summary>\n{}</details>\n", escape_markup(summary),
+                     html);
+}
+
+std::string html_header(std::string_view title, std::string_view subject) {
+  return fmt::format("<header><h1>{}</h1>\n{}</header>\n", escape_markup(title),
+                     html_paragraph(subject, "quiet"));
+}
+
 std::string html_paragraph(std::string_view text, std::string_view css_class) {
   if (text.empty()) return "";
-  return fmt::format("<p class=\"{}\">{}</p>\n", escape_markup(css_class), escape_markup(text));
+  return fmt::format("<p class=\"{}\">{}</p>\n", escape_markup(css_class), prose(text));
 }
 
 std::string html_list(const std::vector<std::string>& items) {
   std::string html;
-  for (const std::string& item : items) html += "<li>" + escape_markup(item) + "</li>\n";
+  for (const std::string& item : items) html += "<li>" + prose(item) + "</li>\n";
   return html.empty() ? "" : "<ul>\n" + html + "</ul>\n";
 }
 
@@ -75,7 +110,9 @@ std::string html_table(const Table& table) {
     html += row.best ? R"(<tr class="best" title="The best of its kind">)" : "<tr>";
     const size_t filled = std::min(row.cells.size(), table.columns.size());
     for (size_t at = 0; at < filled; ++at) {
-      html += fmt::format("<td{}>{}</td>", alignment(at), escape_markup(row.cells[at]));
+      const bool is_long = !table.columns[at].numeric && row.cells[at].size() > kShortCell;
+      html += fmt::format("<td{}>{}</td>", is_long ? " class=\"long\"" : alignment(at),
+                          escape_markup(row.cells[at]));
     }
     if (filled < table.columns.size()) {
       html += fmt::format(R"(<td class="remark" colspan="{}">{}</td>)",
@@ -87,8 +124,7 @@ std::string html_table(const Table& table) {
 }
 
 std::string html_charts(const std::vector<std::string>& html, bool small) {
-  if (html.empty()) return "";
-  return fmt::format("<div class=\"charts{}\">\n{}</div>\n", small ? " small" : "", join(html, ""));
+  return html_box(small ? "charts small" : "charts", join(html, ""));
 }
 
 }  // namespace trainmark

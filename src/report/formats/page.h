@@ -12,13 +12,22 @@
 
 namespace trainmark {
 
-/// The whole file, with the title as its heading, its styles and its script.
+/// The whole file, with its styles and its script. The title names its tab.
 [[nodiscard]] std::string html_page(std::string_view title, std::string_view html);
 
 /// Nothing where there is no content.
 [[nodiscard]] std::string html_section(std::string_view heading, std::string_view html);
 
-/// Classes with a style: "answer" and "quiet". Nothing for empty text.
+/// Nothing where there is no content. The classes are those of data/report/page.css.
+[[nodiscard]] std::string html_box(std::string_view css_class, std::string_view html);
+
+/// Folded away behind its summary.
+[[nodiscard]] std::string html_folded(std::string_view summary, std::string_view html);
+
+/// The page's heading, with what it is about beside it.
+[[nodiscard]] std::string html_header(std::string_view title, std::string_view subject);
+
+/// Nothing for empty text. Here and in a list, a --flag is set as code.
 [[nodiscard]] std::string html_paragraph(std::string_view text, std::string_view css_class = {});
 [[nodiscard]] std::string html_list(const std::vector<std::string>& items);
 [[nodiscard]] std::string html_properties(const Properties& properties);
