@@ -4,11 +4,15 @@ import csv
 import json
 import random
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from browser import evaluate
 
+RELEASED = Path(__file__).with_name("released")
+SVG = "{http://www.w3.org/2000/svg}"
+GIB = 2**30
 HOSTILE = '=1+1,"</td><img src=x onerror="window.hit=1"></script>'
 
 
@@ -68,7 +72,7 @@ LOOK = """(() => {
     return box.left < chart.left || box.right > chart.right;
   };
   return {
-    first: all("h2, .answer")[0].textContent,
+    first: document.body.firstElementChild.textContent,
     sections: all("h2").map((h2) => h2.textContent),
     memory: rows.map((row) => row.cells[heading.cellIndex]?.textContent ?? null),
     charts: all("svg").length,
@@ -106,8 +110,146 @@ def test_the_page_holds_a_thousand_trials(trainmark):
 def test_plots_are_whole_svg_files(page):
     files = {file.stem: ElementTree.parse(file) for file in page.parent.glob("new/plots/*")}
     assert {"throughput", "memory", "bars", "scaling", "steps-4"} < set(files)
-    assert {tree.getroot().tag for tree in files.values()} == {"{http://www.w3.org/2000/svg}svg"}
+    assert {tree.getroot().tag for tree in files.values()} == {SVG + "svg"}
     assert "ideal" in files["scaling"].getroot().itertext()
+
+
+def released(name):
+    return json.loads((RELEASED / name).read_text())
+
+
+def report_of(trainmark, document):
+    """The page of a document, and its plots by name."""
+    (trainmark.folder / "run.json").write_text(json.dumps(document))
+    trainmark("report", "run.json", "--output", "page.html", "--plots", "plots")
+    files = trainmark.folder.glob("plots/*.svg")
+    plots = {file.stem: ElementTree.parse(file).getroot() for file in files}
+    return trainmark.folder / "page.html", plots
+
+
+def words_in(chart):
+    return " ".join(text.text for text in chart.iter(SVG + "text"))
+
+
+def drawn(chart, css):
+    return [part for part in chart.iter() if css in part.get("class", "").split()]
+
+
+def stacks_in(chart, capacities):
+    """For each bar, the GiB of its parts, on the scale that its capacity line sets."""
+    stacks, parts = [], {}
+    for group in chart.iter(SVG + "g"):
+        tip, shape = group
+        if tip.text != "capacity":
+            parts[tip.text.split(":")[0]] = float(shape.get("width"))
+            continue
+        start = float(drawn(chart, "room")[0].get("x"))
+        pixels = float(re.match(r"M([\d.]+)", shape.get("d"))[1]) - start
+        scale = capacities[len(stacks)] / pixels
+        stacks.append({name: width * scale for name, width in parts.items() if width})
+        parts = {}
+    return stacks
+
+
+@pytest.mark.sanitized
+def test_a_fit_stacks_its_memory_against_each_cards_capacity(trainmark):
+    document = released("format-1/fit.json")
+    document["trials"][1]["metrics"]["capacity_bytes"]["value"] = 40 * GIB
+    page, plots = report_of(trainmark, document)
+    state = {"weights": 14.96, "optimizer": 29.92}
+    assert stacks_in(plots["fit"], [79.11, 40]) == [
+        pytest.approx(state | {"activations": 15.26, "reserve": 4.01}, abs=0.1),
+        pytest.approx(state | {"activations": 61.03, "reserve": 6.30}, abs=0.1),
+    ]
+    words = words_in(plots["fit"])
+    assert words.startswith("Predicted memory") and "gradients" not in words
+    assert "seq=2048 batch=1 peak 60.1 GiB of 79.1 GiB" in words
+    assert "seq=8192 batch=1 does not fit: peak 106 GiB of 40.0 GiB" in words
+    assert "<h2>Memory in GiB on the fullest device" in page.read_text()
+    assert "Not yet: the peak comes before the gradients" in page.read_text()
+
+
+def test_a_scripts_fit_is_drawn_whether_or_not_its_peak_is_known(trainmark):
+    document = released("format-2/script-fit.json")
+    metrics = document["trials"][0]["metrics"]
+    metrics["peak_memory_bytes"]["value"] = 20 * GIB
+    metrics["reserve_bytes"]["value"] = 2 * GIB
+    _, plots = report_of(trainmark, document)
+    assert stacks_in(plots["fit"], [79.11]) == [
+        pytest.approx({"tensors": 20, "reserve": 2}, abs=0.1)
+    ]
+    assert "with ranges" in words_in(plots["bars"]) and drawn(plots["bars"], "interval")
+
+    metrics["peak_memory_bytes"]["value"] = metrics["reserve_bytes"]["value"] = None
+    document["trials"][0] |= {"outcome": "predicted-out-of-memory", "cause": "it ran out"}
+    _, plots = report_of(trainmark, document)
+    assert stacks_in(plots["fit"], [79.11]) == [{}]
+    assert "does not fit in 79.1 GiB" in words_in(plots["fit"])
+    assert "before its peak was known" in words_in(plots["fit"])
+
+
+@pytest.mark.parametrize(
+    ("known", "caption"),
+    [(0, ""), (1, ", with 95% intervals where known"), (3, ", with 95% intervals")],
+)
+def test_a_caption_names_only_the_intervals_that_are_drawn(trainmark, known, caption):
+    trials = [trial("small", 1, batch, random.Random(1)) for batch in (1, 2, 4)]
+    for at, each in enumerate(trials):
+        rate = each["metrics"]["tokens_per_second"]
+        rate |= {"low": 0.8 * rate["value"]} if at < known else {"low": None, "high": None, "n": 1}
+    page, plots = report_of(trainmark, {"schema": 1, "run": {}, "trials": trials})
+    assert words_in(plots["bars"]).endswith("tokens/s (global)" + caption)
+    for name, count in {"bars": known, "throughput": known, "memory": 0}.items():
+        assert len(drawn(plots[name], "interval")) == count
+        assert ("intervals" in words_in(plots[name])) == (count > 0)
+    assert ("95%" in page.read_text()) == (known > 0)
+
+
+def test_a_whisker_that_is_cut_off_has_no_cap(trainmark):
+    trials = [trial("small", 1, batch, random.Random(1)) for batch in (1, 2)]
+    trials[0]["metrics"]["tokens_per_second"]["high"] = 1e6
+    _, plots = report_of(trainmark, {"schema": 1, "run": {}, "trials": trials})
+    for name in ("bars", "throughput"):
+        caps = [whisker.get("d").count("L") for whisker in drawn(plots[name], "interval")]
+        assert sorted(caps) == [1, 2]
+
+
+# Chromium's window cannot be as narrow as a phone, but a frame can.
+ON_A_PHONE = """(() => {
+  const source = document.documentElement.cloneNode(true);
+  source.querySelectorAll("script").forEach((script) => script.remove());
+  const frame = document.body.appendChild(document.createElement("iframe"));
+  frame.style = "width: 390px; height: 800px; border: 0";
+  const page = frame.contentDocument;
+  page.write("<!doctype html>" + source.outerHTML);
+  page.close();
+  const all = (selector) => [...page.querySelectorAll(selector)];
+  const scale = (svg) => svg.getBoundingClientRect().width / svg.viewBox.baseVal.width;
+  return {
+    order: all("body > *").slice(0, 3).map((one) => one.className || one.localName),
+    answer: all(".answer .lead")[0].textContent,
+    warnings: all(".warnings .lead").map((one) => one.textContent),
+    too_wide: page.documentElement.scrollWidth > 390,
+    smallest_text: Math.min(...all("svg").map((svg) => 12 * scale(svg))),
+  };
+})()"""
+
+
+def test_a_phone_shows_the_answer_then_the_warnings_and_readable_charts(trainmark):
+    page, _ = report_of(trainmark, released("format-2/plan.json"))
+    seen = evaluate(page, ON_A_PHONE)
+    assert seen["order"] == ["answer", "header", "warnings"]
+    assert seen["answer"].startswith("The cheapest plan is 1 x h100")
+    assert seen["warnings"][0].startswith("the emulator invented values")
+    assert not seen["too_wide"] and seen["smallest_text"] > 9
+
+
+def test_a_comparison_has_the_same_layout_as_a_run(trainmark):
+    sweep = RELEASED / "format-1/sweep.json"
+    trainmark("compare", sweep, sweep, "--output", "page.html")
+    seen = evaluate(trainmark.folder / "page.html", ON_A_PHONE)
+    assert seen["order"][:2] == ["answer", "header"]
+    assert seen["answer"].startswith("No regression") and not seen["too_wide"]
 
 
 @pytest.mark.sanitized

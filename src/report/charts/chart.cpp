@@ -106,9 +106,10 @@ std::string heading(std::string_view title, double width, double& y) {
 }
 
 /// Draws text over as many lines as it needs, up to four, and moves `y` to the last of them.
-std::string text_lines(std::string_view words, std::string_view css, double width, double& y) {
+std::string text_lines(std::string_view words, std::string_view css, double width, double& y,
+                       double x = kEdge) {
   constexpr size_t kMostLines = 4;
-  const auto columns = static_cast<size_t>((width - 2 * kEdge) / kCharacter);
+  const auto columns = static_cast<size_t>((width - kEdge / 2 - x) / kCharacter);
   std::vector<std::string> lines = wrap(words, columns);
   if (lines.size() > kMostLines) {
     lines[kMostLines - 1] = shorten(lines[kMostLines - 1] + ' ' + lines[kMostLines], columns);
@@ -116,7 +117,7 @@ std::string text_lines(std::string_view words, std::string_view css, double widt
   }
   std::string svg;
   for (const std::string& each : lines) {
-    if (!each.empty()) svg += text(kEdge, y += kLine, css, each);
+    if (!each.empty()) svg += text(x, y += kLine, css, each);
   }
   return svg;
 }
@@ -150,16 +151,14 @@ std::string legend(const LineChart& chart, double width, double& y) {
   for (size_t at = 0; at < chart.series.size(); ++at) {
     const Curve& series = chart.series[at];
     if (series.name.empty()) continue;
-    const std::string name =
-        shorten(printable(series.name), static_cast<size_t>((width - 60) / kCharacter));
-    const double needed = 34 + width_of(name);
+    const double needed = 38 + width_of(printable(series.name));
     if (x + needed > width) {
       x = kEdge;
       y += kLine + 2;
     }
     svg += line(x, y - 4, x + 20, y - 4, series.is_guide ? "guide" : "line " + colour(at));
     if (!series.is_guide && !chart.small) svg += marker(x + 10, y - 4, at);
-    svg += with_tip(text(x + 25, y, "", name), series.name);
+    svg += with_tip(text_lines(series.name, "", width, y -= kLine, x + 25), series.name);
     x += needed;
   }
   return svg;

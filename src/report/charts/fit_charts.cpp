@@ -31,17 +31,26 @@ std::string verdict_text(const TrialResult& trial, double capacity) {
               : "does not fit in " + room;
 }
 
-Stack memory_stack(const Labels& labels, const TrialResult& trial) {
+/// A script's peak is not split, so neither is that of a model beside it.
+std::vector<std::string> part_names(const Trials& trials) {
+  if (std::ranges::any_of(trials, &Trial::is_script, &TrialResult::trial)) return {"tensors"};
+  const bool has_logits = std::ranges::any_of(
+      trials, [](const TrialResult* trial) { return value_of(trial->metrics, "logit_bytes") > 0; });
+  return {"weights", "gradients", "optimizer", has_logits ? "other activations" : "activations",
+          "logits"};
+}
+
+Stack memory_stack(const Labels& labels, const TrialResult& trial, bool is_split) {
   const auto bytes = [&](std::string_view name) {
     return std::max(value_of(trial.metrics, name).value_or(0), 0.0);
   };
-  const bool has_parts = value_of(trial.metrics, "weight_bytes").has_value();
   const double logits = std::min(bytes("logit_bytes"), bytes("activation_bytes"));
+  std::vector<double> values{bytes("weight_bytes"), bytes("gradient_bytes"),
+                             bytes("optimizer_bytes"), bytes("activation_bytes") - logits, logits};
+  if (!is_split) values = {bytes("peak_memory_bytes")};
   return {.label = fit_label(labels, trial),
           .text = verdict_text(trial, bytes("capacity_bytes")),
-          .values = {bytes("weight_bytes"), bytes("gradient_bytes"), bytes("optimizer_bytes"),
-                     bytes("activation_bytes") - logits, logits,
-                     has_parts ? 0 : bytes("peak_memory_bytes")},
+          .values = std::move(values),
           .reserve = bytes("reserve_bytes"),
           .capacity = bytes("capacity_bytes"),
           .exceeds = trial.outcome != Outcome::ok};
@@ -75,11 +84,10 @@ std::vector<StackedChart> fit_memory_charts(const Result& result) {
   std::vector<StackedChart> charts;
   for (size_t at = 0; at < trials.size(); at += kMostStacks) {
     StackedChart& chart = charts.emplace_back(
-        StackedChart{"Predicted memory on the fullest device",
-                     {"weights", "gradients", "optimizer", "activations", "logits", "tensors"}});
+        StackedChart{"Predicted memory on the fullest device", part_names(trials)});
     const size_t count = std::min(kMostStacks, trials.size() - at);
     for (const TrialResult* trial : std::span(trials).subspan(at, count)) {
-      chart.stacks.push_back(memory_stack(labels, *trial));
+      chart.stacks.push_back(memory_stack(labels, *trial, chart.names.size() > 1));
     }
     if (count < trials.size()) {
       chart.title += fmt::format(" ({} to {} of {})", at + 1, at + count, trials.size());

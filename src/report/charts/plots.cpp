@@ -71,25 +71,35 @@ std::string whiskers_caption(const std::vector<Bar>& bars, std::string_view mean
 
 /// Explains only the whiskers and rings that the curves have.
 std::string curves_caption(const LineChart& chart, std::string_view whiskers) {
-  bool has_whiskers = false;
+  constexpr double kMarkerShare = 0.05;  // Of the height of a plot.
+  std::optional<double> longest;
+  double highest = 0;
   bool has_rings = false;
   for (const Curve& curve : chart.series) {
     for (const Point& point : curve.points) {
-      has_whiskers = has_whiskers || (point.low && point.high);
+      if (point.low && point.high)
+        longest = std::max(longest.value_or(0), *point.high - *point.low);
+      highest = std::max(highest, point.y);
       has_rings = has_rings || point.ringed;
     }
   }
   std::vector<std::string> sentences;
-  if (has_rings) sentences.emplace_back("The best is ringed.");
-  if (has_whiskers) sentences.push_back(fmt::format("Whiskers are {}.", whiskers));
+  if (has_rings) sentences.emplace_back("The best trial is ringed.");
+  if (longest > kMarkerShare * highest) {
+    sentences.push_back(fmt::format("Whiskers are {}.", whiskers));
+  } else if (longest) {
+    sentences.push_back(fmt::format("The markers hide the {}.", whiskers));
+  }
   return join(sentences, " ");
 }
 
 /// Adds a chart for every few lines, and says in their titles if there were more than are drawn.
 void add_charts(std::vector<Plot>& plots, const std::string& name, const std::vector<Trials>& lines,
                 const std::function<LineChart(std::span<const Trials>)>& chart_of) {
-  for (size_t at = 0; at < std::min(lines.size(), kMostChartsOfAKind * kMostSeries);) {
-    const size_t count = std::min(kMostSeries, lines.size() - at);
+  const size_t drawn = std::min(lines.size(), kMostChartsOfAKind * kMostSeries);
+  size_t at = 0;
+  for (size_t left = (drawn + kMostSeries - 1) / kMostSeries; left > 0; --left) {
+    const size_t count = (drawn - at + left - 1) / left;  // Seven are four and three.
     LineChart chart = chart_of(std::span(lines).subspan(at, count));
     if (lines.size() > count) {
       chart.title += fmt::format(" ({} to {} of {})", at + 1, at + count, lines.size());
@@ -142,11 +152,14 @@ class Plotter {
         measured, [&](const TrialResult& t) { return kind_of(*compared_metric(result_, t)); });
     kinds.resize(std::min(kinds.size(), kMostChartsOfAKind));
     for (const Trials& alike : kinds) {
-      const Trials ranked = in_order_of_merit(result_, alike, false);
+      // Commits keep their order, which shows where the speed changed.
+      const Trials ranked =
+          result_.suite.commits() ? alike : in_order_of_merit(result_, alike, false);
       BarChart chart{only_best ? "The best of each kind" : "All results",
                      full_heading(column_for(*compared_metric(result_, *alike.front())))};
       if (ranked.size() > kMostBars) {
-        chart.title += fmt::format(": the top {} of {}", kMostBars, ranked.size());
+        chart.title += fmt::format(": the {} {} of {}", result_.suite.commits() ? "first" : "top",
+                                   kMostBars, ranked.size());
       }
       for (const TrialResult* trial : std::span(ranked).first(std::min(ranked.size(), kMostBars))) {
         const Metric& metric = *compared_metric(result_, *trial);
@@ -248,7 +261,7 @@ class Plotter {
           series.points.push_back({batch, metric->value.value_or(0) / unit.size,
                                    scaled(metric->low), scaled(metric->high),
                                    labels_.of(*trial) + ": " + describe_value(*metric),
-                                   trial->best});
+                                   trial->best && !result_.suite.traits().predicts});
           sizes.insert(batch);
         } else if (is_out_of_memory(trial->outcome) && !std::exchange(walled, true)) {
           chart.marks.push_back({batch, std::string(name_of(trial->outcome)), chart.series.size()});
@@ -344,7 +357,7 @@ std::vector<Plot> overview_plots(const Result& result) {
   if (result.suite.traits().calibrates) return {};
   if (result.suite.traits().ranks_plans) {
     LineChart chart = cost_chart(result);
-    chart.caption = curves_caption(chart, "the ranges of the cost");
+    chart.caption = curves_caption(chart, "ranges of the cost");
     return chart.series.empty() ? std::vector<Plot>() : std::vector{Plot{"cost", draw(chart)}};
   }
   Plotter plotter(result);

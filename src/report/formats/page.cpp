@@ -19,9 +19,9 @@ std::string prose(std::string_view text) {
   for (std::string& word : words) {
     const size_t end =
         std::min(word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_"), word.size());
-    word = word.starts_with("--") && end > 2
-               ? "<code>" + word.substr(0, end) + "</code>" + escape_markup(word.substr(end))
-               : escape_markup(word);
+    word = word.starts_with("--") && end > 2 ? "<span class=\"flag\">" + word.substr(0, end) +
+                                                   "</span>" + escape_markup(word.substr(end))
+                                             : escape_markup(word);
   }
   return join(words, " ");
 }

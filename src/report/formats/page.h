@@ -27,7 +27,7 @@ namespace trainmark {
 /// The page's heading, with what it is about beside it.
 [[nodiscard]] std::string html_header(std::string_view title, std::string_view subject);
 
-/// Nothing for empty text. Here and in a list, a --flag is set as code.
+/// Nothing for empty text. Here and in a list, a --flag stays on one line.
 [[nodiscard]] std::string html_paragraph(std::string_view text, std::string_view css_class = {});
 [[nodiscard]] std::string html_list(const std::vector<std::string>& items);
 [[nodiscard]] std::string html_properties(const Properties& properties);

@@ -64,7 +64,7 @@ std::string view_page(const View& view, const PageExtras& extras) {
   const std::string results = view.is_dry_run ? "Trials" : "Results";
 
   std::string html = html_box("answer", some_statements(view.answer));
-  html += html_header(title, view.constants);
+  if (!view.title.empty() || !view.constants.empty()) html += html_header(title, view.constants);
   html +=
       html_box("warnings", html_section("Warnings", some_statements(view.warnings, kOpenWarnings)));
   html += titled_tables(sections.first(leading), results);
