@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "core/metric_table.h"
 #include "report/charts/chart.h"
+#include "report/charts/fit_charts.h"
 #include "report/views/labels.h"
 #include "report/views/plan_view.h"
 #include "report/views/profile_view.h"
@@ -60,11 +61,45 @@ std::vector<Tick> ticks_at(const std::set<double>& values) {
   return ticks;
 }
 
+/// ", with 95% intervals", as far as that is true of the bars.
+std::string whiskers_caption(const std::vector<Bar>& bars, std::string_view meaning) {
+  const auto has_whisker = [](const Bar& bar) { return bar.low && bar.high; };
+  if (std::ranges::none_of(bars, has_whisker)) return "";
+  return fmt::format(", with {}{}", meaning,
+                     std::ranges::all_of(bars, has_whisker) ? "" : " where known");
+}
+
+/// Explains only the whiskers and rings that the curves have.
+std::string curves_caption(const LineChart& chart, std::string_view whiskers) {
+  constexpr double kMarkerShare = 0.05;  // Of the height of a plot.
+  std::optional<double> longest;
+  double highest = 0;
+  bool has_rings = false;
+  for (const Curve& curve : chart.series) {
+    for (const Point& point : curve.points) {
+      if (point.low && point.high)
+        longest = std::max(longest.value_or(0), *point.high - *point.low);
+      highest = std::max(highest, point.y);
+      has_rings = has_rings || point.ringed;
+    }
+  }
+  std::vector<std::string> sentences;
+  if (has_rings) sentences.emplace_back("The best trial is ringed.");
+  if (longest > kMarkerShare * highest) {
+    sentences.push_back(fmt::format("Whiskers are {}.", whiskers));
+  } else if (longest) {
+    sentences.push_back(fmt::format("The markers hide the {}.", whiskers));
+  }
+  return join(sentences, " ");
+}
+
 /// Adds a chart for every few lines, and says in their titles if there were more than are drawn.
 void add_charts(std::vector<Plot>& plots, const std::string& name, const std::vector<Trials>& lines,
                 const std::function<LineChart(std::span<const Trials>)>& chart_of) {
-  for (size_t at = 0; at < std::min(lines.size(), kMostChartsOfAKind * kMostSeries);) {
-    const size_t count = std::min(kMostSeries, lines.size() - at);
+  const size_t drawn = std::min(lines.size(), kMostChartsOfAKind * kMostSeries);
+  size_t at = 0;
+  for (size_t left = (drawn + kMostSeries - 1) / kMostSeries; left > 0; --left) {
+    const size_t count = (drawn - at + left - 1) / left;  // Seven are four and three.
     LineChart chart = chart_of(std::span(lines).subspan(at, count));
     if (lines.size() > count) {
       chart.title += fmt::format(" ({} to {} of {})", at + 1, at + count, lines.size());
@@ -117,12 +152,14 @@ class Plotter {
         measured, [&](const TrialResult& t) { return kind_of(*compared_metric(result_, t)); });
     kinds.resize(std::min(kinds.size(), kMostChartsOfAKind));
     for (const Trials& alike : kinds) {
-      const Trials ranked = in_order_of_merit(result_, alike, false);
+      // Commits keep their order, which shows where the speed changed.
+      const Trials ranked =
+          result_.suite.commits() ? alike : in_order_of_merit(result_, alike, false);
       BarChart chart{only_best ? "The best of each kind" : "All results",
-                     full_heading(column_for(*compared_metric(result_, *alike.front()))) +
-                         ", with 95% intervals"};
+                     full_heading(column_for(*compared_metric(result_, *alike.front())))};
       if (ranked.size() > kMostBars) {
-        chart.title += fmt::format(": the top {} of {}", kMostBars, ranked.size());
+        chart.title += fmt::format(": the {} {} of {}", result_.suite.commits() ? "first" : "top",
+                                   kMostBars, ranked.size());
       }
       for (const TrialResult* trial : std::span(ranked).first(std::min(ranked.size(), kMostBars))) {
         const Metric& metric = *compared_metric(result_, *trial);
@@ -131,8 +168,24 @@ class Plotter {
                               format_value(metric, value) + (trial->best && !only_best ? " ★" : ""),
                               trial->best});
       }
-      plots_.push_back({"bars", draw(chart)});
+      chart.caption += whiskers_caption(chart.bars, "95% intervals");
+      plots_.push_back({"bars", draw(chart), chart.bars.size() == 1});
     }
+  }
+
+  void predictions() {
+    const std::vector<StackedChart> memory = fit_memory_charts(result_);
+    for (size_t at = 0; at < std::min(memory.size(), kMostChartsOfAKind); ++at) {
+      plots_.push_back({"fit", draw(memory[at])});
+    }
+    BarChart speed = fit_speed_chart(result_);
+    if (speed.bars.empty()) return;
+    if (speed.bars.size() > kMostBars) {
+      speed.title += fmt::format(": the first {} of {}", kMostBars, speed.bars.size());
+      speed.bars.resize(kMostBars);
+    }
+    speed.caption += whiskers_caption(speed.bars, "ranges");
+    plots_.push_back({"bars", draw(speed), speed.bars.size() == 1});
   }
 
   void parts() {
@@ -208,7 +261,7 @@ class Plotter {
           series.points.push_back({batch, metric->value.value_or(0) / unit.size,
                                    scaled(metric->low), scaled(metric->high),
                                    labels_.of(*trial) + ": " + describe_value(*metric),
-                                   trial->best});
+                                   trial->best && !result_.suite.traits().predicts});
           sizes.insert(batch);
         } else if (is_out_of_memory(trial->outcome) && !std::exchange(walled, true)) {
           chart.marks.push_back({batch, std::string(name_of(trial->outcome)), chart.series.size()});
@@ -218,6 +271,7 @@ class Plotter {
       chart.series.push_back(std::move(series));
     }
     chart.ticks = ticks_at(sizes);
+    chart.caption = curves_caption(chart, "95% intervals");
     return chart;
   }
 
@@ -274,6 +328,14 @@ class Plotter {
   std::vector<Plot> plots_;
 };
 
+const Metric* memory_of(const TrialResult& trial) {
+  if (trial.outcome != Outcome::ok) return nullptr;
+  for (const char* name : {"peak_memory_bytes", "peak_device_memory_bytes"}) {
+    if (value_of(trial.metrics, name)) return find_metric(trial.metrics, name);
+  }
+  return nullptr;
+}
+
 /// Keeps every stall in sight, however long the series.
 std::vector<Point> points_of(const std::vector<double>& steps, double unit) {
   std::vector<Point> points;
@@ -294,23 +356,20 @@ std::vector<Point> points_of(const std::vector<double>& steps, double unit) {
 std::vector<Plot> overview_plots(const Result& result) {
   if (result.suite.traits().calibrates) return {};
   if (result.suite.traits().ranks_plans) {
-    const LineChart chart = cost_chart(result);
+    LineChart chart = cost_chart(result);
+    chart.caption = curves_caption(chart, "ranges of the cost");
     return chart.series.empty() ? std::vector<Plot>() : std::vector{Plot{"cost", draw(chart)}};
   }
   Plotter plotter(result);
-  plotter.parts();
-  const bool is_fit = result.suite.traits().predicts;
-  if (!is_fit) {
-    plotter.against_batch("throughput", "Speed against batch size",
-                          [&](const TrialResult& trial) { return compared_metric(result, trial); });
+  if (result.suite.traits().predicts) {
+    plotter.predictions();
+    plotter.against_batch("memory", "Predicted memory against batch size", memory_of);
+    return plotter.finish();
   }
-  plotter.against_batch("memory", "Memory against batch size", [](const TrialResult& trial) {
-    const Metric* found = nullptr;
-    for (const char* name : {"peak_device_memory_bytes", "peak_memory_bytes"}) {
-      if (value_of(trial.metrics, name)) found = find_metric(trial.metrics, name);
-    }
-    return trial.outcome == Outcome::ok ? found : nullptr;
-  });
+  plotter.parts();
+  plotter.against_batch("throughput", "Speed against batch size",
+                        [&](const TrialResult& trial) { return compared_metric(result, trial); });
+  plotter.against_batch("memory", "Memory against batch size", memory_of);
   plotter.bars();
   plotter.losses();
   plotter.scaling();
