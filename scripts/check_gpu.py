@@ -1,4 +1,4 @@
-"""Checks on a real GPU what a CPU cannot show, and prints a table for docs/devices.md."""
+"""Checks on a real GPU what a CPU cannot show, and prints a table for docs/hardware.md."""
 
 import argparse
 import json

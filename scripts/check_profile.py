@@ -1,4 +1,4 @@
-"""Checks `profile` on a real GPU, and prints rows for the table in docs/devices.md."""
+"""Checks `profile` on a real GPU, and prints rows for the table in docs/hardware.md."""
 
 import functools
 import json

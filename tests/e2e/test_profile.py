@@ -59,7 +59,16 @@ def output(trial, stream="stdout"):
 @pytest.mark.sanitized
 def test_a_script_that_never_ends_gets_an_answer_in_every_format(trainmark):
     write(trainmark, FOREVER)
-    words = ("profile", "--verbose", "--trace=steps.json", "--", "python", "train.py", "--output", "x")
+    words = (
+        "profile",
+        "--verbose",
+        "--trace=steps.json",
+        "--",
+        "python",
+        "train.py",
+        "--output",
+        "x",
+    )
     text = " ".join(trainmark(*words).stdout.split())
     assert "A step of train.py takes" in text and "Its largest part is forward" in text
     assert "▓▓▓" in text and "waiting for data not seen" in text and "no setting to change" in text

@@ -203,9 +203,12 @@ std::optional<Statement> answer_for_cell(const Result& result, const Labels& lab
     statement.details.emplace_back("It does the most work a second; steps differ in their work.");
   const std::string one_attempt = caveat_of_one_attempt(result, ranked);
   if (ranked.size() > 1 && !by_work && cannot_be_told_apart(result, best, *ranked[1])) {
-    const char* remedy = share_a_heat(result, best, *ranked[1]) ? " A lower --tolerance can settle it."
-                         : one_attempt.empty() ? " A higher --repeat can settle it." : "";
-    statement.details.push_back(fmt::format("A tie with {}: the difference is within the noise.{}", name(*ranked[1]), remedy));
+    const char* remedy = share_a_heat(result, best, *ranked[1])
+                             ? " A lower --tolerance can settle it."
+                         : one_attempt.empty() ? " A higher --repeat can settle it."
+                                               : "";
+    statement.details.push_back(fmt::format("A tie with {}: the difference is within the noise.{}",
+                                            name(*ranked[1]), remedy));
   }
   if (!one_attempt.empty()) statement.details.push_back(one_attempt);
   const std::string layouts = ranking_of_layouts(result, ranked);

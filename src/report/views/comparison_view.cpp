@@ -96,9 +96,13 @@ std::string thresholds_of(const Comparison& comparison) {
       speed == usual ? "" : fmt::format(" for speed and {:g}% for the rest", 100 * usual));
 }
 
+std::string side_label(const std::string& name) {
+  return parse_integer(name) ? "run " + name : name;
+}
+
 View comparison_view(const Comparison& comparison, const SideNames& names, const Style& style) {
   const Digits digits = style.format == Format::table ? digits_for(style.detail) : Digits::usual;
-  View view{.title = fmt::format("{} against {}", names.next, names.base),
+  View view{.title = fmt::format("{} against {}", side_label(names.next), side_label(names.base)),
             .constants = fmt::format("{}{}", thresholds_of(comparison),
                                      comparison.rules.strict ? ", strict" : ""),
             .answer = comparison_answer(comparison, digits)};
@@ -131,7 +135,8 @@ View comparison_view(const Comparison& comparison, const SideNames& names, const
 
   Table environment{{{"setting"}, {"base"}, {"new"}}};
   for (const auto& [name, base, next] : comparison.environment) {
-    const size_t length = name == "git_commit" && digits == Digits::supported ? 10 : std::string::npos;
+    const size_t length =
+        name == "git_commit" && digits == Digits::supported ? 10 : std::string::npos;
     environment.rows.push_back({{name, base.empty() ? "(none)" : base.substr(0, length),
                                  next.empty() ? "(none)" : next.substr(0, length)}});
   }
@@ -153,6 +158,9 @@ std::vector<std::string> charts_of(const Comparison& comparison) {
          .text =
              fmt::format("{} {}", format_change(entry->change_percent), name_of(entry->verdict)),
          .highlighted = fails(comparison, entry->verdict)});
+    if (!entry->low_percent || !entry->high_percent) continue;
+    chart.bars.back().low = std::min(sign * *entry->low_percent, sign * *entry->high_percent);
+    chart.bars.back().high = std::max(sign * *entry->low_percent, sign * *entry->high_percent);
   }
   return chart.bars.empty() ? std::vector<std::string>{} : std::vector{draw(chart)};
 }

@@ -82,7 +82,8 @@ std::string fit_heading(const Result& result, Detail detail) {
   std::string heading = "Predicted for " + (has_several   ? "several GPUs"
                                             : gpu.empty() ? "this machine"
                                                           : gpu);
-  if (capacities.size() == 1) heading += fmt::format(" ({} a device)", capacities.front());
+  if (capacities.size() == 1 && !has_several)
+    heading += fmt::format(" ({} a device)", capacities.front());
   heading += ":";
   if (!result.trials.empty() && result.trials.front().trial.is_script()) {
     heading += " " + result.suite.workloads.at(result.trials.front().trial.workload).name;
@@ -134,10 +135,25 @@ Table fit_table(const Result& result, Detail detail) {
   return table;
 }
 
+const char* rate_name(const Result& result) {
+  return any_has(result, "tokens_per_second") ? "tokens_per_second" : "samples_per_second";
+}
+
+/// Of the trials that fit; null unless each of them has a predicted speed.
+const TrialResult* fastest_of(const Result& result) {
+  Trials fitting = all_trials(result);
+  std::erase_if(fitting, [](const TrialResult* each) { return each->outcome != Outcome::ok; });
+  const auto rate = [name = rate_name(result)](const TrialResult* each) {
+    return value_of(each->metrics, name);
+  };
+  const bool are_known =
+      std::ranges::all_of(fitting, [&](const TrialResult* each) { return rate(each).has_value(); });
+  return fitting.size() > 1 && are_known ? std::ranges::max(fitting, {}, rate) : nullptr;
+}
+
 std::optional<Section> speed_section(const Result& result) {
   const Axes axes = shown_axes(result);
-  const char* rate =
-      any_has(result, "tokens_per_second") ? "tokens_per_second" : "samples_per_second";
+  const char* rate = rate_name(result);
   Section section{.title = "Predicted speed, without loading data"};
   std::vector<Column>& columns = section.table.columns;
   for (const std::string& axis : axes.varying) columns.push_back({axis});
@@ -226,6 +242,12 @@ void add_fit_answer(const Result& result, View& view) {
                                                : "Each batch is the largest that fits.");
     }
   }
+  if (const TrialResult* fastest = are_few ? nullptr : fastest_of(result)) {
+    const Metric& rate = *find_metric(fastest->metrics, rate_name(result));
+    view.answer.push_back(
+        {fmt::format("The fastest of them is {}, at a predicted {} {}.", label_of(*fastest, axes),
+                     describe_prediction(rate), rate.unit)});
+  }
   std::vector<std::string> warnings;
   for (const TrialResult& each : result.trials) {
     if (!each.reason.cause.empty()) {
@@ -240,7 +262,9 @@ void add_fit_answer(const Result& result, View& view) {
       add_once(warnings, (is_of_batch ? label_of(each, axes) + ": " : "") + warning.line());
     }
   }
-  if (view.answer.empty()) view.answer.push_back(tally(result));
+  const bool is_unfinished =
+      std::ranges::count(result.trials, Outcome::planned, &TrialResult::outcome) > 0;
+  if (view.answer.empty() || is_unfinished) view.answer.push_back(tally(result));
   for (std::string& line : warnings) view.warnings.push_back({std::move(line)});
 }
 

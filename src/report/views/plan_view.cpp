@@ -206,7 +206,7 @@ void describe_plans(const Result& result, View& view) {
 
 LineChart cost_chart(const Result& result) {
   constexpr double kHour = 3600;
-  LineChart chart{.title = "Predicted cost against time, with ranges",
+  LineChart chart{.title = "Predicted cost against time",
                   .x_label = "hours",
                   .y_label = unit_of_cost(result),
                   .log_x = true};

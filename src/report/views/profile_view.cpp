@@ -61,12 +61,12 @@ Statement speed_of(const TrialResult& trial, const std::string& whose) {
     if (rate != nullptr && rate->value)
       rates.push_back(format_value(*rate, *rate->value, Digits::supported) + ' ' + rate->unit);
   }
-  std::string text = fmt::format("A step {} takes {}{}{}{}", whose,
-                                 format_value(step, seconds, Digits::supported),
-                                 interval.empty()            ? ""
-                                 : interval.starts_with("±") ? " " + interval
-                                                             : " (" + interval + ")",
-                                 rates.empty() ? "" : ": ", join(rates, " and "));
+  std::string text =
+      fmt::format("A step {} takes {}{}{}{}", whose, format_value(step, seconds, Digits::supported),
+                  interval.empty()            ? ""
+                  : interval.starts_with("±") ? " " + interval
+                                              : " (" + interval + ")",
+                  rates.empty() ? "" : ": ", join(rates, " and "));
   if (const auto real = value_of(metrics, "real_tokens_per_second");
       real && real < value_of(metrics, "tokens_per_second")) {
     text += fmt::format(" ({} without padding)", format_number(*real));
@@ -123,7 +123,8 @@ std::optional<Section> parts_section(const Result& result, const Labels& labels)
   }
   for (const TrialResult* trial : trials) {
     const std::string whose = trials.size() == 1 ? "" : " of " + labels.of(*trial);
-    section.legend.push_back(fmt::format("Time outside the steps{}: {}.", whose, time_apart(*trial)));
+    section.legend.push_back(
+        fmt::format("Time outside the steps{}: {}.", whose, time_apart(*trial)));
   }
   return section;
 }
@@ -131,7 +132,10 @@ std::optional<Section> parts_section(const Result& result, const Labels& labels)
 std::vector<Statement> profile_answer(const Result& result, const Labels& labels) {
   std::vector<Statement> answer;
   for (const TrialResult* trial : best_of(measured_scripts(result))) {
-    answer.push_back(speed_of(*trial, (trial->trial.parameters.has("variation") && result.trials.size() > 1 ? "with " : "of ") + labels.of(*trial)));
+    answer.push_back(speed_of(
+        *trial,
+        (trial->trial.parameters.has("variation") && result.trials.size() > 1 ? "with " : "of ") +
+            labels.of(*trial)));
     for (const Advice& advice : trial->advice) {
       const std::string gain =
           advice.saves ? fmt::format("Up to {:.0f}% of the time can be saved", 100 * *advice.saves)
