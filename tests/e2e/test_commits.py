@@ -14,7 +14,7 @@ import time, torch
 model = torch.nn.Linear(4, 4)
 optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
 for _ in range(100_000):
-    model(torch.ones(2, 4)).square().mean().backward()
+    model(torch.ones({batch}, 4)).square().mean().backward()
     time.sleep({seconds})
     optimizer.step()
     optimizer.zero_grad()
@@ -192,7 +192,7 @@ def test_bad_input_is_refused_before_anything_runs(trainmark, repository, tmp_pa
 @pytest.mark.fresh_python
 def test_two_profiled_commits_take_turns_of_a_few_steps(trainmark, repository):
     for seconds in (0.02, 0.06):
-        repository.commit(TRAINING.format(seconds=seconds), "train.py")
+        repository.commit(TRAINING.format(batch=2, seconds=seconds), "train.py")
     words = ("compare", "--refs", "HEAD~1,HEAD", "--cmd", "train.py", "--profile")
     process = trainmark.start(*words, "--steps", 3, "--trial-budget", "1s")
     job = trainmark.folder / ".trainmark/runs/1/jobs/0"
@@ -203,6 +203,16 @@ def test_two_profiled_commits_take_turns_of_a_few_steps(trainmark, repository):
     speeds = [dict(each) for each in match["rounds"]]
     assert len(speeds) >= 3
     assert sum(each[1] for each in speeds) < 0.8 * sum(each[0] for each in speeds)
+
+
+@pytest.mark.torch
+@pytest.mark.fresh_python
+def test_a_commit_with_another_batch_size_is_warned_of(trainmark, repository):
+    for batch in (2, 8):
+        repository.commit(TRAINING.format(batch=batch, seconds=0.01), "train.py")
+    words = ("compare", "--refs", "HEAD~1,HEAD", "--cmd", "train.py", "--profile", "--steps", 3)
+    done = trainmark(*words, "--budget", "1s", status=None)  # Noise decides the verdict.
+    assert "the work in a step differs (8 samples against 2)" in done.stderr
 
 
 def test_two_refs_that_both_fail_are_not_called_unchanged(trainmark, repository):

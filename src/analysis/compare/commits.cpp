@@ -4,6 +4,8 @@
 
 #include "analysis/ranking.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "stats/summary.h"
 
 namespace trainmark {
 namespace {
@@ -56,6 +58,35 @@ Result side_of(const Result& result, size_t commit) {
   return side;
 }
 
+/// The mean of a count that `--profile` records with each attempt; nothing if none has it.
+std::optional<double> mean_count(const TrialResult& commit, const char* setting) {
+  std::vector<double> counts;
+  for (const Attempt* attempt : counted_attempts(commit)) {
+    if (const auto count = parse_number(attempt->settings.get(setting))) counts.push_back(*count);
+  }
+  return counts.empty() ? std::nullopt : std::optional(mean(counts));
+}
+
+/// A commit that changes the batch size or the sequence length changes the speed and the memory
+/// too, though none of its code got slower.
+std::optional<std::string> work_warning(const Result& result, double threshold) {
+  // Sequences differ in length, so even two attempts of one commit differ a little in tokens.
+  constexpr double kNoiseOfTokens = 0.1;
+  std::vector<std::string> differences;
+  const auto check = [&](const char* setting, const char* unit, double allowed) {
+    const auto base = mean_count(result.trials.at(0), setting);
+    const auto next = mean_count(result.trials.at(1), setting);
+    if (!base || !next || std::abs(*next - *base) <= allowed * *base) return;
+    differences.push_back(
+        fmt::format("{} {} against {}", format_number(*next), unit, format_number(*base)));
+  };
+  check("samples_per_step", "samples", threshold);
+  check("tokens_per_step", "tokens", std::max(threshold, kNoiseOfTokens));
+  if (differences.empty()) return std::nullopt;
+  return fmt::format("the work in a step differs ({}), which may explain any change",
+                     join(differences, ", and "));
+}
+
 }  // namespace
 
 bool is_one_run_of_commits(const Result& result) {
@@ -79,6 +110,9 @@ Comparison compare_commits(const Result& result) {
   if (commits.threshold) rules.threshold = *commits.threshold;
   Comparison comparison = compare(side_of(result, 0), side_of(result, 1), rules);
   comparison.speed_threshold = commits.least_change();
+  if (const auto warning = work_warning(result, commits.least_change())) {
+    comparison.warnings.push_back(*warning);
+  }
   if (comparison.differences.empty()) return comparison;
   Difference& first = comparison.differences.front();
   if (!first.base || !first.next) {
