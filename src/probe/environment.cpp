@@ -95,13 +95,13 @@ void add_speed_variables(Properties& environment) {
   for (const auto& [name, value] : found) environment.set("$" + name, value);
 }
 
-/// Standard output; empty if the program fails.
-std::string output_of(const Program& program) {
+/// Standard output; nothing if the program fails.
+std::optional<std::string> output_of(const Program& program) {
   try {
     const Output output = capture(program, Seconds(30));
-    return output.succeeded() ? output.out : "";
+    return output.succeeded() ? std::optional(output.out) : std::nullopt;
   } catch (const Error&) {
-    return {};
+    return std::nullopt;
   }
 }
 
@@ -109,18 +109,20 @@ std::string git_commit(const std::string& directory) {
   std::error_code ignored;
   for (Path folder = directory; folder.has_relative_path(); folder = folder.parent_path()) {
     if (!std::filesystem::exists(folder / ".git", ignored)) continue;
-    return std::string(
-        trim(output_of({.words = {"git", "rev-parse", "HEAD"}, .directory = directory})));
+    const auto head = output_of({.words = {"git", "rev-parse", "HEAD"}, .directory = directory});
+    return std::string(trim(head.value_or("")));
   }
   return {};
 }
 
-/// "2 files, #1a2b3c4d": how the tracked files differ from the commit.
+/// "2 files, #1a2b3c4d": how the tracked files differ from the commit. "unknown" if git fails.
 std::string git_changes(const std::string& directory) {
   // `git diff` would write the user's index.
-  const std::string patch =
-      "\n" + output_of({.words = {"git", "diff-index", "--patch", "--full-index", "HEAD", "--"},
-                        .directory = directory});
+  const auto output =
+      output_of({.words = {"git", "diff-index", "--patch", "--full-index", "HEAD", "--"},
+                 .directory = directory});
+  if (!output) return "unknown";
+  const std::string patch = "\n" + *output;
   size_t files = 0;
   for (size_t at = 0; (at = patch.find("\ndiff --git ", at)) != std::string::npos; ++at) ++files;
   return files == 0 ? "none"
@@ -172,7 +174,7 @@ Properties python_versions(const std::string& python) {
   const std::optional<std::string> program = find_program(python);
   if (!program) return versions;
   const std::string lines =
-      output_of({.words = {*program, "-c", kVersionScript}, .directory = "/"});
+      output_of({.words = {*program, "-c", kVersionScript}, .directory = "/"}).value_or("");
   for (const std::string& line : split_list(lines, '\n')) {
     const std::vector<std::string> words = split(line, ' ');
     // Whatever comes before our first line is a site's greeting.

@@ -12,21 +12,32 @@ def script(folder, text="echo speed $1"):
     (folder / "train.sh").write_text(text + "\n")
 
 
+def commit_script(folder):
+    script(folder)
+    git = ("git", "-c", "user.name=t", "-c", "user.email=t@example.com")
+    for words in (["init", "-q"], ["add", "train.sh"], ["commit", "-qm", "one"]):
+        subprocess.run([*git, *words], cwd=folder, check=True)
+
+
 def lose_last_attempt(store):
     shutil.rmtree(max(store.glob("runs/1/jobs/0/0*")))
 
 
 def test_each_change_that_is_not_committed_gives_another_environment(trainmark):
-    script(trainmark.folder)
-    git = ("git", "-c", "user.name=t", "-c", "user.email=t@example.com")
-    for words in (["init", "-q"], ["add", "train.sh"], ["commit", "-qm", "one"]):
-        subprocess.run([*git, *words], cwd=trainmark.folder, check=True)
+    commit_script(trainmark.folder)
     changes = []
     for text in ("echo speed $1", "echo speed 2", "echo speed 3"):
         script(trainmark.folder, text)
         environment = trainmark.json(*SWEEP, env={"DATA": "1"})["run"]["environment"]
         changes.append(environment.get("git_changes"))
     assert changes[0] == "none" and changes[1].startswith("1 file") and changes[1] != changes[2]
+
+
+def test_changes_that_git_cannot_list_are_unknown(trainmark):
+    commit_script(trainmark.folder)
+    (trainmark.folder / ".git/index").write_text("damaged")
+    environment = trainmark.json(*SWEEP, env={"DATA": "1"})["run"]["environment"]
+    assert environment["git_changes"] == "unknown"
 
 
 def test_a_changed_variable_is_warned_of_and_never_stored(trainmark):
