@@ -23,7 +23,7 @@ bool run_jobs(Store& store, const RunFolder& folder, const RunPlan& plan, Launch
   for (const Job& job : plan.jobs) {
     if (folder.job(job.id).findings()) continue;
     waiting.push_back(&job);
-    progress.expect(job.id, job.repeat ? 1 : job.trials.size() * plan.suite.settings.repeat);
+    progress.expect(job.id, expected_attempts(plan.suite, job));
   }
   store.index(folder);
   launcher.open(folder, plan);

@@ -80,6 +80,10 @@ void spread_repeats(const Suite& suite, std::vector<Job>& jobs) {
 
 }  // namespace
 
+size_t expected_attempts(const Suite& suite, const Job& job) {
+  return job.repeat ? 1 : job.trials.size() * suite.settings.repeat;
+}
+
 void put_in_order(std::vector<Job>& jobs) {
   std::ranges::sort(jobs, {}, [](const Job& job) {
     return std::pair(job.repeat.value_or(0), job.trials.front());

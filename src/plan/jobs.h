@@ -16,6 +16,9 @@ enum class Grain {
 
 [[nodiscard]] std::vector<Job> make_jobs(const Suite& suite, Grain grain);
 
+/// A first guess at the job's number of attempts, before its planner has been asked.
+[[nodiscard]] size_t expected_attempts(const Suite& suite, const Job& job);
+
 /// Sorts the jobs in the order in which they are to start, and numbers them.
 void put_in_order(std::vector<Job>& jobs);
 

@@ -116,6 +116,12 @@ TEST(Jobs, FineJobsInterleaveRepeatsToo) {
   EXPECT_EQ(order, "a1b0c1a1c1");
 }
 
+TEST(Jobs, AJobThatMakesOneRepeatExpectsOneAttempt) {
+  const Suite suite = suite_of("ab", {.repeat = 3});
+  EXPECT_EQ(expected_attempts(suite, make_jobs(suite, Grain::whole).front()), 6U);
+  EXPECT_EQ(expected_attempts(suite, make_jobs(suite, Grain::fine).front()), 1U);
+}
+
 TEST(EarlyStop, StopsOnErrorExactlyWhereTheExitStatusWouldBeOne) {
   for (const SuiteKind kind : {SuiteKind::model, SuiteKind::run}) {
     Suite suite{.kind = kind,

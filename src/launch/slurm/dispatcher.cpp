@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "launch/slurm/job_state.h"
 #include "os/signals.h"
+#include "plan/jobs.h"
 
 namespace trainmark::slurm {
 namespace {
@@ -100,7 +101,7 @@ void Dispatcher::notice(const std::string& line) {
 void Dispatcher::report_news(size_t job) {
   for (Attempt& attempt : jobs_.at(job).record.news()) {
     if (attempt.action == Action::measure) early_stop_.observe(attempt);
-    const size_t expected = plan_.jobs[job].trials.size() * plan_.suite.settings.repeat;
+    const size_t expected = expected_attempts(plan_.suite, plan_.jobs[job]);
     const size_t remaining = expected - std::min(expected, jobs_.at(job).record.attempt_count());
     events_.push_back({Event::Kind::finished, job, "", std::move(attempt), remaining});
   }

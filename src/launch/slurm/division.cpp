@@ -215,8 +215,7 @@ Request request_of(const Suite& suite, const Job& job, const Options& options, c
   int64_t cpus_each = kCpusPerDevice;
   request.minutes = kDefaultMinutes;
   if (const auto timeout = suite.settings.timeout) {
-    const auto attempts =
-        static_cast<double>(job.repeat ? 1 : job.trials.size() * suite.settings.repeat);
+    const auto attempts = static_cast<double>(expected_attempts(suite, job));
     request.minutes = std::max(
         request.minutes, static_cast<int64_t>(timeout->count() * attempts / 60) + kStartMinutes);
   }
