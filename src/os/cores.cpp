@@ -2,22 +2,26 @@
 
 #include <sched.h>
 
-#include <algorithm>
 #include <csignal>
+#include <map>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "os/files.h"
 
 namespace trainmark {
 namespace {
 
 /// Such as "node0"; empty on a machine without NUMA nodes.
-std::string memory_node_of(int core) {
-  const auto names = list_folder(fmt::format("/sys/devices/system/cpu/cpu{}", core));
-  const auto node =
-      std::ranges::find_if(names, [](const std::string& name) { return name.starts_with("node"); });
-  return node == names.end() ? "" : *node;
+const std::string& memory_node_of(int core) {
+  static std::map<int, std::string> known;  // It is asked at every change of turn.
+  const auto [entry, is_new] = known.try_emplace(core);
+  if (is_new) {
+    for (const std::string& name :
+         list_folder(fmt::format("/sys/devices/system/cpu/cpu{}", core))) {
+      if (name.starts_with("node")) entry->second = name;
+    }
+  }
+  return entry->second;
 }
 
 /// Limits a thread to some cores while it lives.
@@ -39,16 +43,8 @@ class Affinity {
 
 }  // namespace
 
-int last_core_of(pid_t pid) {
-  constexpr size_t kPlaceAfterName = 36;
-  const std::string stat = try_read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-  const auto fields = split_list(stat.substr(stat.rfind(')') + 1), ' ');
-  if (fields.size() <= kPlaceAfterName) return kNoCore;
-  return static_cast<int>(parse_integer(fields[kPlaceAfterName]).value_or(kNoCore));
-}
-
 void continue_on(pid_t pid, int core) {
-  const int last = last_core_of(pid);
+  const int last = status_of(pid).core;
   if (core == kNoCore || core == last || memory_node_of(core) != memory_node_of(last)) {
     kill(pid, SIGCONT);
     return;

@@ -2,14 +2,12 @@
 
 #include <sys/types.h>
 
+#include "os/process_status.h"
+
 namespace trainmark {
 
-constexpr int kNoCore = -1;
-
-/// The core on which a process's main thread last ran, or `kNoCore`.
-[[nodiscard]] int last_core_of(pid_t pid);
-
 /// Lets a stopped process go on, with its main thread starting on `core`. It is not pinned there.
+/// With `kNoCore` it goes on where it was.
 ///
 /// Cores differ in speed for seconds at a time, most of all in a virtual machine, and a thread
 /// stays on the one that it has. Two rivals on two cores would so measure the cores. A core that

@@ -14,24 +14,11 @@
 #include "os/clock.h"
 #include "os/cores.h"
 #include "os/files.h"
+#include "os/process_status.h"
 #include "os/signals.h"
 
 namespace trainmark {
 namespace {
-
-struct Status {
-  char state = 'X';
-  pid_t parent = 0;
-};
-
-Status status_of(const std::string& pid) {
-  const std::string stat = try_read_file("/proc/" + pid + "/stat").value_or("");
-  const size_t name_end = stat.rfind(')');  // The name before it may hold spaces and brackets.
-  if (name_end == std::string::npos) return {};
-  const auto fields = split_list(stat.substr(name_end + 1, 32), ' ');
-  if (fields.size() < 2) return {};
-  return {fields[0][0], static_cast<pid_t>(parse_integer(fields[1]).value_or(0))};
-}
 
 std::vector<pid_t> listed_children(pid_t parent) {
   std::vector<pid_t> children;
@@ -49,8 +36,9 @@ std::vector<pid_t> listed_children(pid_t parent) {
 std::map<pid_t, std::vector<pid_t>> children_of_all() {
   std::map<pid_t, std::vector<pid_t>> children;
   for (const std::string& name : list_folder("/proc")) {
-    if (const auto pid = parse_integer(name)) {
-      children[status_of(name).parent].push_back(static_cast<pid_t>(*pid));
+    if (const auto number = parse_integer(name)) {
+      const auto pid = static_cast<pid_t>(*number);
+      children[status_of(pid).parent].push_back(pid);
     }
   }
   return children;
@@ -100,8 +88,8 @@ std::vector<int> pause_tree(pid_t root) {
   kill(root, SIGSTOP);
   const std::vector<pid_t> descendants = descendants_of(root);
   for (const pid_t pid : descendants) kill(pid, SIGSTOP);
-  std::vector<int> cores{last_core_of(root)};
-  for (const pid_t pid : descendants) cores.push_back(last_core_of(pid));
+  std::vector<int> cores{status_of(root).core};
+  for (const pid_t pid : descendants) cores.push_back(status_of(pid).core);
   return cores;
 }
 
@@ -118,8 +106,7 @@ void obey_suspension() {
   std::vector<pid_t> paused;
   for (bool any = true; std::exchange(any, false);) {  // One may have started another meanwhile.
     for (const pid_t pid : own_descendants()) {
-      if (std::ranges::count(paused, pid) > 0 || status_of(std::to_string(pid)).state == 'T')
-        continue;
+      if (std::ranges::count(paused, pid) > 0 || status_of(pid).state == 'T') continue;
       kill(pid, SIGSTOP);
       paused.push_back(pid);
       any = true;
@@ -131,7 +118,7 @@ void obey_suspension() {
 
 bool is_any_descendant_stopped() {
   return std::ranges::any_of(own_descendants(),
-                             [](pid_t pid) { return status_of(std::to_string(pid)).state == 'T'; });
+                             [](pid_t pid) { return status_of(pid).state == 'T'; });
 }
 
 bool was_child_continued() {
@@ -170,7 +157,7 @@ void end_descendants(const std::vector<pid_t>& spared, Seconds grace) {
         any = true;
         continue;
       }
-      const Status status = status_of(std::to_string(pid));
+      const ProcessStatus status = status_of(pid);
       const bool awaits_spared = std::count(spared.begin(), spared.end(), status.parent) > 0;
       if (status.state == 'Z' && awaits_spared) continue;
       any = true;

@@ -78,7 +78,7 @@ const DeviceModel* model_of(const Node& node) {
 uint64_t usable_bytes(const Node& node) {
   uint64_t bytes = 0;
   for (const std::string& bank : list_folder(node.topology / "mem_banks")) {
-    const std::string properties = read_line(node.topology / "mem_banks" / bank / "properties");
+    const std::string properties = read_trimmed(node.topology / "mem_banks" / bank / "properties");
     const uint64_t heap = number_field(properties, "heap_type").value_or(0);
     if (heap == 1 || heap == 2) bytes += number_field(properties, "size_in_bytes").value_or(0);
   }
@@ -91,7 +91,7 @@ std::optional<int64_t> other_die_of(const Node& node) {
   constexpr uint64_t kFourLinks = 200'000;  // Megabytes a second.
   std::optional<int64_t> other;
   for (const std::string& link : list_folder(node.topology / "io_links")) {
-    const std::string properties = read_line(node.topology / "io_links" / link / "properties");
+    const std::string properties = read_trimmed(node.topology / "io_links" / link / "properties");
     const uint64_t speed = number_field(properties, "max_bandwidth").value_or(0);
     if (speed >= kFourLinks) return number_field(properties, "node_to");
     if (speed > 0) other = -1;
@@ -101,14 +101,14 @@ std::optional<int64_t> other_die_of(const Node& node) {
 
 /// The first partition has the files of the whole card, and the others have none.
 bool is_partitioned(const Node& node) {
-  const std::string mode = read_line(node.device / "current_compute_partition");
+  const std::string mode = read_trimmed(node.device / "current_compute_partition");
   return mode.ends_with("PX") && mode != "SPX";
 }
 
 std::string interconnect_of(const Path& topology, const Path& device) {
   constexpr uint64_t kXgmi = 11;
   for (const std::string& link : list_folder(topology / "io_links")) {
-    const std::string properties = read_line(topology / "io_links" / link / "properties");
+    const std::string properties = read_trimmed(topology / "io_links" / link / "properties");
     if (number_field(properties, "type") == kXgmi) return "xGMI";
   }
   const auto width = read_counter(device / "max_link_width");
@@ -131,7 +131,8 @@ class Amdgpu final : public GpuDriver {
     }
     fault.clear();
     name_partitions();
-    version = read_line(system_path("sys/module/amdgpu/version"));  // Only a packaged one has it.
+    version =
+        read_trimmed(system_path("sys/module/amdgpu/version"));  // Only a packaged one has it.
     pair_dies();
   }
 
@@ -174,7 +175,7 @@ class Amdgpu final : public GpuDriver {
  private:
   void add(int64_t number) {
     const Path topology = kfd_ / "topology/nodes" / std::to_string(number);
-    const std::string properties = read_line(topology / "properties");
+    const std::string properties = read_trimmed(topology / "properties");
     const uint64_t gpu_id = read_counter(topology / "gpu_id").value_or(0);
     const auto minor = number_field(properties, "drm_render_minor");
     has_hidden_nodes_ = has_hidden_nodes_ || properties.empty();
@@ -194,7 +195,8 @@ class Amdgpu final : public GpuDriver {
     const DeviceModel* model = model_of(node);
     gpu.is_partition =
         is_partitioned(node) || (model != nullptr && model->compute_units != node.compute_units());
-    gpu.name = model != nullptr ? model->products.front() : read_line(node.device / "product_name");
+    gpu.name =
+        model != nullptr ? model->products.front() : read_trimmed(node.device / "product_name");
     if (gpu.name.empty()) {
       gpu.name = fmt::format("AMD GPU {:#x}", number_field(properties, "device_id").value_or(0));
     }
@@ -202,7 +204,7 @@ class Amdgpu final : public GpuDriver {
       gpu.devices_per_card = static_cast<size_t>(model->devices_per_card);
     const uint64_t unique = number_field(properties, "unique_id").value_or(0);
     const std::string id =
-        unique != 0 ? fmt::format("{:016x}", unique) : read_line(node.device / "unique_id");
+        unique != 0 ? fmt::format("{:016x}", unique) : read_trimmed(node.device / "unique_id");
     if (!id.empty()) gpu.uuid = "GPU-" + id;
     const uint64_t own =
         gpu.is_partition ? 0 : read_counter(node.device / "mem_info_vram_total").value_or(0);

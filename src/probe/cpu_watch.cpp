@@ -6,20 +6,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "os/process_status.h"
 #include "probe/system_files.h"
 
 namespace trainmark {
 namespace {
-
-/// The sum of the given words of a line, which count clock ticks.
-Seconds sum_of_ticks(std::string_view line, std::initializer_list<size_t> places) {
-  const std::vector<std::string> words = split_list(line, ' ');
-  int64_t ticks = 0;
-  for (const size_t place : places) {
-    if (place < words.size()) ticks += parse_integer(words[place]).value_or(0);
-  }
-  return Seconds(static_cast<double>(ticks) / static_cast<double>(sysconf(_SC_CLK_TCK)));
-}
 
 /// The time of a process that ends passes to whoever reaps it, so the sum never falls.
 Seconds processor_time(const std::vector<pid_t>& descendants) {
@@ -29,24 +20,24 @@ Seconds processor_time(const std::vector<pid_t>& descendants) {
   for (const timeval& time : {reaped.ru_utime, reaped.ru_stime}) {
     total += std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
   }
-  for (const pid_t pid : descendants) {
-    const std::string stat = read_line(fmt::format("/proc/{}/stat", pid));
-    total += sum_of_ticks(std::string_view(stat).substr(stat.rfind(')') + 1), {11, 12, 13, 14});
-  }
+  for (const pid_t pid : descendants) total += status_of(pid).processor_time;
   return total;
 }
 
+/// The user, nice and system time of these cores, with which their lines in /proc/stat begin.
 Seconds busy_time(const std::vector<int>& cores) {
-  const std::string stat = read_line(system_path("proc/stat"));
-  Seconds total{};
+  const std::string stat = read_trimmed(system_path("proc/stat"));
+  int64_t ticks = 0;
   for (const int core : cores) {
-    total += sum_of_ticks(text_field(stat, fmt::format("cpu{}", core)), {0, 1, 2});
+    std::vector<std::string> words = split_list(text_field(stat, fmt::format("cpu{}", core)), ' ');
+    words.resize(3);
+    for (const std::string& word : words) ticks += parse_integer(word).value_or(0);
   }
-  return total;
+  return Seconds(static_cast<double>(ticks) / static_cast<double>(sysconf(_SC_CLK_TCK)));
 }
 
 Seconds throttled_time(const CpuQuota& quota) {
-  const std::string statistics = read_line(quota.statistics);
+  const std::string statistics = read_trimmed(quota.statistics);
   return std::chrono::microseconds(number_field(statistics, "throttled_usec").value_or(0)) +
          std::chrono::nanoseconds(number_field(statistics, "throttled_time").value_or(0));
 }
@@ -95,7 +86,7 @@ void CpuWatch::begin(const DeviceUse& use, const std::vector<pid_t>& descendants
 
 void CpuWatch::sample(const std::vector<pid_t>& ours) {
   for (const pid_t pid : ours) {
-    const auto kibibytes = number_field(read_line(fmt::format("/proc/{}/status", pid)), "VmHWM");
+    const auto kibibytes = number_field(read_trimmed(fmt::format("/proc/{}/status", pid)), "VmHWM");
     if (kibibytes) peak_ = std::max(peak_, std::optional(Bytes{*kibibytes * 1024}));
   }
   if (energy_) static_cast<void>(energy_->joules());  // So that no wrap-around is missed.

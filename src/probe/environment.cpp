@@ -143,7 +143,8 @@ Properties capture_environment(const std::string& directory) {
   };
   utsname system{};
   uname(&system);
-  const std::string release = text_field(read_line(system_path("etc/os-release")), "PRETTY_NAME");
+  const std::string release =
+      text_field(read_trimmed(system_path("etc/os-release")), "PRETTY_NAME");
   set("trainmark", std::string(version()));
   set("host", system.nodename);
   set("os", fmt::format("{}{}{} {}", replace_all(release, "\"", ""), release.empty() ? "" : ", ",

@@ -14,7 +14,7 @@ std::string label(const Gpu& gpu) {
 }
 
 Notice sharing(const Gpu& gpu, pid_t pid, bool may_name) {
-  const std::string name = may_name ? read_line(fmt::format("/proc/{}/comm", pid)) : "";
+  const std::string name = may_name ? read_trimmed(fmt::format("/proc/{}/comm", pid)) : "";
   return {NoticeCode::gpu_shared,
           fmt::format("another process (pid {}{}) used {}", pid,
                       name.empty() ? "" : ", " + printable(name), label(gpu))};

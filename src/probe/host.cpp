@@ -15,7 +15,7 @@ namespace {
 std::vector<Path> cgroup_folders(const std::string& controller) {
   Path mount = system_path("sys/fs/cgroup");
   std::string group;
-  for (const std::string& line : split(read_line(system_path("proc/self/cgroup")), '\n')) {
+  for (const std::string& line : split(read_trimmed(system_path("proc/self/cgroup")), '\n')) {
     const std::vector<std::string> parts = split(line, ':');
     if (parts.size() < 3) continue;
     const std::vector<std::string> controllers = split_list(parts[1]);
@@ -33,9 +33,9 @@ std::vector<Path> cgroup_folders(const std::string& controller) {
 }
 
 std::optional<double> quota_of(const Path& folder) {
-  std::vector<std::string> words = split_list(read_line(folder / "cpu.max"), ' ');
+  std::vector<std::string> words = split_list(read_trimmed(folder / "cpu.max"), ' ');
   if (words.size() != 2) {
-    words = {read_line(folder / "cpu.cfs_quota_us"), read_line(folder / "cpu.cfs_period_us")};
+    words = {read_trimmed(folder / "cpu.cfs_quota_us"), read_trimmed(folder / "cpu.cfs_period_us")};
   }
   const double quota = parse_number(words[0]).value_or(0);
   const double period = parse_number(words[1]).value_or(0);
@@ -70,7 +70,7 @@ std::vector<int> allowed_cores() {
 }
 
 std::optional<Bytes> usable_memory() {
-  const auto kibibytes = number_field(read_line(system_path("proc/meminfo")), "MemTotal");
+  const auto kibibytes = number_field(read_trimmed(system_path("proc/meminfo")), "MemTotal");
   if (!kibibytes) return std::nullopt;
   uint64_t least = *kibibytes * 1024;
   for (const Path& folder : cgroup_folders("memory")) {
@@ -78,7 +78,7 @@ std::optional<Bytes> usable_memory() {
       least = std::min(least, read_counter(folder / file).value_or(least));
     }
     // Version 1 also tells of ancestors that a container cannot see.
-    const std::string statistics = read_line(folder / "memory.stat");
+    const std::string statistics = read_trimmed(folder / "memory.stat");
     least = std::min(least, number_field(statistics, "hierarchical_memory_limit").value_or(least));
   }
   return Bytes{least};
@@ -105,7 +105,7 @@ PackageEnergy::PackageEnergy() {
     // intel-rapl-mmio repeats a package, and cores and psys overlap with it.
     if (!name.starts_with("intel-rapl:")) continue;
     const Path zone = powercap / name;
-    if (!read_line(zone / "name").starts_with("package-")) continue;
+    if (!read_trimmed(zone / "name").starts_with("package-")) continue;
     zones_.push_back({zone / "energy_uj", read_counter(zone / "max_energy_range_uj").value_or(0),
                       read_counter(zone / "energy_uj")});
   }

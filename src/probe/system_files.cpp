@@ -21,11 +21,13 @@ Path system_path(std::string_view relative) {
   return Path(root.empty() ? "/" : root) / relative;
 }
 
-std::string read_line(const Path& path) {
+std::string read_trimmed(const Path& path) {
   return std::string(trim(try_read_file(path).value_or("")));
 }
 
-std::optional<uint64_t> read_counter(const Path& path) { return leading_number(read_line(path)); }
+std::optional<uint64_t> read_counter(const Path& path) {
+  return leading_number(read_trimmed(path));
+}
 
 std::string text_field(std::string_view text, std::string_view name) {
   constexpr size_t kNone = std::string_view::npos;

@@ -14,7 +14,7 @@ namespace trainmark {
 [[nodiscard]] Path system_path(std::string_view relative);
 
 /// A small file's content, trimmed; empty if it cannot be read.
-[[nodiscard]] std::string read_line(const Path& path);
+[[nodiscard]] std::string read_trimmed(const Path& path);
 
 /// The whole number that a file holds.
 [[nodiscard]] std::optional<uint64_t> read_counter(const Path& path);

@@ -27,11 +27,11 @@ TEST(Cores, AStoppedProcessGoesOnWhereItIsToldAndNeitherSideStaysPinned) {
   int moved = 0;
   waitpid(child, nullptr, WUNTRACED);
   for (int turn = 0; turn < 40; ++turn) {
-    const int other = last_core_of(child) == cores[0] ? cores[1] : cores[0];
+    const int other = status_of(child).core == cores[0] ? cores[1] : cores[0];
     continue_on(child, other);
     while (waitpid(child, nullptr, WUNTRACED | WNOHANG) == 0) {  // An idle core would pull it over.
     }
-    moved += last_core_of(child) == other ? 1 : 0;
+    moved += status_of(child).core == other ? 1 : 0;
   }
   cpu_set_t its;
   sched_getaffinity(child, sizeof its, &its);
