@@ -9,7 +9,6 @@
 #include "os/process_tree.h"
 #include "os/signals.h"
 #include "store/drift.h"
-#include "workload/torch/measuring.h"
 
 namespace trainmark {
 Agent::Agent(const Placement& placement, Observer observer)
@@ -53,9 +52,7 @@ void Agent::run(const Suite& suite, const Job& job, JobFolder folder, bool echo)
     if (done.outcome != Outcome::cancelled) planner->observe(done);
     observer_({Event::Kind::finished, job_, "", std::move(done), planner->remaining()});
   }
-  Checkouts::remove(folder.path());
-  std::error_code ignored;
-  std::filesystem::remove_all(exports_of(folder.path()), ignored);
+  Executor::clean_up(folder.path());
   folder.conclude(planner->findings());
 }
 

@@ -110,9 +110,7 @@ LossCurves loss_curves_of(const Result& result, const Trials& cell) {
   LossCurves curves{.counts_samples = true};
   Trials drawn;
   for (const TrialResult* trial : cell) {
-    const Finding* finding = is_searched(result, *trial) ? finding_of(result, *trial) : nullptr;
-    if (finding != nullptr && finding->batch != count_of(trial->trial.parameters, "batch"))
-      continue;
+    if (was_passed_over(result, *trial)) continue;
     LossCurves::Entry entry{trial};
     for (const Attempt& attempt : trial->attempts) {
       // One that missed its target has still learned something.

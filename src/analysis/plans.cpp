@@ -12,10 +12,10 @@ int64_t place_of(const TrialResult& plan) {
 }  // namespace
 
 void order_plans(Result& result) {
-  const auto is_passed_over = [](const TrialResult& each) { return each.attempts.empty(); };
+  const auto is_untried = [](const TrialResult& each) { return each.attempts.empty(); };
   // A dry run lists every candidate.
-  if (result.run.id.empty() && std::ranges::all_of(result.trials, is_passed_over)) return;
-  std::erase_if(result.trials, is_passed_over);
+  if (result.run.id.empty() && std::ranges::all_of(result.trials, is_untried)) return;
+  std::erase_if(result.trials, is_untried);
   std::ranges::stable_sort(result.trials, {}, place_of);
   for (TrialResult& plan : result.trials) {
     plan.best =

@@ -44,11 +44,6 @@ double merit(const Result& result, const TrialResult& trial, bool across_batches
   return merit(trial, metric, metric.value.value_or(0), across_batches);
 }
 
-bool is_passed_over(const Result& result, const TrialResult& trial) {
-  const Finding* finding = is_searched(result, trial) ? finding_of(result, trial) : nullptr;
-  return finding != nullptr && finding->batch != batch_of(trial);
-}
-
 bool ran_out_of_memory_once(const TrialResult& trial) {
   return std::any_of(trial.attempts.begin(), trial.attempts.end(),
                      [](const Attempt& attempt) { return is_out_of_memory(attempt.outcome); });
@@ -135,7 +130,7 @@ std::vector<std::map<int64_t, Trials>> scaling_groups(const Result& result) {
   for (const TrialResult& trial : result.trials) {
     const Metric* metric = compared_metric(result, trial);
     if (metric == nullptr || metric->scope != Scope::global || !metric->unit.ends_with("/s") ||
-        metric->value <= 0 || devices_of(trial) < 1 || is_passed_over(result, trial)) {
+        metric->value <= 0 || devices_of(trial) < 1 || was_passed_over(result, trial)) {
       continue;
     }
     rates.push_back(&trial);
@@ -213,7 +208,7 @@ std::vector<Trials> cells_of(const Result& result) {
 Trials in_order_of_merit(const Result& result, const Trials& rivals, bool heed_searches) {
   Trials ranked = comparable(result, rivals);
   std::erase_if(ranked,
-                [&](const TrialResult* t) { return heed_searches && is_passed_over(result, *t); });
+                [&](const TrialResult* t) { return heed_searches && was_passed_over(result, *t); });
   // In an import, a run that died says nothing against the one that was repeated after it.
   const bool wary = !result.suite.traits().is_imported;
   const bool across_batches = std::any_of(ranked.begin(), ranked.end(), [&](const TrialResult* t) {

@@ -253,6 +253,11 @@ const Finding* finding_of(const Result& result, const TrialResult& trial) {
   return found != result.findings.end() && found->origin == origin ? &*found : nullptr;
 }
 
+bool was_passed_over(const Result& result, const TrialResult& trial) {
+  const Finding* finding = is_searched(result, trial) ? finding_of(result, trial) : nullptr;
+  return finding != nullptr && finding->batch != count_of(trial.trial.parameters, "batch");
+}
+
 Result summarise(Run run) {
   Result result;
   result.matches = std::ranges::count(run.attempts, Action::match, &Attempt::action);
@@ -268,8 +273,7 @@ Result summarise(Run run) {
   result.run = std::move(run.info);
   result.suite = std::move(run.suite);
   result.findings = std::move(run.findings);
-  std::stable_sort(result.findings.begin(), result.findings.end(),
-                   [](const Finding& a, const Finding& b) { return a.origin < b.origin; });
+  std::ranges::stable_sort(result.findings, {}, &Finding::origin);
   rank(result);
   compare_learning(result);
   redact(result);

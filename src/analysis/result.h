@@ -51,6 +51,9 @@ struct Result {
 [[nodiscard]] bool is_searched(const Result& result, const TrialResult& trial);
 [[nodiscard]] const Finding* finding_of(const Result& result, const TrialResult& trial);
 
+/// Whether a batch search ran this trial, has ended, and did not choose it.
+[[nodiscard]] bool was_passed_over(const Result& result, const TrialResult& trial);
+
 /// By its name, its number from 1, or a part of its name that no other has. Throws InputError.
 [[nodiscard]] TrialResult find_trial(const Result& result, const std::string& reference);
 

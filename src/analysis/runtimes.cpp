@@ -21,9 +21,7 @@ std::string heat_of(const Result& result, const TrialResult& trial) {
 const Contrast* contrast_in_heat(const Result& result, const TrialResult& trial) {
   const Finding* finding = finding_of(result, trial);
   if (finding == nullptr || !finding->runtime || trial.outcome != Outcome::ok) return nullptr;
-  const bool took_part =
-      !is_searched(result, trial) || finding->batch == count_of(trial.trial.parameters, "batch");
-  return took_part ? &*finding->runtime : nullptr;
+  return was_passed_over(result, trial) ? nullptr : &*finding->runtime;
 }
 
 bool share_a_heat(const Result& result, const TrialResult& one, const TrialResult& other) {

@@ -8,12 +8,6 @@
 
 namespace trainmark {
 
-/// A task with the places in the suite of the trials that it runs.
-struct TaskOfTrials {
-  std::unique_ptr<Task> task;
-  std::vector<size_t> origins;
-};
-
 /// The cells in which these trials have several runtimes.
 [[nodiscard]] std::set<std::string> cells_of_runtimes(const Suite& suite,
                                                       const std::vector<size_t>& origins);

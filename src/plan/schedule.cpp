@@ -28,10 +28,8 @@ class Schedule : public Planner {
   [[nodiscard]] std::vector<Finding> findings() const override;
 
  private:
-  struct Entry {
-    std::unique_ptr<Task> task;
-    std::vector<size_t> origins;
-    size_t remaining = 0;
+  struct Entry : TaskOfTrials {
+    size_t remaining = 0;  ///< What the task last said.
   };
 
   /// What has become of one of the suite's trials.
@@ -42,7 +40,7 @@ class Schedule : public Planner {
     bool all_ok = true;
   };
 
-  void add_entry(size_t stage, std::unique_ptr<Task> task, std::vector<size_t> origins);
+  void add_entry(size_t stage, TaskOfTrials part);
   [[nodiscard]] std::optional<Task::Turn> turn_of(const Entry& entry) const;
   [[nodiscard]] std::optional<Notice> reason_to_skip(size_t origin) const;
   [[nodiscard]] bool ended_ok(size_t origin) const;
@@ -56,8 +54,8 @@ class Schedule : public Planner {
   std::unordered_map<size_t, size_t> not_ok_;  ///< Trials of each workload.
   size_t remaining_ = 0;
 
-  // The first entry that may still need an attempt. `propose` only skips entries that have no turn,
-  // so this saves it time and never changes what it proposes.
+  // How far `propose` has come. It only skips entries that have no turn, so keeping its place saves
+  // time and never changes what it proposes.
   std::map<size_t, std::vector<size_t>> stages_;  ///< Entries that may be unfinished.
   std::vector<size_t> next_round_;
   size_t place_ = 0;
@@ -95,7 +93,7 @@ Schedule::Schedule(const Suite& suite, const Job& job)
     if (raced.contains(trial.cell)) {
       races[{stage, trial.cell}].push_back(std::move(part));
     } else {
-      add_entry(stage, std::move(part.task), std::move(part.origins));
+      add_entry(stage, std::move(part));
     }
   }
   for (auto& [place, parts] : races) {
@@ -103,19 +101,19 @@ Schedule::Schedule(const Suite& suite, const Job& job)
     for (const TaskOfTrials& part : parts) {
       origins.insert(origins.end(), part.origins.begin(), part.origins.end());
     }
-    add_entry(place.first, std::make_unique<RuntimeRace>(suite, std::move(parts)), origins);
+    add_entry(place.first, {std::make_unique<RuntimeRace>(suite, std::move(parts)), origins});
   }
 }
 
-void Schedule::add_entry(size_t stage, std::unique_ptr<Task> task, std::vector<size_t> origins) {
-  for (const size_t origin : origins) {
+void Schedule::add_entry(size_t stage, TaskOfTrials part) {
+  for (const size_t origin : part.origins) {
     progress_[origin].entry = entries_.size();
     ++not_ok_[suite_.trials[origin].workload];
   }
   stages_[stage].push_back(entries_.size());
-  const size_t remaining = task->remaining();
+  const size_t remaining = part.task->remaining();
   remaining_ += remaining;
-  entries_.push_back({std::move(task), std::move(origins), remaining});
+  entries_.push_back({std::move(part), remaining});
 }
 
 std::optional<Proposal> Schedule::propose() {
@@ -192,8 +190,7 @@ std::vector<Finding> Schedule::findings() const {
   for (const Entry& entry : entries_) {
     for (Finding& finding : entry.task->findings()) all.push_back(std::move(finding));
   }
-  std::sort(all.begin(), all.end(),
-            [](const Finding& a, const Finding& b) { return a.origin < b.origin; });
+  std::ranges::sort(all, {}, &Finding::origin);
   return all;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +26,12 @@ class Task {
   virtual void observe(const Attempt& attempt) = 0;
   [[nodiscard]] virtual size_t remaining() const = 0;
   [[nodiscard]] virtual std::vector<Finding> findings() const = 0;
+};
+
+/// A task with the places in the suite of the trials that it runs.
+struct TaskOfTrials {
+  std::unique_ptr<Task> task;
+  std::vector<size_t> origins;
 };
 
 [[nodiscard]] Proposal proposal_to(Action action, Trial trial);

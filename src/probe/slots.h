@@ -14,7 +14,7 @@ struct Slot {
 };
 
 /// Splits the visible GPUs, `devices` to a slot, or without `gpus` the cores, into at most `count`
-/// disjoint slots. A count of 1 gives one slot that confines nothing.
+/// disjoint slots. Where there is no room for two, it gives one slot that confines nothing.
 [[nodiscard]] std::vector<Slot> split_machine(int64_t count, int64_t devices, bool gpus);
 
 /// Whether a driver shows us any GPU.

@@ -6,6 +6,7 @@
 #include "core/metric_table.h"
 #include "emulator/card.h"
 #include "os/process.h"
+#include "workload/torch/measuring.h"
 
 namespace trainmark {
 namespace {
@@ -117,6 +118,12 @@ bool Executor::prepare_commit(const Suite& suite, Options options, Attempt& atte
                                       : std::optional(Failure{ran.outcome, ran.reason});
   };
   return checkouts_.prepare(*command, suite.settings.python, run, attempt);
+}
+
+void Executor::clean_up(const Path& job) {
+  Checkouts::remove(job);
+  std::error_code ignored;
+  std::filesystem::remove_all(exports_of(job), ignored);
 }
 
 void Executor::execute(const Suite& suite, const Proposal& proposal, Options options,

@@ -27,6 +27,9 @@ class Executor {
   /// Gives the attempt, which has its folder, its outcome and metrics. Throws StartAgain.
   void execute(const Suite& suite, const Proposal& proposal, Options options, Attempt& attempt);
 
+  /// Deletes what the attempts of a job shared: checkouts of commits, and exported models.
+  static void clean_up(const Path& job);
+
   [[nodiscard]] WorkerParent& worker_parent() { return torch_.parent(); }
 
  private:

@@ -36,8 +36,8 @@ class Runner {
  public:
   virtual ~Runner() = default;
 
-  /// The devices to watch during the attempt.
-  [[nodiscard]] virtual DeviceUse devices(const Attempt& attempt) const = 0;
+  /// The devices to watch during the attempt. A user's program may use any that it can see.
+  [[nodiscard]] virtual DeviceUse devices(const Attempt& /*attempt*/) const { return {}; }
 
   /// Runs the attempt to its end, gives it its outcome and metrics, and finishes the sampler.
   /// Returns what the devices said; nothing for an attempt that did not use them. Throws

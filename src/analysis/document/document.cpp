@@ -258,8 +258,7 @@ Result read_parts(const Json& json, std::string& part) {
   }
   part = "\"findings\"";
   read_field(json, "findings", result.findings);
-  std::stable_sort(result.findings.begin(), result.findings.end(),
-                   [](const Finding& a, const Finding& b) { return a.origin < b.origin; });
+  std::ranges::stable_sort(result.findings, {}, &Finding::origin);
   part = "\"trials\"";
   for (const Json& trial : part_of<Json::array_t>(json, "trials")) {
     part = fmt::format("trial {}", result.trials.size() + 1);

@@ -13,13 +13,14 @@ namespace {
 struct Context {
   std::string_view name;
   Reliance reliance = Reliance::on_names;
+  bool identifies_trial = false;
 };
 
 template <typename Visit>
-void visit_properties(Properties& properties, const Visit& visit) {
+void visit_properties(Properties& properties, const Visit& visit, bool identifies_trial = false) {
   for (const auto& [name, value] : properties) {
     std::string text = value;
-    visit(text, {name});
+    visit(text, {.name = name, .identifies_trial = identifies_trial});
     if (text != value) properties.set(name, std::move(text));
   }
 }
@@ -36,9 +37,9 @@ void visit_arguments(std::vector<std::string>& argv, const Visit& visit) {
 
 template <typename Visit>
 void visit_identity(Trial& trial, const Visit& visit) {
-  visit(trial.name, {});
-  visit_properties(trial.parameters, visit);
-  visit(trial.cell, {});
+  visit(trial.name, {.identifies_trial = true});
+  visit_properties(trial.parameters, visit, true);
+  visit(trial.cell, {.identifies_trial = true});
 }
 
 template <typename Visit>
@@ -65,7 +66,7 @@ void visit_suite(Suite& suite, const Visit& visit) {
   }
   for (Trial& trial : suite.trials) visit_trial(trial, visit);
   visit_properties(suite.settings.launcher.options, visit);
-  if (suite.presentation.baseline) visit(*suite.presentation.baseline, {});
+  if (auto& baseline = suite.presentation.baseline) visit(*baseline, {.identifies_trial = true});
 }
 
 template <typename Visit>
@@ -75,9 +76,12 @@ void visit_request(Result& result, const Visit& visit) {
   visit_suite(result.suite, visit);
 }
 
+/// Where a text identifies a trial, a secret leaves so many `digits` of its digest behind.
 auto hider(const Secrets& secrets, size_t digits = 0) {
   return [&secrets, digits](std::string& text, Context context) {
-    if (!text.empty()) text = secrets.hide(text, context.reliance, context.name, digits);
+    if (text.empty()) return;
+    text =
+        secrets.hide(text, context.reliance, context.name, context.identifies_trial ? digits : 0);
   };
 }
 
@@ -87,16 +91,17 @@ auto learner(Secrets& secrets) {
   };
 }
 
-template <typename Teller, typename Visit>
-void visit_story(Teller& teller, const Visit& visit) {
+/// The notices and quoted log lines of a TrialResult or an Attempt.
+template <typename Holder, typename Visit>
+void visit_messages(Holder& holder, const Visit& visit) {
   const auto visit_notice = [&](Notice& notice) {
     visit(notice.cause, {});
     visit(notice.hint, {});
   };
-  visit_notice(teller.reason);
-  for (Notice& warning : teller.warnings) visit_notice(warning);
-  for (Metric& metric : teller.metrics) visit(metric.source, {});
-  for (Advice& advice : teller.advice) visit_notice(advice.notice);
+  visit_notice(holder.reason);
+  for (Notice& warning : holder.warnings) visit_notice(warning);
+  for (Metric& metric : holder.metrics) visit(metric.source, {});
+  for (Advice& advice : holder.advice) visit_notice(advice.notice);
 }
 
 /// How many digits of a digest keep apart the trials that differ only in a secret; mostly none.
@@ -121,27 +126,21 @@ size_t digits_needed(const std::vector<TrialResult>& rows, const Secrets& secret
 void redact(Result& result) {
   Secrets secrets;
   visit_request(result, learner(secrets));
-  if (const size_t digits = digits_needed(result.trials, secrets); digits > 0) {
-    const auto mark = hider(secrets, digits);
-    for (Trial& trial : result.suite.trials) visit_identity(trial, mark);
-    for (TrialResult& row : result.trials) visit_identity(row.trial, mark);
-    if (auto& baseline = result.suite.presentation.baseline) mark(*baseline, {});
-  }
-  const auto hide = hider(secrets);
+  const auto hide = hider(secrets, digits_needed(result.trials, secrets));
   visit_request(result, hide);
   for (TrialResult& row : result.trials) {
     visit_trial(row.trial, hide);
-    visit_story(row, hide);
+    visit_messages(row, hide);
     for (Attempt& attempt : row.attempts) {
       attempt.trial = row.trial;
-      visit_story(attempt, hide);
+      visit_messages(attempt, hide);
       visit_properties(attempt.settings, hide);
     }
   }
   for (Finding& finding : result.findings) hide(finding.note, {});
 }
 
-void redact_notices(Attempt& attempt) { visit_story(attempt, hider(own_secrets())); }
+void redact_notices(Attempt& attempt) { visit_messages(attempt, hider(own_secrets())); }
 
 void learn_secrets(Suite suite) { visit_suite(suite, learner(own_secrets())); }
 

@@ -157,9 +157,7 @@ class LocalLauncher : public Launcher {
       if (trial.verdict != Outcome::planned) continue;
       devices = std::max(devices, count_of(trial.parameters, "devices"));
     }
-    std::vector<Slot> slots = split_machine(suite.settings.jobs, devices, uses_gpus(suite));
-    if (slots.empty()) slots.emplace_back();
-    return slots;
+    return split_machine(suite.settings.jobs, devices, uses_gpus(suite));
   }
 
   void collect(AgentSlot& agent, std::vector<Event>& events) {

@@ -7,9 +7,6 @@ namespace trainmark {
 /// Runs a trial's command line to its end, and reads its metrics from what it prints and writes.
 class CommandRunner : public Runner {
  public:
-  /// A command may use any device that it can see.
-  [[nodiscard]] DeviceUse devices(const Attempt& /*attempt*/) const override { return {}; }
-
   std::optional<Telemetry> run(const AttemptContext& context, Attempt& attempt) override;
 };
 

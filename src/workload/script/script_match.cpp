@@ -164,10 +164,13 @@ class ScriptMatch {
     const bool is_warm = warm_up();
     if (is_warm) take_turns();
     halt();
-    return is_warm ? scored(played_).rounds() : std::vector<RoundOfTurns>();
+    return is_warm ? scored(played()).rounds() : std::vector<RoundOfTurns>();
   }
 
  private:
+  /// The number of whole rounds.
+  [[nodiscard]] size_t played() const { return order_.rounds().size(); }
+
   /// Both start at once, and the first to be warm waits.
   bool warm_up() {
     for (bool all_warm = false; !all_warm;) {
@@ -183,16 +186,16 @@ class ScriptMatch {
   }
 
   void take_turns() {
-    Turns order;
-    for (const Stopwatch clock; !is_over(clock.elapsed()); ++played_) {
+    for (const Stopwatch clock; !is_over(clock.elapsed());) {
+      const size_t round = played();
       const Seconds turn = length_of_turn();
       const NeighbourWatch neighbours(descendants_of(getpid()));
-      while (order.rounds().size() == played_) {
-        const Rival commit = order.next(field_);
+      while (played() == round) {
+        const Rival commit = order_.next(field_);
         if (!give_turn(players_.at(commit), turn)) return;
-        order.add(field_, commit, 1);
+        order_.add(field_, commit, 1);
       }
-      if (neighbours.were_in_the_way()) disturbed_.insert(played_);
+      if (neighbours.were_in_the_way()) disturbed_.insert(round);
     }
   }
 
@@ -219,14 +222,14 @@ class ScriptMatch {
   }
 
   [[nodiscard]] bool is_over(Seconds elapsed) const {
-    if (played_ <= kFewestRoundsOfAMatch) return false;
+    if (played() <= kFewestRoundsOfAMatch) return false;
     const Settings& settings = context_.suite.settings;
-    if (!has_calm_rounds(played_ - 1)) {
+    if (!has_calm_rounds(played() - 1)) {
       return elapsed > settings.trial_budget.value_or(kWaitForCalm * kUsualMatch);
     }
     if (elapsed > settings.trial_budget.value_or(kUsualMatch)) return true;
     // The steps of the last round may not have been reported yet.
-    const PairedRatio ratio = scored(played_ - 1).ratio(field_.front(), field_.back());
+    const PairedRatio ratio = scored(played() - 1).ratio(field_.front(), field_.back());
     return ratio.rounds >= kRoundsBeforeSettling && ratio.reach(0.025) <= settings.tolerance;
   }
 
@@ -270,7 +273,7 @@ class ScriptMatch {
   const AttemptContext& context_;
   Rivals field_;
   std::map<Rival, Player> players_;
-  size_t played_ = 0;  ///< Whole rounds.
+  Turns order_;  ///< Says whose turn is next. It gets no real speeds.
   std::set<size_t> disturbed_;
   std::vector<int> cores_;  ///< Those that the last turn ended on, and the next begins on.
 };

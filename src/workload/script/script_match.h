@@ -10,8 +10,6 @@ namespace trainmark {
 /// workers would go on, disturb the rival, and make up for being slow.
 class ScriptMatchRunner : public Runner {
  public:
-  /// A script may use any device that it can see.
-  [[nodiscard]] DeviceUse devices(const Attempt& /*attempt*/) const override { return {}; }
   std::optional<Telemetry> run(const AttemptContext& context, Attempt& attempt) override;
 };
 

@@ -7,9 +7,6 @@ namespace trainmark {
 /// Runs a trial's command with the observer inside, and kills it once its steps are known.
 class ScriptRunner : public Runner {
  public:
-  /// A script may use any device that it can see.
-  [[nodiscard]] DeviceUse devices(const Attempt& /*attempt*/) const override { return {}; }
-
   std::optional<Telemetry> run(const AttemptContext& context, Attempt& attempt) override;
 };
 

@@ -1,7 +1,6 @@
 #include "workload/torch/worker_parent.h"
 
 #include "base/json.h"
-#include "workload/runner.h"
 
 namespace trainmark {
 
