@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "launch/local/local_launcher.h"
+#include "launch/slurm/queued_jobs.h"
 #include "launch/slurm/slurm_launcher.h"
 #include "launch/slurm/slurm_placement.h"
 

@@ -1,11 +1,9 @@
 #include "launch/slurm/slurm_launcher.h"
 
 #include "base/text.h"
-#include "launch/job_record.h"
 #include "launch/slurm/dispatcher.h"
 #include "launch/slurm/remote_inventory.h"
 #include "launch/slurm/review.h"
-#include "os/lock.h"
 #include "os/signals.h"
 #include "os/terminal.h"
 
@@ -32,25 +30,6 @@ std::string reference_to(const RunFolder& folder) {
   std::error_code ignored;
   const bool is_usual = std::filesystem::equivalent(store, usual, ignored);
   return folder.id() + (is_usual ? "" : " --store " + shell_quote(store.string()));
-}
-
-/// Slurm's ids for the run's jobs that are neither done nor over.
-std::vector<std::string> live_ids(const RunFolder& folder) {
-  std::vector<Ticket> tickets = Ledger(folder).open_tickets();
-  std::erase_if(tickets, [&](const Ticket& ticket) { return folder.job(ticket.job).findings(); });
-  std::vector<std::string> ids;
-  if (!tickets.empty()) Ledger(folder).enter_cluster();
-  try {
-    const Queue queue(tickets);
-    for (const Ticket& ticket : tickets) {
-      const Entry* entry = queue.find(ticket);
-      if (entry != nullptr && !entry->is_final()) ids.push_back(entry->id);
-    }
-  } catch (const Unreachable& fault) {
-    throw Error(fmt::format("run {} may still have jobs: {}", folder.id(), fault.what()),
-                "try again when Slurm answers");
-  }
-  return ids;
 }
 
 class SlurmLauncher : public Launcher {
@@ -150,62 +129,6 @@ class SlurmLauncher : public Launcher {
 std::unique_ptr<Launcher> make_slurm_launcher(const Settings& settings,
                                               const Properties& this_invocation) {
   return std::make_unique<SlurmLauncher>(settings, this_invocation);
-}
-
-Table slurm_queue_states(const RunFolder& folder) {
-  Table table{.columns = {{"Trial"}, {"Slurm job"}, {"State"}, {"Nodes or reason"}}};
-  const RunPlan plan = folder.read_plan();
-  if (!plan.suite.settings.launcher.is_remote()) return table;
-  const Ledger ledger(folder);
-  std::vector<Ticket> tickets = ledger.open_tickets();
-  std::erase_if(tickets, [&](const Ticket& ticket) { return folder.job(ticket.job).findings(); });
-  if (!tickets.empty()) ledger.enter_cluster();
-  std::optional<Queue> queue;
-  std::string silence;
-  try {
-    queue.emplace(tickets);
-  } catch (const Unreachable& fault) {
-    silence = fault.what();
-  }
-  auto ticket = tickets.begin();
-  for (const Job& job : plan.jobs) {
-    if (folder.job(job.id).findings()) continue;
-    while (ticket != tickets.end() && ticket->job < job.id) ++ticket;
-    std::string name = shown_name(plan.suite.trials[job.trials.front()]);
-    if (job.trials.size() > 1) name += fmt::format(" and {} more", job.trials.size() - 1);
-    Row row{{name, "", ledger.is_cancelled() ? "CANCELLED" : "not submitted", ""}};
-    if (ticket != tickets.end() && ticket->job == job.id) {
-      if (!queue) {
-        row = {{name, "", "unknown", silence}};
-      } else if (const Entry* entry = queue->find(*ticket)) {
-        row = {
-            {name, entry->id, entry->state, entry->nodes.empty() ? entry->reason : entry->nodes}};
-      } else if (!ledger.is_cancelled()) {
-        row = {{name, "", "ended", "Slurm no longer lists it"}};
-      }
-    }
-    table.rows.push_back(std::move(row));
-  }
-  return table;
-}
-
-bool has_slurm_jobs(const RunFolder& folder) { return !live_ids(folder).empty(); }
-
-size_t cancel_slurm_jobs(const RunFolder& folder) {
-  const Ledger ledger(folder);
-  ledger.ask_to_cancel();  // First, so that an engine does not submit again what we cancel.
-  const std::vector<std::string> ids = live_ids(folder);
-  slurm::cancel(ids);
-
-  // An agent says so itself of the attempt that it was running, and an engine of all the rest.
-  const std::optional<Descriptor> lock = try_lock(folder.lock_file());
-  const RunPlan plan = folder.read_plan();
-  for (const Job& job : plan.jobs) {
-    if (!lock || !folder.job(job.id).attempt_names().empty()) continue;
-    JobRecord(plan.suite, job, folder.job(job.id))
-        .record({Outcome::cancelled, {NoticeCode::interrupted, "the run was cancelled"}}, 0);
-  }
-  return ids.size();
 }
 
 }  // namespace trainmark
