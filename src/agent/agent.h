@@ -37,7 +37,7 @@ class Agent {
   size_t remaining_ = 0;
   Echo echo_;
   bool echoes_ = false;
-  bool knows_secrets_ = false;  ///< Of the run, of which all its jobs are.
+  bool knows_secrets_ = false;  ///< Learned once, as all its jobs are of one run.
 };
 
 }  // namespace trainmark

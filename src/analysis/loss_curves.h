@@ -22,8 +22,8 @@ struct LossCurves {
   /// Otherwise the axis is the step, times the work that the command line gives a step.
   bool counts_samples = false;
   bool scales_steps = false;
-  /// The variations change the work in a line of the log by what nobody knows, so the curves do not
-  /// compare.
+  /// The variations change the samples that a line of the log covers by an unknown factor, so the
+  /// curves cannot be compared.
   bool is_unaligned = false;
 };
 

@@ -79,7 +79,8 @@ Properties common_environment(const std::vector<Result>& results) {
   return common;
 }
 
-/// Else a value that only the newer results state would pass for that of all.
+/// Older results lack the axes that were added since. Without their defaults, a newer result's
+/// value would be shown as that of all.
 void give_all_the_same_axes(std::vector<Result>& results) {
   Properties stated;
   for (const Result& each : results) {

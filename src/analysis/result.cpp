@@ -122,7 +122,7 @@ void drop_superseded_attempts(std::vector<Attempt>& attempts) {
 }
 
 /// The attempt that explains what went wrong: the first fault, or else the first lack of memory.
-const Attempt* telling_failure(const TrialResult& row) {
+const Attempt* main_failure(const TrialResult& row) {
   const Attempt* telling = nullptr;
   for (const Attempt& attempt : row.attempts) {
     if (attempt.outcome == Outcome::ok) continue;
@@ -170,7 +170,7 @@ void reduce(TrialResult& row, const Suite& suite) {
     }
   }
   const std::vector<const Attempt*> counted = counted_attempts(row);
-  const Attempt* failure = telling_failure(row);
+  const Attempt* failure = main_failure(row);
   if (!counted.empty()) {
     row.outcome = Outcome::ok;
     row.advice = common_advice(counted);

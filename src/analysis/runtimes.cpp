@@ -8,6 +8,7 @@
 namespace trainmark {
 namespace {
 
+/// Equal for the trials that `RuntimeRace::heats` put into one heat.
 std::string heat_of(const Result& result, const TrialResult& trial) {
   const std::string batch = is_searched(result, trial) ? "" : trial.trial.parameters.get("batch");
   const std::vector<Workload>& workloads = result.suite.workloads;

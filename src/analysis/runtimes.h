@@ -16,7 +16,8 @@ namespace trainmark {
 /// Each keeps the order of `trials`.
 [[nodiscard]] std::vector<Trials> heats_among(const Result& result, const Trials& trials);
 
-/// A heat keeps the places that its trials have, and fills them in the order of their turns.
+/// Reorders the trials of each heat among themselves by their speed in turns. Other trials stay
+/// where they are.
 void order_by_turns(const Result& result, Trials& ranked);
 
 /// Gives every trial of a heat its `relative_speed`.

@@ -37,7 +37,7 @@ RunPlan plan_as_it_is_now(const RunFolder& folder, const Path& store) {
     folder.record_move(moved);
     plan = folder.read_plan();
   }
-  if (plan.info.directory != last_known) {  // They know their repository by its path.
+  if (plan.info.directory != last_known) {  // A checkout holds its repository's old path.
     for (const Job& job : plan.jobs) Checkouts::remove(folder.job(job.id).path());
   }
   return plan;
@@ -127,7 +127,7 @@ Result Execution::resume(const RunFolder& folder, bool retry_failed) {
   record_drift(folder, changes);
   reopen_losses(folder, plan);
   if (retry_failed || request_.launch.typed.has("time"))
-    launcher_->review(plan, false);  // It costs more.
+    launcher_->review(plan, false);  // Its cost has grown, so ask again.
   if (retry_failed) say(plural(reopen_failures(folder, plan), "attempt") + " to be tried again");
   return drive(store, folder, plan);
 }

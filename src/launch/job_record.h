@@ -21,8 +21,9 @@ class JobRecord {
   /// The agent has concluded it, and every attempt that led there can be seen.
   [[nodiscard]] bool is_complete() const;
 
-  /// Whether an attempt after the first `earlier` ones has a result, or had until --retry-failed.
+  /// Whether an attempt after the first `earlier` ones has a result.
   [[nodiscard]] bool has_measured(size_t earlier) const;
+  /// Whether one of those had a result until --retry-failed set it aside.
   [[nodiscard]] bool has_set_aside(size_t earlier) const;
 
   /// Gives the job's end to the attempt that was under way after the first `earlier` ones. If none

@@ -19,7 +19,8 @@ using Path = std::filesystem::path;
 /// The bytes of one of our own or the system's files; nothing if it cannot be read.
 [[nodiscard]] std::optional<std::string> try_read_file(const Path& path);
 
-// For what must not be taken for absent when it only cannot be read. These throw Error then.
+// These two tell absent from unreadable: they return nothing for the first, and throw Error for the
+// second.
 [[nodiscard]] std::optional<std::string> read_if_present(const Path& path);
 [[nodiscard]] std::vector<std::string> list_if_present(const Path& path);
 
@@ -29,8 +30,8 @@ using Path = std::filesystem::path;
 /// Creates or truncates. Throws Error.
 [[nodiscard]] Descriptor create_file(const Path& path);
 
-/// If it fails, the old content stays. A device, a pipe, or a file that could not be replaced by
-/// its like is written in place. Throws Error.
+/// If it fails, the old content stays. A device, a pipe, or a file whose owner or hard links a
+/// replacement would lose is written in place. Throws Error.
 void write_file(const Path& path, std::string_view content);
 
 /// Readers see the old content or the new, never a part. With `durable` that holds after a power

@@ -16,7 +16,7 @@ void adopt_orphans();
 
 /// Stops a process and its descendants where they are. Returns the core that each was on.
 std::vector<int> pause_tree(pid_t root);
-/// Lets them go on, each on its one of these cores where it can: see `continue_on`.
+/// Lets them go on. `cores` has one for each process, as from `pause_tree`: see `continue_on`.
 void continue_tree(pid_t root, const std::vector<int>& cores);
 
 /// While `is_told_to_pause`, holds all our descendants still and waits. We ourselves never stop, so

@@ -72,7 +72,8 @@ std::vector<RuntimeRace::Heat> RuntimeRace::heats() const {
       continue;
     }
     const Rival place = std::ranges::find(runtimes, point.runtime) - runtimes.begin();
-    // The rivals of a match share one environment, which sets their threads.
+    // The rivals of a match share one environment, which sets their threads. `heat_of` in
+    // analysis/runtimes.cpp finds these heats again in a result, and must group alike.
     const Properties& variables = suite_.workloads[entrant.trial.workload].variables;
     by_batch[suite_.trials[key.first].parameters.get("batch") + ' ' + variables.key()][place] =
         &entrant;

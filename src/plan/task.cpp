@@ -27,7 +27,8 @@ bool fit_side_by_side(const std::vector<const Metrics*>& rivals) {
   double all = 0;
   double room = HUGE_VAL;
   for (const Metrics* metrics : rivals) {
-    // Another runtime's memory is not seen. It holds PyTorch's weights, the file's and its own.
+    // The peak of a runtime other than PyTorch is unknown. It holds three copies of the weights, at
+    // four bytes each: PyTorch's, the exported file's and its own.
     const double own = value_of(*metrics, "peak_device_memory_bytes")
                            .value_or(3 * 4 * value_of(*metrics, "parameter_count").value_or(0));
     all += own;

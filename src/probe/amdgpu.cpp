@@ -216,8 +216,8 @@ class Amdgpu final : public GpuDriver {
     nodes_.push_back(std::move(node));
   }
 
-  /// Only a card's first partition has its name and mode, and equal partitions must be known as
-  /// such.
+  /// The kernel gives a card's name and mode only to its first partition. This names the others
+  /// after that one, so that equal partitions count as the same hardware.
   void name_partitions() {
     const std::vector<Gpu> found = gpus;
     for (Gpu& gpu : gpus) {

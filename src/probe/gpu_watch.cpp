@@ -118,7 +118,8 @@ bool GpuWatch::pids_match() const {
          std::any_of(tracks_.begin(), tracks_.end(), [](const Track& t) { return t.held_ours; });
 }
 
-/// Where processes cannot be matched or are not listed, memory that fills gives the attempt away.
+/// Where the driver lists no processes, a device counts as used if its memory rose during the
+/// attempt.
 bool GpuWatch::was_used(const Track& track) const {
   constexpr Bytes kLeastContext = mebibytes(128);
   if (track.held_ours || track.is_hidden) return track.held_ours;

@@ -12,7 +12,8 @@ namespace {
 
 using Series = std::span<const double>;
 
-/// A short series cannot tell its own correlation, so it starts from what training steps show.
+/// A short series says little about its own correlation, so that is blended with the usual one of
+/// training steps.
 constexpr double kUsualCorrelation = 0.7;
 constexpr double kUsualCorrelationWeight = 20;  // In steps.
 constexpr double kMostCorrelation = 0.95;

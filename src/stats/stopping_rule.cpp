@@ -64,7 +64,7 @@ SteadyState StoppingRule::state_after_warmup() const {
   return steady_state(steps_, wanted_.least_warmup, wanted_.average);
 }
 
-std::optional<Verdict> StoppingRule::last_word() const {
+std::optional<Verdict> StoppingRule::verdict_so_far() const {
   if (verdict_) return verdict_;
   if (steps_.size() < wanted_.warmup.value_or(1) + kFewestSteps) return std::nullopt;
   SteadyState state = state_after_warmup();

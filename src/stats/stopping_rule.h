@@ -17,7 +17,7 @@ struct Precision {
   /// A step time to beat: a series that is clearly slower stops early.
   std::optional<Seconds> rival;
   Average average = Average::median;
-  /// The first steps allocate and compile, and detection needs later ones to hold them against.
+  /// So many steps are warm-up whatever detection says: the first ones allocate and compile.
   size_t least_warmup = 1;
   Seconds least_time{};  ///< Of measured steps, before it settles.
 };
@@ -42,7 +42,7 @@ class StoppingRule {
   [[nodiscard]] std::optional<Verdict> verdict() const { return verdict_; }
 
   /// The estimate where no more steps can be had; nothing if there are too few.
-  [[nodiscard]] std::optional<Verdict> last_word() const;
+  [[nodiscard]] std::optional<Verdict> verdict_so_far() const;
 
  private:
   [[nodiscard]] SteadyState state_after_warmup() const;

@@ -33,6 +33,8 @@ const std::vector<Migration>& migrations() {
   return steps;
 }
 
+// Another process may be making the store just now. So where `runs` is found without the marker,
+// the marker is looked for a second time.
 bool is_store(const Path& root) { return !is_absent(marker_of(root)); }
 
 void upgrade_store(const Path& root, const std::vector<Migration>& steps) {

@@ -191,7 +191,7 @@ Run RunFolder::read() const {
     for (Finding& finding : folder.findings().value_or(std::vector<Finding>())) {
       run.findings.push_back(std::move(finding));
     }
-    // The first node that ran a job speaks for the run, in place of the login node.
+    // The run's environment is that of the first node that ran a job, and not the login node's.
     if (const Properties node = node_seen ? Properties() : folder.environment(); !node.empty()) {
       run.info.environment.merge(node);
       node_seen = true;

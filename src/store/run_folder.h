@@ -59,7 +59,7 @@ struct RunPlan {
   RunInfo info;
   Suite suite;
   std::vector<Job> jobs;
-  std::string store;  ///< Where that lay. Empty in imports and older runs.
+  std::string store;  ///< The store's path when the run was made. Empty in imports and older runs.
 };
 
 /// One run's folder, which is the truth about it. See docs/store.md.
@@ -78,15 +78,15 @@ class RunFolder {
   /// Throws Error if it is damaged.
   [[nodiscard]] RunPlan read_plan() const;
 
-  /// Makes it no run, in one step, and marks what is left for `Store::remove`. `write_plan` takes
-  /// the mark away.
+  /// Atomically takes the plan away, so that the folder no longer counts as a run, and marks it for
+  /// `Store::remove` to delete. `write_plan` takes the mark away.
   void discard() const;
   [[nodiscard]] bool is_discarded() const;
   /// Deletes all that it holds but that mark.
   void clear() const;
 
-  /// Where the folder in which it was started is now; nothing if it is still there. `read_plan`
-  /// gives the paths as they are now.
+  /// Notes that the run's working directory has moved there, or with nothing that it has not moved.
+  /// `read_plan` then gives the new paths.
   void record_move(const std::optional<Path>& directory) const;
 
   /// The plan with all finished attempts and findings.

@@ -22,9 +22,11 @@ namespace trainmark {
 /// writes nothing into the repository, so a run that is killed leaves nothing behind there.
 class Checkouts {
  public:
-  /// Makes the attempt's commit ready to run. If that fails, so does the attempt, and the result is
-  /// false. `run` runs one program under the attempt's time limit, and says why it failed.
+  /// Runs one program under the attempt's time limit, and says why it failed.
   using Run = std::function<std::optional<Failure>(Program)>;
+
+  /// Makes the attempt's commit ready to run. If that fails, so does the attempt, and the result is
+  /// false.
   [[nodiscard]] bool prepare(const CommandWorkload& command, const std::string& python,
                              const Run& run, Attempt& attempt);
 

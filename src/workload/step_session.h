@@ -31,8 +31,8 @@ class StepSession {
   /// Adds the next step, in the order run. True while more are wanted.
   bool add(const Step& step);
 
-  /// For a source that has ended before there were enough: makes do with the steps so far.
-  void make_do() { verdict_ = rule_.last_word(); }
+  /// For a source that has ended before there were enough: takes the steps so far.
+  void settle_for_fewer() { verdict_ = rule_.verdict_so_far(); }
 
   /// Which of the attempt's steps count, once that is known.
   [[nodiscard]] const std::optional<Verdict>& verdict() const { return verdict_; }

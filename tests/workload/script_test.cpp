@@ -96,7 +96,7 @@ TEST(TrainingRecord, WaitsForEveryRankAndLeavesOutStepsThatDidMore) {
 
 TEST(ScriptProfile, CountsABatchOnceThoughSeveralRanksShareIt) {
   const RankStep step{.parts = StepParts{.forward = 1}, .samples = 4, .tokens = 64};
-  const std::vector<Round> rounds(3, Round(4, step));
+  const std::vector<JointStep> rounds(3, JointStep(4, step));
   const ScriptProfile profile = profile_of(rounds, {.ranks = 4, .ranks_per_batch = 2});
   EXPECT_EQ(profile.samples, 8);
   EXPECT_EQ(profile.tokens, 128);
@@ -106,7 +106,7 @@ TEST(ScriptProfile, CountsABatchOnceThoughSeveralRanksShareIt) {
 
 TEST(ScriptProfile, TellsALeakFromMemoryThatIsFreedLate) {
   const auto growth = [](const auto& held) {
-    std::vector<Round> rounds;
+    std::vector<JointStep> rounds;
     for (int64_t at = 0; at < 40; ++at) {
       rounds.push_back({{.number = at, .parts = StepParts{.forward = 1}, .held = held(at)}});
     }

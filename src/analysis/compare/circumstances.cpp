@@ -6,7 +6,7 @@ namespace trainmark {
 namespace {
 
 /// A flag that only says where the result goes.
-bool is_aside(std::string_view flag) {
+bool names_destination(std::string_view flag) {
   return flag == "--name" || flag == "--output" || flag == "-o" || flag == "--store" ||
          flag == "--format";
 }
@@ -15,9 +15,9 @@ std::string flags_of(const RunInfo& run) {
   std::vector<std::string> words;
   for (size_t i = 0; i < run.argv.size(); ++i) {
     const std::string& word = run.argv[i];
-    if (is_aside(word)) {
+    if (names_destination(word)) {
       ++i;
-    } else if (!is_aside(word.substr(0, word.find('=')))) {
+    } else if (!names_destination(word.substr(0, word.find('=')))) {
       words.push_back(word);
     }
   }

@@ -264,7 +264,7 @@ Comparison compare(const Result& base, const Result& next, ComparisonRules rules
   if (auto warning = hardware_warning(base, next, matches)) comparison.warnings = {*warning};
   Comparer comparer(base, next, comparison.rules);
   bool any_shared = false;
-  std::vector<Difference> unsound;
+  std::vector<Difference> newly_failing;
   for (const Match& match : matches) {
     comparer.add(match);
     if (!match.passed_over) {
@@ -277,7 +277,8 @@ Comparison compare(const Result& base, const Result& next, ComparisonRules rules
                                            match.next->attempts.size());
       if (match.base != nullptr && match.base->outcome == Outcome::ok &&
           failures_of(match.base) == 0) {
-        unsound.push_back({.name = title_of(match), .verdict = Judgement::broke, .note = note});
+        newly_failing.push_back(
+            {.name = title_of(match), .verdict = Judgement::broke, .note = note});
       } else {
         comparison.warnings.push_back(title_of(match) + ": " + note);
       }
@@ -285,7 +286,8 @@ Comparison compare(const Result& base, const Result& next, ComparisonRules rules
   }
   if (!any_shared) comparison.warnings.emplace_back("the two runs have no trial in common");
   comparison.differences = comparer.conclude();
-  comparison.differences.insert(comparison.differences.end(), unsound.begin(), unsound.end());
+  comparison.differences.insert(comparison.differences.end(), newly_failing.begin(),
+                                newly_failing.end());
   comparison.environment = environment_differences(base.run, next.run);
   return comparison;
 }

@@ -80,8 +80,8 @@ bool HistoryBuilder::fits(const TrialResult& trial) const {
 }
 
 bool HistoryBuilder::add(const Result& result) {
-  if (result.suite.traits().measures_commits) return false;  // Its trials are not of its date.
-  // A search is followed by its choice, and one that found none by its first trial.
+  if (result.suite.traits().measures_commits) return false;  // It measures older code.
+  // A timeline follows the batch that a search chose, or its first trial if it chose none.
   std::map<size_t, const TrialResult*> searches;
   std::vector<const TrialResult*> trials;
   for (const TrialResult& trial : result.trials) {

@@ -124,7 +124,7 @@ void Dispatcher::read_folders() {
     if (!jobs_.at(job).record.is_complete()) continue;
     ledger_.close(allocation.ticket);
     end(job);
-    if (in_touch_ && submitter_.size() > 0) poll_wait_.restart({});  // Its place is wanted.
+    if (in_touch_ && submitter_.size() > 0) poll_wait_.restart({});  // Another job can go in.
   }
 }
 

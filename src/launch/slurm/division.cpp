@@ -179,7 +179,7 @@ std::vector<Job> divide(Suite& suite, const Options& options, const Site& site) 
   std::vector<Job> jobs = cut(suite);
   int64_t count = 0;
   for (const Job& job : jobs) {
-    if (job.repeat > 0U) break;  // These come last, and share the fate of their first repeats.
+    if (job.repeat > 0U) break;  // Later repeats come last, and are skipped with their first.
     if (!options.max_num_jobs || !has_work(suite, job) || ++count <= *options.max_num_jobs)
       continue;
     for (const size_t place : job.trials) {

@@ -45,9 +45,10 @@ class Ledger {
   /// The ticket's end has been dealt with.
   void close(const Ticket& ticket) const;
 
-  /// A run stays on the cluster that it began on. The first notes which that is, unless that has
-  /// been done. The second sets $SLURM_CLUSTERS so that Slurm's commands reach it.
+  /// A run stays on the cluster that it began on. Notes which that is, or enters it if that is
+  /// known.
   void note_cluster() const;
+  /// Sets $SLURM_CLUSTERS so that Slurm's commands reach that cluster.
   void enter_cluster() const;
 
   /// How `cancel` tells an engine on any login node to stop. Anyone may ask.

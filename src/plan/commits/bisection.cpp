@@ -14,15 +14,18 @@ namespace {
 /// No round counts for more than odds of e to this power, as it may have been disturbed.
 constexpr double kMostEvidence = 3;
 constexpr double kLeastNoise = 0.002;
-/// The hunt may begin on a suspicion, since a culprit must be shown against its parent anyway.
+/// The hunt (step 2 of the header) may begin on weak evidence that the ends differ, since a culprit
+/// must be shown to be slower than its parent anyway.
 constexpr double kTailOfASuspicion = 0.1;
 /// Rounds against the parent are needed in the end anyway, so they begin below an even chance.
 constexpr double kChanceOfASuspect = 0.3;
-/// In thresholds. A first estimate of the change may be far too small.
+/// The smallest slowdown that the hunt looks for, as a multiple of the threshold. A first estimate
+/// of the change may be far too small.
 constexpr double kLeastStep = 1.6;
-/// A suspect has the evidence of the whole hunt against it already.
+/// The chance of a false alarm against the parent. It may be this high because the rounds of the
+/// hunt already point at that commit.
 constexpr double kTailOfAConviction = 0.01;
-/// While it is only a suspicion, the ends get one round for so many of the hunt.
+/// Until the ends are known to differ, they get one more round after every so many of the hunt.
 constexpr size_t kRoundsForOneOfTheEnds = 10;
 constexpr size_t kMostAcquitted = 4;
 constexpr size_t kMostRoundsForAHalving = 25;
@@ -56,7 +59,7 @@ class Bisection : public Planner {
     return std::bit_width(static_cast<uint64_t>(ends_.newer - ends_.older));
   }
 
-  /// Those between the ends, but not of the two ends.
+  /// The rounds of commits between the ends, without those of the two ends against each other.
   [[nodiscard]] size_t rounds_of_hunt() const {
     const auto is_within = [&](const RoundOfTurns& round) {
       return round.begin()->first >= ends_.older;

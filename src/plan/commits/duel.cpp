@@ -17,7 +17,8 @@ class Duel : public Planner {
 
   std::optional<Proposal> propose() override {
     if (verdict().empty()) return commits_.next(kBoth);
-    // The one may mend what was broken in the other.
+    // Even if one commit is broken the other runs once, to tell "fixed" and "broke" from "both
+    // fail".
     for (const Trial& trial : suite_.trials) {
       if (!tried_.at(trial.origin)) return proposal_to(Action::measure, trial);
     }

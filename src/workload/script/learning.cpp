@@ -4,23 +4,23 @@
 
 namespace trainmark {
 
-void Learning::add(const Round& round, const ScriptFacts& facts) {
-  if (!start_) start_ = round.front().ended;
+void Learning::add(const JointStep& joint, const ScriptFacts& facts) {
+  if (!start_) start_ = joint.front().ended;
   double loss = 0;
-  for (const RankStep& step : round) {
+  for (const RankStep& step : joint) {
     const std::optional<double> samples = step.samples ? step.samples : step.fetched;
     counts_samples_ = counts_samples_ && samples > 0;
     samples_ += samples.value_or(0) / static_cast<double>(facts.ranks_per_batch.value_or(1));
-    loss += step.loss.value_or(0) / static_cast<double>(round.size());
+    loss += step.loss.value_or(0) / static_cast<double>(joint.size());
   }
-  if (!std::ranges::all_of(round, &RankStep::updated)) return;
-  not_finite_ = std::ranges::all_of(round, &RankStep::is_finite) ? 0 : not_finite_ + 1;
-  if (!std::ranges::all_of(round, [](const RankStep& step) { return step.loss.has_value(); })) {
+  if (!std::ranges::all_of(joint, &RankStep::updated)) return;
+  not_finite_ = std::ranges::all_of(joint, &RankStep::is_finite) ? 0 : not_finite_ + 1;
+  if (!std::ranges::all_of(joint, [](const RankStep& step) { return step.loss.has_value(); })) {
     return;
   }
   recorder_.add(
-      {static_cast<double>(round.front().number + 1), counts_samples_ ? samples_ : 0, loss});
-  if (target_ && !reached_) smooth(loss, round.front().ended);
+      {static_cast<double>(joint.front().number + 1), counts_samples_ ? samples_ : 0, loss});
+  if (target_ && !reached_) smooth(loss, joint.front().ended);
 }
 
 void Learning::smooth(double loss, double now) {

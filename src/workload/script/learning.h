@@ -13,7 +13,7 @@ class Learning {
  public:
   explicit Learning(std::optional<double> target = std::nullopt) : target_(target) {}
 
-  void add(const Round& round, const ScriptFacts& facts);
+  void add(const JointStep& joint, const ScriptFacts& facts);
 
   [[nodiscard]] const LossCurve& curve() const { return recorder_.curve(); }
   [[nodiscard]] const std::optional<double>& target() const { return target_; }

@@ -49,7 +49,7 @@ struct RankStep {
 };
 
 /// The same step of every rank, in their order.
-using Round = std::vector<RankStep>;
+using JointStep = std::vector<RankStep>;
 
 struct ScriptFacts {
   int64_t rank = 0;

@@ -69,8 +69,8 @@ class Player {
         is_lost_ = true;
       }
     });
-    while (std::optional<Round> round = record_.next()) {
-      if (std::ranges::all_of(*round, &RankStep::updated)) steps_.push_back(std::move(*round));
+    while (std::optional<JointStep> joint = record_.next()) {
+      if (std::ranges::all_of(*joint, &RankStep::updated)) steps_.push_back(std::move(*joint));
     }
     return process_ && !process_->poll() && !is_lost_;
   }
@@ -96,7 +96,7 @@ class Player {
 
   [[nodiscard]] double step_seconds() const {
     std::vector<double> seconds;
-    for (const Round& step : std::span(steps_).last(kWarmupOfAMatch)) {
+    for (const JointStep& step : std::span(steps_).last(kWarmupOfAMatch)) {
       seconds.push_back(time_worked_on(step.front()));
     }
     return median(seconds);
@@ -105,7 +105,8 @@ class Player {
   /// No neighbour makes a step faster, so this is a step's own length.
   [[nodiscard]] double shortest_step() const {
     double shortest = HUGE_VAL;
-    for (const Round& step : steps_) shortest = std::min(shortest, time_worked_on(step.front()));
+    for (const JointStep& step : steps_)
+      shortest = std::min(shortest, time_worked_on(step.front()));
     return shortest;
   }
 
@@ -114,7 +115,7 @@ class Player {
   [[nodiscard]] double speed_in(size_t turn, double work_of_step) const {
     double steps = 0;
     double seconds = 0;
-    for (const Round& step : steps_) {
+    for (const JointStep& step : steps_) {
       const double own = stints_.at(turn).overlap(step.front());
       if (own == 0) continue;
       steps += own / time_worked_on(step.front());
@@ -147,7 +148,7 @@ class Player {
   std::vector<Stint> stints_;  ///< Its start-up, and then its turns.
   std::unique_ptr<Process> process_;
   TrainingRecord record_;
-  std::vector<Round> steps_;
+  std::vector<JointStep> steps_;
   std::set<std::string> halted_;
   bool is_lost_ = false;
 };
@@ -205,7 +206,7 @@ class ScriptMatch {
     return Seconds(std::clamp(4 * step, kShortestTurn, std::max(1.0, 2 * step)));
   }
 
-  /// Among the first so many, but for the very first.
+  /// Whether enough of the first `rounds` had no neighbour in the way. The very first is warm-up.
   [[nodiscard]] bool has_calm_rounds(size_t rounds) const {
     const auto spoiled = std::distance(disturbed_.lower_bound(1), disturbed_.lower_bound(rounds));
     return rounds > kFewestRoundsOfAMatch + static_cast<size_t>(spoiled);
@@ -236,12 +237,12 @@ class ScriptMatch {
   /// The first round still warms up, and is left out. So are those with a neighbour in the way, if
   /// enough others are left: threads that wait for each other then run at any speed at all.
   [[nodiscard]] Turns scored(size_t rounds) const {
-    const bool is_choosy = has_calm_rounds(rounds);
+    const bool drops_disturbed = has_calm_rounds(rounds);
     std::vector<RoundOfTurns> speeds(rounds);
     for (const auto& [commit, player] : players_) {
       const double work = player.work_of_step();
       for (size_t round = 1; round < rounds; ++round) {
-        if (is_choosy && disturbed_.contains(round)) continue;
+        if (drops_disturbed && disturbed_.contains(round)) continue;
         if (const double speed = player.speed_in(round + 1, work); speed > 0) {
           speeds[round][commit] = speed;
         }

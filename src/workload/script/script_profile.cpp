@@ -11,7 +11,7 @@ namespace trainmark {
 namespace {
 
 using Count = std::optional<double> RankStep::*;
-using Rounds = std::vector<const Round*>;
+using JointSteps = std::vector<const JointStep*>;
 
 /// Less than this a step is a log that grows, and takes a million steps to matter.
 constexpr double kSmallestLeak = 32 * 1024;
@@ -33,11 +33,11 @@ constexpr NamedPart kOwnParts[] = {{&StepParts::data, "waiting for data"},
 
 StepParts parts_of(const RankStep& step) { return step.parts.value_or(StepParts()); }
 
-StepParts mean_parts(const Rounds& rounds, size_t rank) {
+StepParts mean_parts(const JointSteps& steps, size_t rank) {
   StepParts sum;
-  const auto count = static_cast<double>(rounds.size());
-  for (const Round* round : rounds) {
-    const StepParts parts = parts_of(round->at(rank));
+  const auto count = static_cast<double>(steps.size());
+  for (const JointStep* joint : steps) {
+    const StepParts parts = parts_of(joint->at(rank));
     for (const NamedPart& part : kOwnParts) sum.*part.seconds += parts.*part.seconds / count;
     sum.communication += parts.communication / count;
   }
@@ -45,11 +45,11 @@ StepParts mean_parts(const Rounds& rounds, size_t rank) {
 }
 
 /// Each step's sum over the ranks; empty if any is unknown.
-std::vector<double> sums_of(const Rounds& rounds, Count count) {
+std::vector<double> sums_of(const JointSteps& steps, Count count) {
   std::vector<double> sums;
-  for (const Round* round : rounds) {
+  for (const JointStep* joint : steps) {
     double& sum = sums.emplace_back();
-    for (const RankStep& step : *round) {
+    for (const RankStep& step : *joint) {
       const std::optional<double> value = step.*count;
       if (!value) return {};
       sum += *value;
@@ -58,27 +58,28 @@ std::vector<double> sums_of(const Rounds& rounds, Count count) {
   return sums;
 }
 
-/// What reaches the model is exact, whatever a loader fetches ahead. But a model may take a batch
-/// twice, or in another shape, so where the loader steadily counts otherwise, it is right.
-std::vector<double> samples_of(const Rounds& rounds) {
-  Rounds fetching = rounds;
-  std::erase_if(fetching, [](const Round* round) { return round->front().fetches == 0; });
-  std::vector<double> taken = sums_of(rounds, &RankStep::samples);
-  if (4 * fetching.size() < 3 * rounds.size()) return taken;
+/// The samples in each step. The model's inputs give the exact count, whatever a loader fetches
+/// ahead. But a model may take a batch twice, or in another shape, so where the loader fetches in
+/// most steps and its count is far from the model's, the loader's is used.
+std::vector<double> samples_of(const JointSteps& steps) {
+  JointSteps fetching = steps;
+  std::erase_if(fetching, [](const JointStep* joint) { return joint->front().fetches == 0; });
+  std::vector<double> taken = sums_of(steps, &RankStep::samples);
+  if (4 * fetching.size() < 3 * steps.size()) return taken;
   std::vector<double> fetched = sums_of(fetching, &RankStep::fetched);
   if (fetched.empty()) return taken;
   const auto near = [](double a, double b) { return a < 1.25 * b && b < 1.25 * a; };
   if (!taken.empty() && near(mean(taken), mean(fetched))) return taken;
-  fetched.resize(rounds.size());
+  fetched.resize(steps.size());
   return fetched;
 }
 
 /// Memory that is freed late rises and falls, so it is the floor that shows a leak: the lowest
 /// reading of each quarter lies evenly above that of the one before.
-std::optional<double> growth_of(std::span<const Round> rounds, size_t rank) {
+std::optional<double> growth_of(std::span<const JointStep> steps, size_t rank) {
   std::vector<const RankStep*> readings;
-  for (const Round& round : rounds) {
-    if (round.at(rank).held) readings.push_back(&round.at(rank));
+  for (const JointStep& joint : steps) {
+    if (joint.at(rank).held) readings.push_back(&joint.at(rank));
   }
   if (readings.size() < kFewestReadings) return std::nullopt;
   const size_t quarter = readings.size() / 4;
@@ -96,21 +97,21 @@ std::optional<double> growth_of(std::span<const Round> rounds, size_t rank) {
   return whole >= kSmallestLeak && is_even ? whole : 0;
 }
 
-std::optional<Straggler> straggler_of(const Rounds& rounds, std::vector<StepParts> means,
+std::optional<Straggler> straggler_of(const JointSteps& steps, std::vector<StepParts> means,
                                       size_t slowest) {
   const StepParts own = means.at(slowest);
   means.erase(means.begin() + static_cast<ptrdiff_t>(slowest));
   if (means.empty()) return std::nullopt;
   const StepParts next = std::ranges::max(means, {}, &StepParts::own_work);
-  const auto is_last = [&](const Round* round) {
-    return &*std::ranges::max_element(*round, {}, [](const RankStep& step) {
+  const auto is_last = [&](const JointStep* joint) {
+    return &*std::ranges::max_element(*joint, {}, [](const RankStep& step) {
       return parts_of(step).own_work();
-    }) == &round->at(slowest);
+    }) == &joint->at(slowest);
   };
   const double excess = own.own_work() - next.own_work();
   if (excess < kStragglerShare * own.step() ||
-      static_cast<double>(std::ranges::count_if(rounds, is_last)) <
-          kStragglerSteadiness * static_cast<double>(rounds.size())) {
+      static_cast<double>(std::ranges::count_if(steps, is_last)) <
+          kStragglerSteadiness * static_cast<double>(steps.size())) {
     return std::nullopt;
   }
   const NamedPart worst = std::ranges::max(
@@ -120,29 +121,29 @@ std::optional<Straggler> straggler_of(const Rounds& rounds, std::vector<StepPart
 
 }  // namespace
 
-double seconds_of(const Round& round) {
+double seconds_of(const JointStep& joint) {
   double sum = 0;
-  for (const RankStep& step : round) sum += parts_of(step).step();
-  return sum / static_cast<double>(round.size());
+  for (const RankStep& step : joint) sum += parts_of(step).step();
+  return sum / static_cast<double>(joint.size());
 }
 
-ScriptProfile profile_of(std::span<const Round> rounds, const ScriptFacts& facts,
+ScriptProfile profile_of(std::span<const JointStep> steps, const ScriptFacts& facts,
                          std::optional<double> longest) {
-  Rounds kept;
-  for (const Round& round : rounds) {
-    if (!longest || seconds_of(round) <= *longest) kept.push_back(&round);
+  JointSteps kept;
+  for (const JointStep& joint : steps) {
+    if (!longest || seconds_of(joint) <= *longest) kept.push_back(&joint);
   }
-  const size_t ranks = rounds.front().size();
+  const size_t ranks = steps.front().size();
   const auto count = static_cast<double>(kept.size());
   ScriptProfile profile;
   std::vector<StepParts> means;
   for (size_t rank = 0; rank < ranks; ++rank) {
     means.push_back(mean_parts(kept, rank));
-    profile.growth = std::max(profile.growth, growth_of(rounds, rank));
+    profile.growth = std::max(profile.growth, growth_of(steps, rank));
   }
   // A heap that does not even hold the weights is not where this process keeps its tensors.
   const auto held =
-      std::ranges::max(rounds, {}, [](const Round& round) { return round.front().held; })
+      std::ranges::max(steps, {}, [](const JointStep& joint) { return joint.front().held; })
           .front()
           .held;
   if (held < facts.parameters.value_or(0) / 2 / static_cast<double>(facts.ranks))
@@ -150,9 +151,9 @@ ScriptProfile profile_of(std::span<const Round> rounds, const ScriptFacts& facts
 
   const size_t slowest = std::ranges::max_element(means, {}, &StepParts::own_work) - means.begin();
   double step = 0;
-  for (const Round* round : kept) {
-    step += seconds_of(*round) / count;
-    const RankStep& own = round->at(slowest);
+  for (const JointStep* joint : kept) {
+    step += seconds_of(*joint) / count;
+    const RankStep& own = joint->at(slowest);
     profile.has_loader = profile.has_loader || parts_of(own).data > 0;
     profile.forward_is_gap = profile.forward_is_gap || own.forward_is_gap;
   }
@@ -162,7 +163,7 @@ ScriptProfile profile_of(std::span<const Round> rounds, const ScriptFacts& facts
   for (const NamedPart& part : kOwnParts) profile.parts.*part.seconds *= stretch;
   profile.parts.communication *= stretch;
 
-  if (const auto losses = sums_of({&rounds.back()}, &RankStep::loss); !losses.empty()) {
+  if (const auto losses = sums_of({&steps.back()}, &RankStep::loss); !losses.empty()) {
     profile.loss = losses.front() / static_cast<double>(ranks);
   }
   if (std::cmp_not_equal(ranks, facts.ranks)) return profile;

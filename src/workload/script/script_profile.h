@@ -29,10 +29,10 @@ struct ScriptProfile {
 };
 
 /// The mean of the ranks, which keep in step.
-[[nodiscard]] double seconds_of(const Round& round);
+[[nodiscard]] double seconds_of(const JointStep& joint);
 
-/// `rounds` must not be empty. Those longer than `longest` are left out.
-[[nodiscard]] ScriptProfile profile_of(std::span<const Round> rounds, const ScriptFacts& facts,
+/// `steps` must not be empty. Those longer than `longest` are left out.
+[[nodiscard]] ScriptProfile profile_of(std::span<const JointStep> steps, const ScriptFacts& facts,
                                        std::optional<double> longest = std::nullopt);
 
 }  // namespace trainmark

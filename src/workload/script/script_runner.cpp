@@ -17,7 +17,8 @@ namespace {
 
 constexpr Seconds kReadingPeriod{0.05};
 constexpr int64_t kTracedSteps = 3;
-/// A rank that got its orders late waits for a halted one for ever. One that traces is only slow.
+/// How long the other ranks get once one has halted. A rank that got its orders late waits for the
+/// halted one for ever. A rank that writes a trace needs longer, but does end.
 constexpr Seconds kPatienceWithHalt{20};
 constexpr Seconds kPatienceWithTrace{300};
 constexpr Seconds kLongStartup{120};
@@ -34,9 +35,9 @@ Path trace_destination(const Suite& suite, const Trial& trial, Path file) {
 }
 
 /// One attempt of a script, from its first event to its halt.
-class Observing {
+class ObservedScript {
  public:
-  Observing(const AttemptContext& context, Attempt& attempt)
+  ObservedScript(const AttemptContext& context, Attempt& attempt)
       : context_(context),
         attempt_(attempt),
         folder_(attempt.folder),
@@ -56,7 +57,7 @@ class Observing {
     read();
     if (!has_ordered_ && !failure_ && session_->has_enough()) order_halt();
     if (!has_stepped() && context_.watch.elapsed() > kLongStartup &&
-        !std::exchange(has_wondered_, true)) {
+        !std::exchange(has_noted_slow_start_, true)) {
       context_.progress.notice(fmt::format("no step after {}: so far {}",
                                            format_duration(kLongStartup),
                                            folder_.why_no_step().reason.cause));
@@ -74,7 +75,7 @@ class Observing {
     if (is_ok && !has_stepped()) return attempt_.fail(folder_.why_no_step());
     session_->conclude(telemetry);
     if (attempt_.outcome != Outcome::ok) return;
-    if (recorded_) session_->hold_against(*recorded_);
+    if (recorded_) session_->compare_with_prediction(*recorded_);
     if (!earlier_.empty()) {
       attempt_.warnings.push_back({NoticeCode::several_trainings,
                                    "several processes trained apart from each other, and the "
@@ -110,10 +111,11 @@ class Observing {
       if (halted_.empty()) since_halt_ = Stopwatch();
       halted_.insert(process);
     }
-    if (kind == "facts" && !earlier_.contains(process)) meet(process, event.get<ScriptFacts>());
+    if (kind == "facts" && !earlier_.contains(process))
+      add_process(process, event.get<ScriptFacts>());
   }
 
-  void meet(const std::string& process, const ScriptFacts& facts) {
+  void add_process(const std::string& process, const ScriptFacts& facts) {
     if (!session_->record().add(process, facts) && !has_ordered_) {
       earlier_.merge(current_);
       session_ = std::make_unique<ScriptSession>(context_, attempt_);
@@ -133,7 +135,7 @@ class Observing {
 
   void order_halt() {
     has_ordered_ = true;
-    const int64_t step = session_->safe_halt();
+    const int64_t step = session_->first_safe_halt();
     if (trace_.empty() && session_->is_worth_recording()) return folder_.order_record(step);
     if (trace_.empty()) return folder_.order_halt(step, std::nullopt, {});
     folder_.order_halt(step + kTracedSteps, step, own_trace());
@@ -167,7 +169,7 @@ class Observing {
   Stopwatch since_reading_;
   Stopwatch since_halt_;
   bool has_ordered_ = false;
-  bool has_wondered_ = false;
+  bool has_noted_slow_start_ = false;
   bool is_traced_ = false;
   bool is_unreadable_ = false;
 };
@@ -179,11 +181,11 @@ std::optional<Telemetry> ScriptRunner::run(const AttemptContext& context, Attemp
   const auto telemetry = [&] {
     return context.placement.telemetry(attempt, context.sampler.finish());
   };
-  Observing observing(context, attempt);
-  const std::unique_ptr<Process> process = start_command(context, attempt, observing.variables());
+  ObservedScript script(context, attempt);
+  const std::unique_ptr<Process> process = start_command(context, attempt, script.variables());
   if (!process) return telemetry();
   context.progress.status("starting");
-  while (!process->poll() && !observing.follow() && watch.wait({}, kReadingPeriod)) {
+  while (!process->poll() && !script.follow() && watch.wait({}, kReadingPeriod)) {
   }
   const std::optional<Exit> exit = process->poll();
   if (!exit) {
@@ -195,7 +197,7 @@ std::optional<Telemetry> ScriptRunner::run(const AttemptContext& context, Attemp
   watch.finish({exit.value_or(Exit())}, attempt);
   if (!exit) attempt.exit_code.reset();
   Telemetry seen = telemetry();
-  observing.conclude(seen);
+  script.conclude(seen);
   return seen;
 }
 

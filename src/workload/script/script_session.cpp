@@ -63,15 +63,15 @@ bool ScriptSession::has_enough() {
     record_.do_without_missing_ranks();
   }
   while (!has_enough_) {
-    std::optional<Round> round = record_.next();
-    if (!round) break;
-    if (!steps_) begin_measuring(*round);
-    const bool updated = std::ranges::all_of(*round, &RankStep::updated);
-    const bool is_finite = !updated || std::ranges::all_of(*round, &RankStep::is_finite);
+    std::optional<JointStep> joint = record_.next();
+    if (!joint) break;
+    if (!steps_) begin_measuring(*joint);
+    const bool updated = std::ranges::all_of(*joint, &RankStep::updated);
+    const bool is_finite = !updated || std::ranges::all_of(*joint, &RankStep::is_finite);
     not_finite_in_a_row_ = is_finite ? 0 : not_finite_in_a_row_ + 1;
-    has_enough_ = steps_ && !steps_->add({seconds_of(*round),
+    has_enough_ = steps_ && !steps_->add({seconds_of(*joint),
                                           not_finite_in_a_row_ <= kMostNotFinite, updated});
-    if (rounds_.size() < attempt_.steps.size()) rounds_.push_back(std::move(*round));
+    if (joint_steps_.size() < attempt_.steps.size()) joint_steps_.push_back(std::move(*joint));
   }
   while (has_enough_ && awaits_target() && record_.next()) {
   }
@@ -109,7 +109,7 @@ bool ScriptSession::conclude_target() {
   return false;
 }
 
-void ScriptSession::begin_measuring(const Round& first) {
+void ScriptSession::begin_measuring(const JointStep& first) {
   const ScriptFacts& facts = record_.facts();
   // Batches that the workers made during the start-up hide that they cannot keep up.
   const double stocked =
@@ -121,14 +121,14 @@ void ScriptSession::begin_measuring(const Round& first) {
                              "try a lower learning rate, or bf16 or fp32 in place of fp16"});
 }
 
-int64_t ScriptSession::safe_halt() const {
-  if (rounds_.empty()) return 0;
-  return step_to_halt_at(record_, seconds_of(rounds_.back()));
+int64_t ScriptSession::first_safe_halt() const {
+  if (joint_steps_.empty()) return 0;
+  return step_to_halt_at(record_, seconds_of(joint_steps_.back()));
 }
 
 void ScriptSession::conclude(Telemetry telemetry) {
   record_.do_without_missing_ranks();
-  if (!has_enough() && steps_) steps_->make_do();
+  if (!has_enough() && steps_) steps_->settle_for_fewer();
   attempt_.losses = record_.learning().curve();
   const std::optional<Verdict> verdict = steps_ ? steps_->verdict() : std::nullopt;
   if (steps_ && steps_->has_diverged()) return steps_->conclude({}, telemetry);
@@ -144,7 +144,7 @@ void ScriptSession::conclude(Telemetry telemetry) {
   const ScriptFacts& facts = record_.facts();
   const SteadyState& steady = verdict->state;
   const ScriptProfile profile =
-      profile_of(std::span(rounds_).subspan(steady.warmup), facts, steady.longest);
+      profile_of(std::span(joint_steps_).subspan(steady.warmup), facts, steady.longest);
   StepFacts counts = step_facts(profile, facts);
   counts.peak_bytes = record_.peak();
   counts.peak_device_bytes = record_.reserved();
@@ -156,7 +156,7 @@ void ScriptSession::conclude(Telemetry telemetry) {
   if (!conclude_target()) return;
   warn_of_limits(profile);
   attempt_.advice =
-      advise({profile, facts, record_.interludes(), rounds_.back().front().number + 1,
+      advise({profile, facts, record_.interludes(), joint_steps_.back().front().number + 1,
               record_.reserved(), facts.gpu.empty() ? std::nullopt : telemetry.utilization});
 }
 
@@ -164,13 +164,13 @@ bool ScriptSession::is_worth_recording() const {
   const ScriptFacts& facts = record_.facts();
   const auto device = reference_device(context_.suite.settings, facts.gpu);
   // A compiled step's kernels cannot be seen.
-  if (!device || rounds_.empty() || record_.interludes().compiling > 0) return false;
-  const RankStep& step = rounds_.back().front();
+  if (!device || joint_steps_.empty() || record_.interludes().compiling > 0) return false;
+  const RankStep& step = joint_steps_.back().front();
   const StepParts parts = step.parts.value_or(StepParts());
   return may_be_far_below(*device, facts.precision, step.flops, parts.step() - parts.data);
 }
 
-void ScriptSession::hold_against(const StepRecord& recorded) {
+void ScriptSession::compare_with_prediction(const StepRecord& recorded) {
   const auto device = reference_device(context_.suite.settings, record_.facts().gpu);
   const auto measured = [&](const char* name) {
     return value_of(attempt_.metrics, name).value_or(0);
@@ -218,7 +218,7 @@ void ScriptSession::warn_of_limits(const ScriptProfile& profile) {
     attempt_.warnings.push_back({code, std::move(cause), std::move(hint)});
   };
   if (record_.interludes().in_every_step) {
-    const StepParts last = rounds_.back().front().parts.value_or(StepParts());
+    const StepParts last = joint_steps_.back().front().parts.value_or(StepParts());
     warn(NoticeCode::apart_in_every_step,
          fmt::format("every step also saves, or runs the model without training it, for {} that is "
                      "not counted",

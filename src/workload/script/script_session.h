@@ -19,7 +19,7 @@ class ScriptSession {
   bool has_enough();
 
   /// The step at which all ranks can still halt together.
-  [[nodiscard]] int64_t safe_halt() const;
+  [[nodiscard]] int64_t first_safe_halt() const;
 
   /// For an attempt that has the outcome of its process: corrects that by what the steps showed,
   /// and if it is still `ok`, adds the metrics, warnings and advice.
@@ -29,13 +29,13 @@ class ScriptSession {
   [[nodiscard]] bool is_worth_recording() const;
 
   /// After `conclude`: warns if they are.
-  void hold_against(const StepRecord& recorded);
+  void compare_with_prediction(const StepRecord& recorded);
 
  private:
   [[nodiscard]] bool awaits_target() const;
   /// False if the attempt has failed, as the loss never got there.
   bool conclude_target();
-  void begin_measuring(const Round& first);
+  void begin_measuring(const JointStep& first);
   void warn_of_limits(const ScriptProfile& profile);
   void add_metrics(const ScriptProfile& profile);
 
@@ -43,7 +43,7 @@ class ScriptSession {
   Attempt& attempt_;
   TrainingRecord record_;
   std::optional<StepSession> steps_;
-  std::vector<Round> rounds_;  ///< One for each of the attempt's steps.
+  std::vector<JointStep> joint_steps_;  ///< One for each of the attempt's steps.
   std::optional<Seconds> startup_;
   size_t not_finite_in_a_row_ = 0;
   bool has_enough_ = false;

@@ -10,8 +10,8 @@ struct ScriptVerdict {
   std::string obstacle;                 ///< Why the script cannot be emulated at all.
   std::string unsupported;              ///< The first call that the emulator refused.
   bool has_ended = false;               ///< By itself, well or not.
-  bool in_evaluation = false;           ///< When it ran out.
-  bool on_largest = false;              ///< The same.
+  bool in_evaluation = false;           ///< It ran out of memory in an evaluation.
+  bool on_largest = false;              ///< It ran out of memory on the largest batch.
   std::vector<std::string> branches;    ///< Lines at which the model read an invented value.
   std::vector<std::string> selections;  ///< And those that select by a mask.
   int64_t ranks = 1;
@@ -23,7 +23,7 @@ struct ScriptVerdict {
   bool awaits_largest = false;  ///< That batch was read, but has not reached the model.
   bool has_evaluated = false;
   bool skipped_saving = false;
-  bool records = false;  ///< It goes on for a step, whose end changes nothing of the above.
+  bool records = false;  ///< It runs one more step, only to record it for pricing.
   bool is_compiled = false;
 };
 

@@ -5,7 +5,7 @@
 namespace trainmark {
 namespace {
 
-/// One more interrupted step in a row, and that is how the script always runs.
+/// If more steps in a row than this evaluate or save, every step is taken to do so.
 constexpr size_t kMostInterrupted = 2;
 
 }  // namespace
@@ -29,30 +29,30 @@ void TrainingRecord::add(const std::string& process, const RankStep& step) {
   reserved_ = std::max(reserved_, step.reserved);
 }
 
-std::optional<Round> TrainingRecord::next() {
+std::optional<JointStep> TrainingRecord::next() {
   if (ranks_.empty() || (waits_for_all_ && lacks_ranks())) return std::nullopt;
   while (std::ranges::none_of(ranks_, [](const auto& rank) { return rank.second.steps.empty(); })) {
-    Round round;
+    JointStep joint;
     for (auto& [number, rank] : ranks_) {
-      round.push_back(rank.steps.front());
+      joint.push_back(rank.steps.front());
       rank.steps.pop_front();
     }
-    learning_.add(round, facts());
-    if (can_be_measured(round)) return round;
+    learning_.add(joint, facts());
+    if (can_be_measured(joint)) return joint;
   }
   return std::nullopt;
 }
 
-bool TrainingRecord::can_be_measured(Round& round) {
-  const double compiling = std::ranges::max(round, {}, &RankStep::compiling).compiling;
+bool TrainingRecord::can_be_measured(JointStep& joint) {
+  const double compiling = std::ranges::max(joint, {}, &RankStep::compiling).compiling;
   interludes_.compiling += compiling;
-  if (round.front().number == 0) interludes_.first_compiling = compiling;
+  if (joint.front().number == 0) interludes_.first_compiling = compiling;
   const auto has_parts = [](const RankStep& step) { return step.parts.has_value(); };
-  if (round.front().number == 0 || !std::ranges::all_of(round, has_parts)) return false;
+  if (joint.front().number == 0 || !std::ranges::all_of(joint, has_parts)) return false;
 
   const auto parts_of = [](const RankStep& step) { return step.parts.value_or(StepParts()); };
   const StepParts busiest = parts_of(
-      std::ranges::max(round, {}, [&](const RankStep& step) { return parts_of(step).apart(); }));
+      std::ranges::max(joint, {}, [&](const RankStep& step) { return parts_of(step).apart(); }));
   // A model is compiled anew for evaluation, and that time is counted above.
   interludes_.evaluation += std::max(busiest.evaluation - compiling, 0.0);
   interludes_.saving += busiest.saving;
@@ -66,7 +66,7 @@ bool TrainingRecord::can_be_measured(Round& round) {
   if (interrupted_in_a_row_ <= kMostInterrupted) return false;
   interludes_.in_every_step = true;
   // The other ranks wait for that one, and cannot tell why.
-  for (RankStep& step : round) step.parts = busiest;
+  for (RankStep& step : joint) step.parts = busiest;
   return true;
 }
 

@@ -34,7 +34,7 @@ class TrainingRecord {
   void add(const std::string& process, const RankStep& step);
 
   /// The next step that every rank has reported and that can be measured.
-  [[nodiscard]] std::optional<Round> next();
+  [[nodiscard]] std::optional<JointStep> next();
 
   /// Waits no longer for ranks that have not reported.
   void do_without_missing_ranks() { waits_for_all_ = false; }
@@ -58,7 +58,7 @@ class TrainingRecord {
     std::deque<RankStep> steps;
   };
 
-  bool can_be_measured(Round& round);
+  bool can_be_measured(JointStep& joint);
 
   std::map<std::string, int64_t> rank_of_;
   std::map<int64_t, Rank> ranks_;

@@ -27,11 +27,12 @@ std::optional<Telemetry> TorchRunner::run(const AttemptContext& context, Attempt
     const Settings own = settings_for(context.suite, attempt.trial);
     if (!emulations_.contains(own.gpu)) emulations_[own.gpu] = emulation_of_target(own);
     emulation = emulations_.at(own.gpu);
-    // For traces too, so that one parent serves both. A GPU that cannot be emulated keeps the last.
+    // Other variables would need a new fork parent. So traces get the emulator's too, and a GPU
+    // that cannot be emulated keeps those of the one before.
     if (!emulation->variables.empty()) emulator_variables_ = emulation->variables;
     variables.merge(emulator_variables_);
   }
-  // An attempt that has lost two parents is not given a third.
+  // After two restarts the fork parent is not trusted, and the attempt gets a fresh process.
   WorkerSession worker(settings.python, variables, context.placement, parent_, context.watch,
                        settings.fresh || context.restarts > 1);
   std::optional<Telemetry> telemetry;

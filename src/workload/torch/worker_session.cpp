@@ -9,8 +9,8 @@
 namespace trainmark {
 namespace {
 
-/// How long a worker that has had its last word may take to leave.
-constexpr Seconds kFarewell{10};
+/// How long a worker may take to exit after its final event.
+constexpr Seconds kTimeToExit{10};
 
 /// The events of one request.
 struct Conversation {
@@ -44,7 +44,7 @@ struct Conversation {
   }
 };
 
-void take_last_word(const std::optional<Json>& last, Attempt& attempt) {
+void apply_final_event(const std::optional<Json>& last, Attempt& attempt) {
   if (!last) {
     if (attempt.outcome != Outcome::ok) return;
     return attempt.fail({Outcome::failed,
@@ -117,14 +117,14 @@ void WorkerSession::ask(const Json& request, const Listener& listener, Attempt& 
       socket.reset();
     }
     if (talk.hear()) watch_.note_progress();
-    if (exit || talk.garbled || (talk.last && talk.since_last.elapsed() > kFarewell)) break;
+    if (exit || talk.garbled || (talk.last && talk.since_last.elapsed() > kTimeToExit)) break;
     static_cast<void>(watch_.wait({talk.last ? -1 : talk.channel.fd(), forked ? parent_.fd() : -1,
                                    socket ? socket->fd() : -1}));
   }
   watch_.end_processes(parent_.pids());
   watch_.finish({exit.value_or(Exit{1, 0}), ""}, attempt);
   if (!watch_.stopped() && attempt.outcome != Outcome::cancelled)
-    take_last_word(talk.last, attempt);
+    apply_final_event(talk.last, attempt);
   if (talk.last) read_field(*talk.last, "model", refused_model_);
 }
 
