@@ -179,7 +179,7 @@ std::vector<Job> divide(Suite& suite, const Options& options, const Site& site) 
   std::vector<Job> jobs = cut(suite);
   int64_t count = 0;
   for (const Job& job : jobs) {
-    if (job.repeat > 0U) break;  // These come last, and share the fate of their first repeats.
+    if (job.repeat > 0U) break;  // Later repeats come last, and are skipped with their first.
     if (!options.max_num_jobs || !has_work(suite, job) || ++count <= *options.max_num_jobs)
       continue;
     for (const size_t place : job.trials) {
@@ -215,8 +215,7 @@ Request request_of(const Suite& suite, const Job& job, const Options& options, c
   int64_t cpus_each = kCpusPerDevice;
   request.minutes = kDefaultMinutes;
   if (const auto timeout = suite.settings.timeout) {
-    const auto attempts =
-        static_cast<double>(job.repeat ? 1 : job.trials.size() * suite.settings.repeat);
+    const auto attempts = static_cast<double>(expected_attempts(suite, job));
     request.minutes = std::max(
         request.minutes, static_cast<int64_t>(timeout->count() * attempts / 60) + kStartMinutes);
   }
