@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/wrapping.h"
 #include "core/properties.h"
-#include "report/formats/table.h"
 
 namespace trainmark {
 namespace {

@@ -34,6 +34,11 @@ void warn_of_idle_flags(const Arguments& arguments, const Suite& suite) {
   if (has_models && !any_has("lora-rank")) {
     warn_if_typed(arguments, {"lora-targets"}, "no trial has adapters; add --method lora");
   }
+  if (has_models && std::ranges::all_of(suite.trials, [](const Trial& each) {
+        return each.parameters.get("mode") == "infer";
+      })) {
+    warn_if_typed(arguments, {"optimizer"}, "inference has no optimizer");
+  }
   if (traits.ranks_plans) {
     if (arguments.has("verify")) return;
     return warn_if_typed(arguments, {"repeat", "trial-budget"}, "it is for --verify");

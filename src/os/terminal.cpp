@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include <array>
+#include <utility>
 
 #include "base/secrets.h"
 #include "base/text.h"
+#include "base/wrapping.h"
 #include "os/descriptor.h"
 #include "os/process.h"
 #include "os/signals.h"
@@ -28,7 +30,16 @@ void say(std::string_view line) {
       write_all(STDERR_FILENO, own_secrets().hide(printable(line), Reliance::on_shapes) + "\n"));
 }
 
-void warn(std::string_view line) { say(fmt::format("warning: {}", line)); }
+void warn(std::string_view line) {
+  const std::string text = fmt::format("warning: {}", line);
+  const std::optional<size_t> width = terminal_width(STDERR_FILENO);
+  if (!width) return say(text);  // One line, for those who search a log.
+  std::string indent;
+  for (const std::string& part :
+       wrap_words(own_secrets().hide(text, Reliance::on_shapes), *width - 2)) {
+    say(std::exchange(indent, "  ") + part);
+  }
+}
 
 std::optional<bool> confirm(std::string_view question) {
   if (isatty(STDIN_FILENO) == 0) return std::nullopt;

@@ -36,6 +36,15 @@ TrimmedMean trimmed_mean(std::vector<double> values) {
   return {centre, widening * variance(values), inner - 1};
 }
 
+/// Two estimates from different rounds, each weighted by how sure it is.
+PairedRatio combined(const PairedRatio& one, const PairedRatio& other) {
+  if (one.rounds == 0) return other;
+  const double both = one.error * one.error + other.error * other.error;
+  if (other.rounds == 0 || both == 0) return one;
+  return {std::lerp(one.log, other.log, one.error * one.error / both),
+          one.error * other.error / std::sqrt(both), one.degrees, one.rounds + other.rounds};
+}
+
 /// The rounds in all after which the ratio's reach would be `wanted`.
 size_t rounds_to_reach(const PairedRatio& ratio, double wanted, double tail) {
   if (ratio.degrees == 0) return ratio.rounds + kFewestForAVerdict;
@@ -105,10 +114,11 @@ double Turns::usual_speed(Rival rival, Rival other) const {
   return median(speeds);
 }
 
-std::vector<double> Turns::logs_of(Rival one, Rival other) const {
+std::vector<double> Turns::logs_of(Rival one, Rival other, std::optional<Rival> absent) const {
   std::vector<double> logs;
   for (const RoundOfTurns& round : rounds_) {
-    if (!round.contains(one) || !round.contains(other)) continue;
+    if (!round.contains(one) || !round.contains(other) || (absent && round.contains(*absent)))
+      continue;
     logs.push_back(std::log(round.at(one) / round.at(other)));
   }
   return logs;
@@ -138,8 +148,8 @@ Turns::Noise Turns::pooled() const {
 
 PairedRatio Turns::ratio(Rival one, Rival other) const { return ratio(one, other, pooled()); }
 
-PairedRatio Turns::ratio(Rival one, Rival other, Noise noise) const {
-  const std::vector<double> logs = logs_of(one, other);
+PairedRatio Turns::ratio(Rival one, Rival other, Noise noise, std::optional<Rival> absent) const {
+  const std::vector<double> logs = logs_of(one, other, absent);
   if (logs.empty()) return {};
   return {trimmed_mean(logs).mean, noise.deviation / std::sqrt(static_cast<double>(logs.size())),
           noise.degrees, logs.size()};
@@ -153,15 +163,15 @@ PairedRatio Turns::surest_ratio(Rival one, Rival other) const {
   }
   thirds.erase(one);
   const Noise noise = pooled();
-  PairedRatio surest = ratio(one, other, noise);
+  PairedRatio bridge;
   for (const Rival third : thirds) {
-    const PairedRatio first = ratio(one, third, noise);
-    const PairedRatio second = ratio(third, other, noise);
+    const PairedRatio first = ratio(one, third, noise, other);
+    const PairedRatio second = ratio(third, other, noise, one);
     const PairedRatio both{first.log + second.log, std::hypot(first.error, second.error),
                            noise.degrees, std::min(first.rounds, second.rounds)};
-    if (both.rounds > 0 && (surest.rounds == 0 || both.error < surest.error)) surest = both;
+    if (both.rounds > 0 && (bridge.rounds == 0 || both.error < bridge.error)) bridge = both;
   }
-  return surest;
+  return combined(ratio(one, other, noise), bridge);
 }
 
 std::map<Rival, double> Turns::levels(const Rivals& field) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <vector>
 
 namespace trainmark {
@@ -79,8 +80,8 @@ class Turns {
   /// The mean over the rounds that both had. From eight rounds on, the outer quarters are left out,
   /// since a turn in which a neighbour came or went gives a wild ratio.
   [[nodiscard]] PairedRatio ratio(Rival one, Rival other) const;
-  /// The same, or the ratio by way of a third rival that has met both, if that is surer. So a rival
-  /// that lost to an early leader need not meet the next one.
+  /// The same, together with what other rounds say by way of a third rival that has met both. So a
+  /// rival that lost to an early leader need not meet the next one.
   [[nodiscard]] PairedRatio surest_ratio(Rival one, Rival other) const;
   /// The standard deviation of one round's `log`, pooled over all pairs.
   [[nodiscard]] double noise() const { return pooled().deviation; }
@@ -97,9 +98,12 @@ class Turns {
     double degrees = 0;
   };
 
-  [[nodiscard]] std::vector<double> logs_of(Rival one, Rival other) const;
+  /// Of the rounds that have both, and lack `absent`.
+  [[nodiscard]] std::vector<double> logs_of(Rival one, Rival other,
+                                            std::optional<Rival> absent) const;
   [[nodiscard]] Noise pooled() const;
-  [[nodiscard]] PairedRatio ratio(Rival one, Rival other, Noise noise) const;
+  [[nodiscard]] PairedRatio ratio(Rival one, Rival other, Noise noise,
+                                  std::optional<Rival> absent = {}) const;
   [[nodiscard]] Standings standings_of(const Rivals& field, Rival choice, double tolerance,
                                        double tail) const;
 

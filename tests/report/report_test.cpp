@@ -69,7 +69,7 @@ TEST(Report, ABriefReportHasTheAnswerFirstAndNoScouting) {
   EXPECT_THAT(report,
               AllOf(::testing::StartsWith("Best for method=full: batch=8, at 3,550"),
                     Not(HasSubstr("3,000")), Not(HasSubstr("no room")),
-                    Not(HasSubstr("Repeat with")), HasSubstr("--verbose shows all 8 trials")));
+                    Not(HasSubstr("Repeat with")), HasSubstr("--verbose` shows all 8 trials")));
 }
 
 TEST(Report, ABriefReportShortensALongCause) {

@@ -38,6 +38,10 @@ TEST(Turns, ARivalThatLostToAnEarlyLeaderHasLostToTheNextOne) {
   EXPECT_NEAR(std::exp(through.log), 80.0 / 110, 1e-9);
   EXPECT_NEAR(through.error, std::sqrt(2) * turns.ratio(1, 2).error, 1e-9);
   EXPECT_THAT(turns.standings({1, 2, 3}, 3, 0.03).open, testing::IsEmpty());
+
+  // Rounds in which they do meet weigh twice as much as the same number on each leg of the bridge.
+  for (const double luck : {0.99, 1.0, 1.01}) turns.add({{1, 100 * luck}, {3, 100}});
+  EXPECT_NEAR(turns.surest_ratio(1, 3).log, std::log(80.0 / 110) / 3, 1e-3);
 }
 
 TEST(Turns, TheIntervalIsStudentsOverTheRounds) {

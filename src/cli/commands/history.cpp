@@ -1,6 +1,7 @@
 #include "analysis/compare/history.h"
 
 #include "cli/output.h"
+#include "cli/show_result.h"
 #include "cli/trial_flags.h"
 #include "engine/stored_runs.h"
 #include "os/terminal.h"
@@ -38,7 +39,7 @@ const Registration kHistory([] {
       Flags{{"metric", Takes::one, "NAME", "the metric to follow (default: each trial's first)"},
             {"last", Takes::one, "N", "the newest runs with these trials (default 30)"},
             {"threshold", Takes::one, "PERCENT", "the least change that counts (default 5%)"}} +
-          output_flags(),
+          Flags{verbose_flag()} + output_flags(),
       "  trainmark history\n"
       "  trainmark history gpt2 method=lora --metric peak_memory_bytes --output history.html",
       history_command};

@@ -12,16 +12,15 @@ namespace {
 
 constexpr size_t kMostRoundsOfAttempts = 6;
 /// A further match is for sizes that scouting found since, or that a new leader has put in doubt.
-constexpr size_t kMostMatches = 4;
+constexpr size_t kMostMatches = 8;
 constexpr size_t kUsualRoundsOfMatches = 6;
-constexpr Seconds kUsualTimeOfMatches{30};
 
 }  // namespace
 
-bool are_matches_spent(const Settings& settings, Seconds time, size_t rounds) {
+bool are_matches_spent(const Settings& settings, Seconds time, size_t rounds, Seconds usual) {
   if (settings.trial_budget) return time >= *settings.trial_budget;
   if (settings.steps) return std::cmp_greater_equal(rounds, *settings.steps);
-  return time >= kUsualTimeOfMatches && rounds >= kUsualRoundsOfMatches;
+  return time >= usual && rounds >= kUsualRoundsOfMatches;
 }
 
 Finals::Finals(const Suite& suite, const Trial& search, const BatchSizes& sizes,
@@ -70,11 +69,12 @@ std::optional<Proposal> Finals::next() const {
   if (!standings || standings->open.empty()) return std::nullopt;
 
   const Rivals field = standings->field();
-  const auto rounds_of = [&](Rival batch) { return turns.ratio(batch, standings->choice).rounds; };
-  const size_t fewest = rounds_of(std::ranges::min(standings->open, {}, rounds_of));
   if (allows_match(field)) {
-    const bool is_spent =
-        fewest > 0 && are_matches_spent(settings_, in_matches_, turns.rounds().size());
+    const bool all_have_met = std::ranges::all_of(standings->open, [&](Rival batch) {
+      return turns.surest_ratio(batch, standings->choice).rounds > 0;
+    });
+    const bool is_spent = all_have_met && are_matches_spent(settings_, in_matches_,
+                                                            turns.rounds().size(), kUsualFinals);
     if (is_spent || matches_ >= kMostMatches) return std::nullopt;
     Proposal match = proposal_of_turn(Action::match, sizes_.trial_at(field.back()), field);
     for (const Rival batch : field) match.field.push_back(sizes_.trial_at(batch));
@@ -82,6 +82,8 @@ std::optional<Proposal> Finals::next() const {
     match.earlier_time = in_matches_;
     return match;
   }
+  const auto rounds_of = [&](Rival batch) { return turns.ratio(batch, standings->choice).rounds; };
+  const size_t fewest = rounds_of(std::ranges::min(standings->open, {}, rounds_of));
   const bool is_spent = fewest >= most_rounds_ || turns.rounds().size() >= 2 * most_rounds_;
   return is_spent ? std::nullopt : std::optional(turn_among(field));
 }

@@ -6,8 +6,12 @@
 
 namespace trainmark {
 
-/// Whether matches that have had this time and these rounds should give up.
-[[nodiscard]] bool are_matches_spent(const Settings& settings, Seconds time, size_t rounds);
+constexpr Seconds kUsualFinals{30};
+
+/// Whether matches that have had this time and these rounds should give up. `usual` is their time
+/// where no flag sets it.
+[[nodiscard]] bool are_matches_spent(const Settings& settings, Seconds time, size_t rounds,
+                                     Seconds usual);
 
 /// Has the close sizes of a search take turns until its choice is certain, or cannot become so.
 ///

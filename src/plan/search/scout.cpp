@@ -89,17 +89,13 @@ class Scout {
     return anchor != nullptr ? lead(point.score, anchor->score) : 1;
   }
 
-  /// A larger batch gains on a CPU by sharing out a step's fixed cost. That is at most the step of
-  /// the smallest batch, less the time that its samples take at this point. Unlike the gain of a
-  /// stride, this bound is not lost in noise.
+  /// A larger batch gains on a CPU by sharing out a step's fixed cost, which is at most the whole
+  /// step of the smallest batch. Unlike the gain of a stride, this bound is not lost in noise.
   [[nodiscard]] double most_gain_beyond(const BatchPoint& point) const {
-    if (!curve_.on_cpu()) return HUGE_VAL;
-    const std::vector<const BatchPoint*> running = curve_.running();
-    const auto smallest = static_cast<double>(running.front()->batch);
-    // With two points, a flat curve would end the search before it has looked behind the plateau.
-    const double of_samples = running.size() > 2 ? smallest / point.score : 0;
-    const double fixed = smallest / running.front()->score - of_samples;
-    return fixed * point.score / static_cast<double>(point.batch);
+    const auto step_of = [](const BatchPoint& each) {
+      return static_cast<double>(each.batch) / each.score;
+    };
+    return curve_.on_cpu() ? step_of(*curve_.running().front()) / step_of(point) : HUGE_VAL;
   }
 
   [[nodiscard]] bool is_worth_climbing(const BatchPoint& last) const {

@@ -6,6 +6,7 @@
 #include "base/embedded.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/wrapping.h"
 #include "report/formats/escape.h"
 #include "report/formats/table.h"
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/wrapping.h"
 
 namespace trainmark {
 namespace {

@@ -24,6 +24,11 @@ struct Style {
   Detail detail = Detail::brief;  ///< Of a terminal's report.
 };
 
+/// Formats other than the terminal's are never brief.
+[[nodiscard]] inline Detail detail_of(const Style& style) {
+  return style.format == Format::table ? style.detail : Detail::verbose;
+}
+
 struct Column {
   std::string heading;
   bool numeric = false;  ///< Aligned to the right, and never cut.
@@ -52,15 +57,6 @@ struct Table {
 
 /// The heading with its note, for formats whose headings have one line.
 [[nodiscard]] std::string full_heading(const Column& column);
-
-/// The printable pieces between spaces. A number and its unit, "5 GiB", are one piece.
-[[nodiscard]] std::vector<std::string> words_of(std::string_view text);
-
-/// Printable lines of at most `width` columns, broken at spaces. A longer word has its own line.
-[[nodiscard]] std::vector<std::string> wrap_words(std::string_view text, size_t width);
-
-/// The same, but a longer word is broken too, as it must be in a chart.
-[[nodiscard]] std::vector<std::string> wrap(std::string_view text, size_t width);
 
 /// The text with spaces on one side, so that it has this width.
 [[nodiscard]] std::string padded(const std::string& text, size_t width, bool to_the_right);

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "base/wrapping.h"
 #include "report/formats/formats.h"
 
 namespace trainmark {
@@ -111,7 +112,9 @@ std::string terminal_report(const Result& result, const View& view, const Style&
   std::vector<std::string> blocks{statements(view.answer, style, "", true)};
   const bool has_tables = style.detail > Detail::answer;
   if (has_tables) {
-    const std::string joint = view.title.empty() || view.constants.empty() ? "" : ": ";
+    const std::string joint = view.title.empty() || view.constants.empty() ? ""
+                              : view.constants.starts_with("on ")          ? " "
+                                                                           : ": ";
     blocks.push_back(paragraph(view.title + joint + view.constants, style.width, 0, 2));
     for (const Section& section : view.sections) blocks.push_back(section_text(section, style));
     blocks.push_back(plan_text(view.plan));

@@ -93,7 +93,7 @@ std::string render_blame(const Result& result, const Style& style) {
   const Blame blame = blame_of(result);
   if (style.format == Format::json) return blame_json(blame, result.run);
   const std::vector<Trial>& commits = result.suite.trials;
-  View view = view_of(result, {}, style.format == Format::table ? style.detail : Detail::verbose);
+  View view = view_of(result, {}, detail_of(style));
   view.title = fmt::format("From {} to {}", commits.front().name, commits.back().name);
   view.constants = fmt::format("{} of {} measured in {}, threshold {:g}%", result.trials.size(),
                                plural(commits.size(), "commit"), plural(blame.attempts, "attempt"),
@@ -107,8 +107,10 @@ std::string render_blame(const Result& result, const Style& style) {
   for (const Culprit& culprit : blame.culprits) {
     const Difference& difference = culprit.difference;
     table.rows.push_back({{culprit.commit->name, full_heading(column_for(difference.metric)),
-                           format_value(difference.metric, difference.base.value_or(0)),
-                           format_value(difference.metric, difference.next.value_or(0)),
+                           format_value(difference.metric, difference.base.value_or(0),
+                                        digits_for(detail_of(style))),
+                           format_value(difference.metric, difference.next.value_or(0),
+                                        digits_for(detail_of(style))),
                            describe_change(difference)}});
   }
   if (!table.rows.empty())

@@ -16,6 +16,7 @@ namespace trainmark {
 namespace {
 
 constexpr size_t kMostNamed = 5;
+constexpr size_t kMostBriefRows = 6;
 constexpr size_t kMostBars = 30;
 
 /// A sweep's empty variation has no name.
@@ -101,7 +102,7 @@ std::string side_label(const std::string& name) {
 }
 
 View comparison_view(const Comparison& comparison, const SideNames& names, const Style& style) {
-  const Digits digits = style.format == Format::table ? digits_for(style.detail) : Digits::usual;
+  const Digits digits = digits_for(detail_of(style));
   View view{.title = fmt::format("{} against {}", side_label(names.next), side_label(names.base)),
             .constants = fmt::format("{}{}", thresholds_of(comparison),
                                      comparison.rules.strict ? ", strict" : ""),
@@ -113,7 +114,13 @@ View comparison_view(const Comparison& comparison, const SideNames& names, const
                {"change", true},
                {"attempts", true, "", 1},
                {"verdict"}}};
+  const bool is_long =
+      digits == Digits::supported && comparison.differences.size() > kMostBriefRows;
   for (const Difference* entry : by_gravity(comparison)) {
+    if (is_long && entry->verdict == Judgement::unchanged && entry->note.empty()) {
+      view.more = "--verbose also lists what is unchanged.";
+      continue;
+    }
     std::string verdict(name_of(entry->verdict));
     if (entry->repeats_needed) {
       verdict += fmt::format(" (needs {})", *entry->repeats_needed);
@@ -127,8 +134,9 @@ View comparison_view(const Comparison& comparison, const SideNames& names, const
           both ? fmt::format("{}, {}", entry->base_attempts, entry->next_attempts) : "", verdict}});
   }
   table.keys = 2;
-  view.sections.push_back({.table = std::move(table)});
-  if (std::ranges::any_of(comparison.differences,
+  if (!table.rows.empty()) view.sections.push_back({.table = std::move(table)});
+  if (!view.sections.empty() &&
+      std::ranges::any_of(comparison.differences,
                           [](const Difference& each) { return each.low_percent.has_value(); })) {
     view.sections.back().legend = {std::string(kLegendOfTurns)};
   }

@@ -35,7 +35,7 @@ std::string timeline_title(const Timeline& timeline) {
   return timeline.hardware.empty() ? name : name + " on " + timeline.hardware;
 }
 
-Section timeline_section(const History& history, const Timeline& timeline) {
+Section timeline_section(const History& history, const Timeline& timeline, Digits digits) {
   Table table{{{"run", true},
                {"name", false, "", 2},
                {"date"},
@@ -49,15 +49,16 @@ Section timeline_section(const History& history, const Timeline& timeline) {
     const RunInfo& run = history.runs[point.run];
     const Metric metric = metric_of(point);
     const std::string change = change_of(timeline, point);
-    table.rows.push_back({{run.id, run.name.value_or(""),
-                           replace_all(format_time(run.created).substr(0, 16), "T", " "),
-                           run.environment.get("git_commit").substr(0, kShortCommit) +
-                               (run.environment.get("git_changes", "none") != "none" ? "+" : ""),
-                           point.batch, metric.value ? format_value(metric, *metric.value) : "",
-                           format_interval(metric), format_change(point.change_percent),
-                           !metric.value    ? std::string(name_of(point.outcome))
-                           : change.empty() ? ""
-                                            : "changed: " + change}});
+    table.rows.push_back(
+        {{run.id, run.name.value_or(""),
+          replace_all(format_time(run.created).substr(0, 16), "T", " "),
+          run.environment.get("git_commit").substr(0, kShortCommit) +
+              (run.environment.get("git_changes", "none") != "none" ? "+" : ""),
+          point.batch, metric.value ? format_value(metric, *metric.value, digits) : "",
+          format_interval(metric, digits), format_change(point.change_percent),
+          !metric.value    ? std::string(name_of(point.outcome))
+          : change.empty() ? ""
+                           : "changed: " + change}});
   }
   for (size_t column = table.columns.size(); column-- > 0;) {
     const auto is_blank = [&](const Row& row) { return row.cells[column].empty(); };
@@ -82,13 +83,13 @@ Statement statement_of(const History& history, const Timeline& timeline,
   return statement;
 }
 
-View history_view(const History& history) {
+View history_view(const History& history, Digits digits) {
   View view{.title = "History", .constants = plural(history.runs.size(), "run")};
   if (history.unread_runs > 0) {
     view.constants += fmt::format("; --last reaches {} more", history.unread_runs);
   }
   for (const Timeline& timeline : history.timelines) {
-    view.sections.push_back(timeline_section(history, timeline));
+    view.sections.push_back(timeline_section(history, timeline, digits));
     for (const HistoryPoint& point : timeline.points) {
       if (point.changed) view.answer.push_back(statement_of(history, timeline, point));
     }
@@ -185,7 +186,7 @@ std::string render_history(const History& history, const Style& style) {
     if (style.format != Format::html || charts.size() == kMostCharts) break;
     if (timeline.points.size() > 1) charts.push_back(chart_of(history, timeline));
   }
-  return render_view(history_view(history), style, charts);
+  return render_view(history_view(history, digits_for(detail_of(style))), style, charts);
 }
 
 }  // namespace trainmark

@@ -155,7 +155,8 @@ void add_all_metrics(TableBuilder& builder, const Trials& trials) {
 }
 
 void add_sweep_figures(TableBuilder& builder, const Result& result, const Labels& labels,
-                       std::vector<std::string>& legend) {
+                       const Trials& trials, std::vector<std::string>& legend) {
+  const std::unordered_set<const TrialResult*> shown(trials.begin(), trials.end());
   std::unordered_map<const TrialResult*, std::string> differences;
   Trials bases;
   bool any_noise = false;
@@ -163,7 +164,7 @@ void add_sweep_figures(TableBuilder& builder, const Result& result, const Labels
     const Baselines baselines(result, cell);
     for (const TrialResult* trial : cell) {
       const TrialResult* base = baselines.of(*trial);
-      if (!trial->diff_percent || base == nullptr || result.trials.size() < 2) continue;
+      if (!trial->diff_percent || !shown.contains(base) || trials.size() < 2) continue;
       const bool noise = base != trial && differ_by_noise(result, *trial, *base);
       differences[trial] = format_percent(*trial->diff_percent) + (noise ? " (noise)" : "");
       any_noise = any_noise || noise;
@@ -239,7 +240,7 @@ Section section_of(const Result& result, const Labels& labels, const Trials& tri
     builder.label({"global batch", true}, format_global_batch);
   const Workload* workload = workload_of(result, *trials.front());
   if (traits.compares_variations) {
-    add_sweep_figures(builder, result, labels, section.legend);
+    add_sweep_figures(builder, result, labels, trials, section.legend);
   } else if (workload != nullptr && !workload->columns.empty()) {
     add_chosen_columns(builder, trials, workload->columns);
     builder.compared_metrics();

@@ -1,6 +1,7 @@
 #include "report/views/trial_view.h"
 
 #include "base/text.h"
+#include "base/wrapping.h"
 #include "report/formats/escape.h"
 
 namespace trainmark {

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "base/wrapping.h"
 #include "report/views/calibration_view.h"
 #include "report/views/fit_view.h"
 #include "report/views/plan_view.h"
@@ -265,7 +266,7 @@ void describe_trials(const Result& result, const Labels& labels, const PivotAxes
   }
   append(view.notes, sources);
   if (shown.size() < result.trials.size()) {
-    view.more = fmt::format("`trainmark report` with --verbose shows all {}.",
+    view.more = fmt::format("`trainmark report RUN --verbose` shows all {}.",
                             plural(result.trials.size(), "trial"));
   }
   if (is_plan(result) && !labels.by_axes()) {

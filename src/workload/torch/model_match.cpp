@@ -23,6 +23,7 @@ constexpr double kTailOfAnEarlyEnd = kTailOfAChoice / 10;
 constexpr size_t kWarmupSteps = 2;
 constexpr size_t kFewestRoundsOfModels = 3;
 constexpr size_t kFewestRoundsOfRuntimes = 6;
+constexpr Seconds kUsualHeat{10};
 
 class ModelMatch {
  public:
@@ -91,7 +92,8 @@ class ModelMatch {
     context_.progress.status(fmt::format("round {}, {}", rounds, plural(field_.size(), "rival")));
     if (rounds < proposal.earlier_rounds.size() + kFewestRoundsOfModels) return;
     field_ = of_runtimes_ ? all_while_unsettled() : sizes_in_doubt();
-    if (are_matches_spent(context_.suite.settings, proposal.earlier_time + spent_, rounds) ||
+    if (are_matches_spent(context_.suite.settings, proposal.earlier_time + spent_, rounds,
+                          of_runtimes_ ? kUsualHeat : kUsualFinals) ||
         spent_ >= proposal.budget.value_or(Seconds::max())) {
       field_.clear();
     }
