@@ -66,7 +66,7 @@ int Verification::measure(const Suite& planned, TrialResult& plan) const {
   Settings settings = settings_;
   if (Properties& options = settings.launcher.options;
       settings.launcher.is_remote() && !options.has("nodes")) {
-    const int64_t node = target.calibrated.value_or(Speeds()).node_devices;
+    const int64_t node = devices_per_node(target);
     const int64_t devices = count_of(plan.trial.parameters, "devices");
     options.set("nodes", std::to_string((devices + node - 1) / node));
   }

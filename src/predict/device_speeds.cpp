@@ -133,10 +133,10 @@ std::optional<Speeds> speeds_of(const DeviceModel& device, std::optional<double>
   if (!device.calibrated && device.tflops.empty()) return std::nullopt;
   Speeds speeds = device.calibrated ? *device.calibrated : speeds_by_table(device, constants);
   speeds.outruns_flash2 = device.capability >= kFirstToOutrunFlash2;
+  speeds.node_devices = devices_per_node(device);
   // Links that were not there to be measured are taken to be those of the card's kind.
   const DeviceModel* kind = find_device_model(device.products.at(0));
   if (kind != nullptr && speeds.find("network") == nullptr) {
-    speeds.node_devices = std::max(speeds.node_devices, Speeds().node_devices);
     speeds.curves.try_emplace("link", link_curve(kind->curves_of, kind->link_bandwidth));
     speeds.curves["network"] = link_curve(kind->curves_of, kind->network_bandwidth);
   }

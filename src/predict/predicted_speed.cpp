@@ -56,11 +56,11 @@ void add_caveats(const PredictedStep& step, const DeviceModel& device, const Set
   const bool knows_network = device.calibrated && device.calibrated->find("network") != nullptr;
   const DeviceModel* kind = find_device_model(device.products.at(0));
   if (time.crosses_nodes && !settings.network && !knows_network && kind != nullptr) {
-    add_once(warnings,
-             {NoticeCode::assumed_network,
-              fmt::format("assumed for {}: {} GPUs and {} Gb/s a node", device.name,
-                          Speeds().node_devices, format_number(8 * kind->network_bandwidth / 1e9)),
-              "--network gives yours"});
+    add_once(warnings, {NoticeCode::assumed_network,
+                        fmt::format("assumed for {}: {} GPUs and {} Gb/s a node", device.name,
+                                    devices_per_node(device),
+                                    format_number(8 * kind->network_bandwidth / 1e9)),
+                        "--network gives yours"});
   }
   if (time.host_wait > kNotableHostWait * time.seconds) {
     add_once(warnings, {NoticeCode::host_bound,

@@ -97,6 +97,14 @@ const DeviceModel& choose_device_model(std::string_view name) {
   throw InputError(fmt::format("unknown GPU \"{}\"", name), suggest(lowercase(name), all));
 }
 
+int64_t devices_per_node(const DeviceModel& device) {
+  if (!device.calibrated) return kUsualNodeDevices;
+  const int64_t measured = device.calibrated->node_devices;
+  const bool spans_nodes = device.calibrated->find("network") != nullptr;
+  if (spans_nodes || find_device_model(device.products.at(0)) == nullptr) return measured;
+  return std::max(measured, kUsualNodeDevices);
+}
+
 DeviceModel target_gpu(std::string_view name) {
   const std::string text = lowercase(trim(name));
   const size_t unit = text.find_first_not_of("0123456789. ");

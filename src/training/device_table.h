@@ -52,6 +52,11 @@ struct DeviceModel {
 /// The same for a name that the user typed. Throws InputError with suggestions.
 [[nodiscard]] const DeviceModel& choose_device_model(std::string_view name);
 
+/// The size of a node, for planning, pricing and measuring alike. A device file that was made on
+/// one node may have seen only some of its GPUs, so a card of a known kind gets at least the usual
+/// number. Any other file is taken at its word.
+[[nodiscard]] int64_t devices_per_node(const DeviceModel& device);
+
 /// The GPU that --gpu names; a size, such as "48GiB", is an A100 with that much memory.
 /// Throws InputError.
 [[nodiscard]] DeviceModel target_gpu(std::string_view name);

@@ -3,14 +3,13 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "training/speeds.h"
 
 namespace trainmark {
 namespace {
 
 /// Under `auto`, a sequence is split only where each device keeps this many of its tokens.
 constexpr int64_t kLeastTokensOfPart = 4096;
-/// The devices of a usual node, whose links are faster than those between nodes.
-constexpr int64_t kNodeDevices = 8;
 
 Objection check_device_count(const TrainingPoint& point, const Target& /*target*/) {
   const Layout& layout = *point.layout;
@@ -194,11 +193,11 @@ std::vector<std::optional<Layout>> special_layouts(const TrainingPoint& point,
   const int64_t parts = model.splits_context == true ? point.seq / kLeastTokensOfPart : 0;
   const std::optional<Layout> pipeline = widest({}, &Layout::pipeline, stages, point, target);
   return {
-      widest({.replicate = Layout::kRest}, &Layout::shard, kNodeDevices, point, target),
+      widest({.replicate = Layout::kRest}, &Layout::shard, kUsualNodeDevices, point, target),
       pipeline ? pipeline : widest(sharded, &Layout::pipeline, stages, point, target),
-      widest(sharded, &Layout::context, std::min(parts, kNodeDevices), point, target),
-      widest(sharded, &Layout::expert, std::min(model.experts.value_or(0), kNodeDevices), point,
-             target),
+      widest(sharded, &Layout::context, std::min(parts, kUsualNodeDevices), point, target),
+      widest(sharded, &Layout::expert, std::min(model.experts.value_or(0), kUsualNodeDevices),
+             point, target),
   };
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
@@ -21,6 +22,9 @@ struct RateCurve {
 /// What the figures of a device rest on. Each has a range of its own.
 enum class Basis { measured, data_sheet, calibrated };
 
+/// The devices of a usual node, whose links are faster than those between nodes.
+constexpr int64_t kUsualNodeDevices = 8;
+
 /// How fast a device is. docs/calibrate.md names the curves.
 struct Speeds {
   Basis basis = Basis::calibrated;
@@ -29,7 +33,7 @@ struct Speeds {
   /// FlashAttention 2 does not use the instructions that came with the H100.
   bool outruns_flash2 = false;
   double launch_seconds = 0;  ///< The host's time for an operation that starts a kernel.
-  int64_t node_devices = 8;
+  int64_t node_devices = kUsualNodeDevices;
   std::map<std::string, RateCurve, std::less<>> curves;
 
   [[nodiscard]] const RateCurve* find(std::string_view name) const {

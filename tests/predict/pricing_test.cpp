@@ -143,6 +143,25 @@ TEST(Recording, FewerDevicesHaveSmallerGroupsAndLargerShards) {
               20 + 4 * 10 + 2 * 0.75 * 1.6, 1e-6);
 }
 
+TEST(DeviceSpeeds, ANodeIsAsLargeAsMeasuredOnlyAcrossNodesOrForAnUnknownCard) {
+  DeviceModel device = choose_device_model("h100");
+  EXPECT_EQ(devices_per_node(device), 8);
+
+  Speeds& measured = device.calibrated.emplace(round_speeds());
+  measured.node_devices = 2;
+  EXPECT_EQ(devices_per_node(device), 2);
+
+  measured.curves.erase("network");
+  EXPECT_EQ(devices_per_node(device), 8);
+  EXPECT_EQ(speeds_of(device).value_or(measured).node_devices, 8);
+  measured.node_devices = 16;
+  EXPECT_EQ(devices_per_node(device), 16);
+
+  measured.node_devices = 2;
+  device.products = {"a card that is in no table"};
+  EXPECT_EQ(devices_per_node(device), 2);
+}
+
 TEST(DeviceSpeeds, NoGpuOfTheTableIsFasterThanItsDataSheet) {
   for (const DeviceModel& gpu : device_models()) {
     const Speeds speeds = speeds_of(gpu).value_or(Speeds());

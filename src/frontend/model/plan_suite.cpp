@@ -175,13 +175,9 @@ Suite make_plan_suite(ModelStudy study, const PlanQuestion& question,
                                  format_number(kLargestGlobalBatch)));
   }
   const DeviceModel& first = targets.at(0);
-  if (first.is_cpu) {  // Its curves hold only for as many ranks as were measured.
-    study.axes.try_emplace(
-        "devices", std::vector{std::to_string(first.calibrated.value_or(Speeds()).node_devices)});
-  }
-  // A device file knows the size of a node only if it was made on several.
-  const Speeds own = first.calibrated.value_or(Speeds());
-  const int64_t node = (own.find("network") != nullptr ? own : Speeds()).node_devices;
+  const int64_t node = devices_per_node(first);
+  // A CPU's curves hold only for as many ranks as were measured.
+  if (first.is_cpu) study.axes.try_emplace("devices", std::vector{std::to_string(node)});
   goal.names_counts = !study.axes.try_emplace("devices", device_counts(most, node)).second;
   study.axes.try_emplace("checkpointing", std::vector<std::string>{"off", "on"});
   const bool is_full = !study.axes.contains("method") || study.axes["method"].empty() ||
