@@ -31,6 +31,14 @@ std::string excerpt(const Place& place) {
 
 }  // namespace
 
+Place place_at(std::string_view text, size_t offset, const std::string& file) {
+  const std::string_view before = text.substr(0, offset);
+  const size_t start = before.rfind('\n') + 1;
+  return {file, static_cast<int>(std::count(before.begin(), before.end(), '\n')) + 1,
+          static_cast<int>(before.size() - start) + 1,
+          std::string(text.substr(start, text.find('\n', start) - start))};
+}
+
 Error::Error(const std::string& cause, std::string hint, Place place)
     : std::runtime_error(cause), hint_(std::move(hint)), place_(std::move(place)) {}
 

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace trainmark {
 
@@ -12,6 +13,9 @@ struct Place {
   int column = 0;
   std::string source_line;  ///< The text of that line, for the caret.
 };
+
+/// The place of byte `offset` in the text of a file.
+[[nodiscard]] Place place_at(std::string_view text, size_t offset, const std::string& file);
 
 /// A fault that the user can act on. Ends the program with exit status 1.
 class Error : public std::runtime_error {

@@ -14,14 +14,6 @@ constexpr size_t kDeepest = 200;
 /// as one with this many.
 constexpr size_t kMostKeys = 50'000;
 
-Place place_of(std::string_view text, size_t offset, const std::string& file) {
-  const std::string_view before = text.substr(0, offset);
-  const size_t start = before.rfind('\n') + 1;
-  return {file, static_cast<int>(std::count(before.begin(), before.end(), '\n')) + 1,
-          static_cast<int>(before.size() - start) + 1,
-          std::string(text.substr(start, text.find('\n', start) - start))};
-}
-
 }  // namespace
 
 std::string standard_json(std::string_view text, const std::string& file, BareWords words) {
@@ -40,12 +32,12 @@ std::string standard_json(std::string_view text, const std::string& file, BareWo
       if (comparisons <= kMostKeys * kMostKeys / 2) continue;
       throw InputError(fmt::format("JSON objects are too wide: the limit is one of {} keys",
                                    format_number(kMostKeys)),
-                       "", place_of(text, at, file));
+                       "", place_at(text, at, file));
     } else if (c == '[' || c == '{') {
       keys.push_back(0);
       if (keys.size() <= kDeepest) continue;
       throw InputError(fmt::format("JSON is nested more than {} deep", kDeepest), "",
-                       place_of(text, at, file));
+                       place_at(text, at, file));
     } else if (c == 'N' || c == 'I' || c == '-') {
       for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
         if (!text.substr(at).starts_with(word)) continue;
@@ -70,7 +62,7 @@ Json parse_json(std::string_view text, const std::string& file) {
     throw InputError(
         "not valid JSON: " +
             shorten(detail == std::string_view::npos ? words : words.substr(detail + 3), 160),
-        "", place_of(standard, std::max<size_t>(fault.byte, 1) - 1, file));
+        "", place_at(standard, std::max<size_t>(fault.byte, 1) - 1, file));
   } catch (const Json::out_of_range&) {
     throw InputError("not valid JSON: a number is too large", "", {file});
   }

@@ -28,6 +28,9 @@ void add_once(std::vector<std::string>& list, std::string text);
 /// A list as people type it: parts are trimmed, and empty ones dropped.
 [[nodiscard]] std::vector<std::string> split_list(std::string_view text, char separator = ',');
 
+/// Takes the first line off the text, and returns it without its end.
+std::string_view take_line(std::string_view& lines);
+
 /// "1 trial", "2 trials".
 [[nodiscard]] std::string plural(size_t count, std::string_view noun);
 

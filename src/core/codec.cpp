@@ -66,7 +66,7 @@ void from_json(const Json& json, LauncherChoice& value) {
 void to_json(Json& json, const ModelWorkload& value) {
   json = {{"id", value.id},
           {"config", value.config.empty() ? Json() : parse_json(value.config, value.id)},
-          {"task", value.task.empty() ? Json() : Json(value.task)},
+          {"task", text_or_null(value.task)},
           {"trust_remote_code", value.trust_remote_code},
           {"options", value.options}};
 }
@@ -97,9 +97,9 @@ void from_json(const Json& json, Advice& value) {
 }
 
 // clang-format off
-ENUM_NAMES(Better, "higher", "lower")
-ENUM_NAMES(Scope, "global", "per-device", "unknown")
-ENUM_NAMES(Over, "steps", "attempts", "prediction")
+ENUM_NAMES(Better, name_of(Better::higher), name_of(Better::lower))
+ENUM_NAMES(Scope, name_of(Scope::global), name_of(Scope::per_device), name_of(Scope::unknown))
+ENUM_NAMES(Over, name_of(Over::steps), name_of(Over::attempts), name_of(Over::prediction))
 ENUM_NAMES(Source, "pattern", "result-key", "expression", "preset")
 ENUM_NAMES(Reduction, "mean", "median", "first", "final", "min", "max", "percentile")
 ENUM_NAMES(WorkloadKind, "command", "model", "script")

@@ -95,6 +95,22 @@ Gapped take_values_out(std::string_view command, const VariableLookup& lookup,
   return gapped;
 }
 
+/// True for "--lr 1 -v", but not for a path or JSON with spaces in it.
+bool holds_several_words(const std::string& value) {
+  if (std::ranges::none_of(value, is_blank) || value.starts_with('{') || value.starts_with('['))
+    return false;
+  // "/my data/out" is a path that need not exist yet. "/bin/env python" and "/a /b" are none.
+  std::error_code ignored;
+  const bool is_path = (value.starts_with('/') || value.starts_with("./")) &&
+                       !contains(value, " -") && !contains(value, " /") &&
+                       !contains(value, " ./") &&
+                       !std::filesystem::is_regular_file(value.substr(0, value.find(' ')), ignored);
+  if (is_path || std::filesystem::exists(value, ignored)) return false;
+  Quoting quoting;
+  for (const char c : value) quoting.pass(c);
+  return quoting.quote == 0;
+}
+
 /// Whether the variable of the gap at this place is left to be split. One that is a part of a path,
 /// or the value in NAME=$VALUE, never is.
 bool is_split(std::string_view text, size_t at, const Quoting& quoting, const Value& value) {
@@ -223,21 +239,6 @@ std::vector<std::string> variables_in(std::string_view command) {
     return std::optional<std::string>("");
   }));
   return names;
-}
-
-bool holds_several_words(const std::string& value) {
-  if (std::ranges::none_of(value, is_blank) || value.starts_with('{') || value.starts_with('['))
-    return false;
-  // "/my data/out" is a path that need not exist yet. "/bin/env python" and "/a /b" are none.
-  std::error_code ignored;
-  const bool is_path = (value.starts_with('/') || value.starts_with("./")) &&
-                       !contains(value, " -") && !contains(value, " /") &&
-                       !contains(value, " ./") &&
-                       !std::filesystem::is_regular_file(value.substr(0, value.find(' ')), ignored);
-  if (is_path || std::filesystem::exists(value, ignored)) return false;
-  Quoting quoting;
-  for (const char c : value) quoting.pass(c);
-  return quoting.quote == 0;
 }
 
 std::vector<std::string> expanded_words(std::string_view command, const VariableLookup& lookup,

@@ -22,12 +22,9 @@ using VariableLookup = std::function<std::optional<std::string>(const std::strin
 /// The names of a command's variables, each once.
 [[nodiscard]] std::vector<std::string> variables_in(std::string_view command);
 
-/// Whether a variable that has no quotes round it gives several words, as "--lr 1 -v"
-/// does. A path and JSON stay one.
-[[nodiscard]] bool holds_several_words(const std::string& value);
-
 /// The words of a user's command, with its variables and {output_dir} filled in. A value stays as
-/// it is, also inside the script of `sh -c`, but see `holds_several_words`. Throws InputError.
+/// it is, also inside the script of `sh -c`. Only an unquoted variable that holds several words,
+/// such as "--lr 1 -v", is split; a path and JSON stay whole. Throws InputError.
 [[nodiscard]] std::vector<std::string> expanded_words(std::string_view command,
                                                       const VariableLookup& lookup,
                                                       const std::string& output_dir = {});

@@ -130,7 +130,7 @@ const PricingConstants& pricing_constants() {
 
 std::optional<Speeds> speeds_of(const DeviceModel& device, std::optional<double> network,
                                 const PricingConstants& constants) {
-  if (!device.calibrated && device.tflops.empty()) return std::nullopt;
+  if (!device.has_known_speed()) return std::nullopt;
   Speeds speeds = device.calibrated ? *device.calibrated : speeds_by_table(device, constants);
   speeds.outruns_flash2 = device.capability >= kFirstToOutrunFlash2;
   speeds.node_devices = devices_per_node(device);

@@ -54,7 +54,8 @@ double steps_of(const Suite& suite, const Trial& trial) {
   return std::ceil(goal.amount / static_cast<double>(each) / samples);
 }
 
-PlanOptions::PlanOptions(const Suite& suite) : suite_(&suite) {
+PlanOptions::PlanOptions(const Suite& suite)
+    : suite_(&suite), global_batch_(suite.settings.global_batch.value_or(1)) {
   for (const Trial& trial : suite.trials) {
     const std::string gpu = trial.parameters.get("gpu");
     if (!targets_.contains(gpu)) {
@@ -119,13 +120,13 @@ bool PlanOptions::may_hold_weights(const Trial& candidate) const {
 /// Those that make up the global batch, the smallest first.
 std::vector<int64_t> PlanOptions::batches_of(const Trial& candidate) const {
   const TrainingPoint point(candidate.parameters);
-  const int64_t global = suite_->settings.global_batch.value_or(1);
   const auto ruled_out = too_large_.find(candidate.origin);
-  int64_t most = std::min(global / point.replicas(), suite_->settings.max_batch.value_or(global));
+  int64_t most = std::min(global_batch_ / point.replicas(),
+                          suite_->settings.max_batch.value_or(global_batch_));
   if (ruled_out != too_large_.end()) most = std::min(most, ruled_out->second - 1);
   std::vector<int64_t> batches;
   for (int64_t batch = 1; batch <= most; ++batch) {
-    if (global % (batch * point.replicas()) == 0 && batch == point.batch.value_or(batch)) {
+    if (global_batch_ % (batch * point.replicas()) == 0 && batch == point.batch.value_or(batch)) {
       batches.push_back(batch);
     }
   }
@@ -161,7 +162,7 @@ std::optional<PlanOption> PlanOptions::fastest_batch(const Trial& candidate) con
   if (!option || !option->trace.forecast || !option->trace.record || !speeds) return std::nullopt;
   const Forecast& forecast = *option->trace.forecast;
   const StepRecord& record = *option->trace.record;
-  const int64_t share = suite_->settings.global_batch.value_or(1) / replicas_of(candidate);
+  const int64_t share = global_batch_ / replicas_of(candidate);
   std::optional<int64_t> chosen;
   for (const int64_t batch : batches_of(candidate)) {
     // The trace had the gradients of an earlier micro-batch, which a step of one has not.
@@ -268,7 +269,7 @@ std::optional<PlanOption> PlanOptions::closest(const std::string& gpu) const {
       if (!option || !option->trace.forecast || option->trace.forecast->needed(batch) >= least)
         continue;
       least = option->trace.forecast->needed(batch);
-      const int64_t share = suite_->settings.global_batch.value_or(1) / point.replicas();
+      const int64_t share = global_batch_ / point.replicas();
       option->trial = with_batch(*candidate, batch);
       option->trial.parameters.set("accumulate", std::to_string(share / batch));
       closest = std::move(option);
@@ -302,10 +303,10 @@ Attempt PlanOptions::obstacle(const std::string& gpu) const {
   }
   Notice reason = first.reason;
   if (first.verdict == Outcome::planned) {
-    reason = {NoticeCode::global_batch,
-              fmt::format("the global batch of {} is no multiple of devices x batch",
-                          suite_->settings.global_batch.value_or(1)),
-              "give a --global-batch that is, or leave out --devices and --batch"};
+    reason = {
+        NoticeCode::global_batch,
+        fmt::format("the global batch of {} is no multiple of devices x batch", global_batch_),
+        "give a --global-batch that is, or leave out --devices and --batch"};
   }
   return {.trial = first, .outcome = Outcome::unsupported, .reason = reason};
 }

@@ -67,6 +67,7 @@ class PlanOptions {
   [[nodiscard]] const Trial* untraced_among(std::vector<const Trial*> some, bool splits) const;
 
   const Suite* suite_;
+  int64_t global_batch_;
   std::vector<std::string> gpus_;
   std::map<std::string, Target> targets_;
   std::map<std::string, Attempt> traces_;

@@ -155,6 +155,11 @@ void name_gpu_kernels(Operation& operation, const TrainingPoint& point) {
     operation.variant = "";
 }
 
+/// How much more of the weights a device holds when the layout has `to` devices, and not `from`.
+double growth_of_shards(const Layout& layout, int64_t from, int64_t to) {
+  return layout.shard == Layout::kRest ? static_cast<double>(from) / static_cast<double>(to) : 1;
+}
+
 }  // namespace
 
 std::optional<Notice> why_not_timed(const Trial& trial) {
@@ -189,10 +194,6 @@ StepRecord record_of(const std::vector<Trace>& traces, int64_t layers, const Tra
     add_averaging(record, gradient_bytes, point.devices);
   }
   return record;
-}
-
-double growth_of_shards(const Layout& layout, int64_t from, int64_t to) {
-  return layout.shard == Layout::kRest ? static_cast<double>(from) / static_cast<double>(to) : 1;
 }
 
 StepRecord resized(StepRecord record, const Layout& layout, int64_t from, int64_t to) {

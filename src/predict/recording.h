@@ -17,9 +17,6 @@ namespace trainmark {
 [[nodiscard]] StepRecord record_of(const std::vector<Trace>& traces, int64_t layers,
                                    const TrainingPoint& point, double gradient_bytes);
 
-/// How much more of the weights a device holds when the layout has `to` devices, and not `from`.
-[[nodiscard]] double growth_of_shards(const Layout& layout, int64_t from, int64_t to);
-
 // What a layout that is no pipeline does on `to` devices, from what it did on `from`. Only the
 // data-parallel groups and the shards change their size.
 

@@ -13,11 +13,6 @@ constexpr int64_t kShortestContext = 128;
 constexpr int64_t kMostDevices = 1024;
 constexpr double kLargeShare = 0.05;  // Of the device.
 
-bool has_fp32_weights(const TrainingPoint& point) {
-  return point.precision.ends_with("32") || point.precision.ends_with("-mixed") ||
-         point.precision.empty();
-}
-
 /// The others save memory by the order of the arithmetic, or by where it is done.
 bool changes_learning(const Properties& change) {
   return change.has("method") || change.has("precision") || change.has("seq") ||
@@ -33,7 +28,7 @@ bool has_large_logits(const Forecast& forecast) {
 /// A floor under the weights, gradients and optimizer state on one device.
 double least_state_bytes(const TrainingPoint& point, int64_t parameter_count) {
   if (point.offload != "off") return 0;
-  const double width = has_fp32_weights(point) ? 4 : 2;
+  const double width = point.has_fp32_weights() ? 4 : 2;
   double each = point.is_quantised() ? 0.5 : width;
   if (point.method == "full" && !point.infers) {
     each = 2 * width;
@@ -124,7 +119,7 @@ class Changes {
     const bool is_foreach = trains_all && point_.optimizer == "adamw-foreach";
     if (is_foreach) offer("optimizer", "adamw");
     if (is_foreach || (trains_all && point_.optimizer == "adamw")) offer("optimizer", "adamw-8bit");
-    if (has_fp32_weights(point_) &&
+    if (point_.has_fp32_weights() &&
         (point_.precision == "fp16-mixed" || !offer("precision", "bf16"))) {
       offer("precision", "fp16");
     }

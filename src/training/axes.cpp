@@ -220,6 +220,10 @@ std::string Axis::default_in(const AxisContext& context) const {
   return resolve != nullptr ? resolve(context) : fallback;
 }
 
+std::string Axis::value_if_absent(const AxisContext& context) const {
+  return absent_means.empty() ? default_in(context) : absent_means;
+}
+
 std::string Axis::describe() const {
   std::string listed = join(choices, ", ");
   if (choices.size() > 1) listed.replace(listed.rfind(", "), 2, " or ");
@@ -256,8 +260,7 @@ bool is_searched_axis(std::string_view name, bool has_global_batch) {
 Properties without_implied_axes(Properties parameters) {
   const ModelFacts any_model;
   for (const Axis& axis : axis_table()) {
-    const std::string implied =
-        axis.absent_means.empty() ? axis.default_in({any_model, parameters}) : axis.absent_means;
+    const std::string implied = axis.value_if_absent({any_model, parameters});
     if (parameters.get(axis.name) == implied) parameters.erase(axis.name);
   }
   return parameters;

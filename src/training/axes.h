@@ -60,6 +60,9 @@ struct Axis {
   /// Empty where the axis has none here, and is left out unless it is asked for.
   [[nodiscard]] std::string default_in(const AxisContext& context) const;
 
+  /// What a stored trial that lacks the axis meant by that.
+  [[nodiscard]] std::string value_if_absent(const AxisContext& context) const;
+
   /// The help with its choices and default filled in.
   [[nodiscard]] std::string describe() const;
 };

@@ -39,6 +39,9 @@ struct DeviceModel {
   bool is_cpu = false;
   std::optional<Speeds> calibrated;
 
+  /// False for a GPU that --gpu names only by its memory.
+  [[nodiscard]] bool has_known_speed() const { return calibrated || !tflops.empty(); }
+
   /// FLOP/s in a value of --precision; nothing where the peak is not known.
   [[nodiscard]] std::optional<double> peak_flops(std::string_view precision) const;
 };

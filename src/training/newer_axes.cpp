@@ -48,8 +48,7 @@ void add_newer_axes(Trial& trial, const Properties& wanted) {
     if (!is_newer(axis) || !wanted.has(axis.name) || trial.parameters.has(axis.name)) continue;
     const AxisContext context{any_model, trial.parameters};
     if (axis.applies != nullptr && !axis.applies(context)) continue;
-    const std::string implied =
-        axis.absent_means.empty() ? axis.default_in(context) : axis.absent_means;
+    const std::string implied = axis.value_if_absent(context);
     if (!implied.empty()) trial.parameters.set(axis.name, implied);
   }
 }

@@ -38,6 +38,11 @@ struct TrainingPoint {
   [[nodiscard]] bool is_exported() const { return runtime != "torch"; }
   [[nodiscard]] bool is_quantised() const { return method == "qlora" || method == "gptq-lora"; }
 
+  /// Mixed precision keeps its weights in fp32. So does a precision that is not yet resolved.
+  [[nodiscard]] bool has_fp32_weights() const {
+    return precision.ends_with("32") || precision.ends_with("-mixed") || precision.empty();
+  }
+
   /// The data-parallel replicas: devices that work on one batch count once.
   [[nodiscard]] int64_t replicas() const;
 

@@ -13,6 +13,10 @@ bool runs_on_cpu(const TrainingPoint& point, const Target& target) {
   return point.device.empty() ? target.gpus == 0 : !point.on_gpu();
 }
 
+const char* advise_16_bits(const Target& target) {
+  return target.gpu_has_bf16.value_or(true) ? "use --precision bf16" : "use --precision fp16-mixed";
+}
+
 Objection check_kernels(const TrainingPoint& point, const Target& target) {
   const bool on_cpu = runs_on_cpu(point, target);
   if (point.precision == "tf32" && on_cpu)
@@ -23,9 +27,7 @@ Objection check_kernels(const TrainingPoint& point, const Target& target) {
   if (!point.attention.starts_with("flash_attention")) return std::nullopt;
   if (on_cpu) return refuse(point.attention + " needs a GPU", "use --attention sdpa");
   if (!is_among(point.precision, {"fp32", "tf32"})) return std::nullopt;
-  return refuse(point.attention + " needs 16-bit activations", target.gpu_has_bf16.value_or(true)
-                                                                   ? "use --precision bf16"
-                                                                   : "use --precision fp16-mixed");
+  return refuse(point.attention + " needs 16-bit activations", advise_16_bits(target));
 }
 
 Objection check_recipe(const TrainingPoint& point, const Target& target) {
@@ -67,9 +69,7 @@ Objection check_gpus(const TrainingPoint& point, const Target& target) {
         fmt::format("it needs {}, and PyTorch sees {}", plural(needed, "GPU"), *target.gpus));
   }
   if (point.precision == "fp8" && target.gpu_has_fp8 == false) {
-    return refuse("this GPU has no fp8", target.gpu_has_bf16.value_or(true)
-                                             ? "use --precision bf16"
-                                             : "use --precision fp16-mixed");
+    return refuse("this GPU has no fp8", advise_16_bits(target));
   }
   if (target.gpu_has_bf16.value_or(true)) return std::nullopt;
   if (point.precision.starts_with("bf16")) {

@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "base/text.h"
-#include "extract/lines/line_cutter.h"
 
 namespace trainmark {
 namespace {

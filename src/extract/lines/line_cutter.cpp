@@ -74,10 +74,4 @@ void LineCutter::pass_on(std::string_view lines, const Sink& sink) {
   sink(cleaned_);
 }
 
-std::string_view take_line(std::string_view& lines) {
-  const std::string_view line = lines.substr(0, lines.find('\n'));
-  lines.remove_prefix(std::min(line.size() + 1, lines.size()));
-  return line;
-}
-
 }  // namespace trainmark

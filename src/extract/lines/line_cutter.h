@@ -33,7 +33,4 @@ class LineCutter {
   bool cut_a_line_ = false;
 };
 
-/// Takes the first line off a block, and returns it without its end.
-std::string_view take_line(std::string_view& lines);
-
 }  // namespace trainmark

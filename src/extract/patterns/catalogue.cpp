@@ -128,11 +128,7 @@ Place CatalogueEntry::place_of(const char* key) const {
     at = next;
     break;
   }
-  if (at == std::string_view::npos) return {file_};
-  const size_t start = source_.rfind('\n', at) + 1;
-  return {file_, static_cast<int>(std::ranges::count(source_.substr(0, at), '\n')) + 1,
-          static_cast<int>(at - start) + 1,
-          std::string(source_.substr(start, source_.find('\n', at) - start))};
+  return at == std::string_view::npos ? Place{file_} : place_at(source_, at, file_);
 }
 
 void read_catalogue(const std::string& name,

@@ -23,6 +23,8 @@ std::string text_at(const Json& object, const char* key) {
   return found != object.end() && found->is_string() ? found->get<std::string>() : "";
 }
 
+bool is_detection(std::string_view benchmark) { return is_among(benchmark, {"ssd", "retinanet"}); }
+
 std::optional<double> rise(const std::optional<double>& from, const std::optional<double>& to) {
   return from && to && *to > *from ? std::optional(*to - *from) : std::nullopt;
 }
@@ -90,7 +92,7 @@ void MlperfEvents::note_run(std::string_view key, const Json& metadata, double s
 
 /// The detection benchmark logs the length of its loader, which counts batches.
 std::optional<double> MlperfEvents::samples_of_epoch() const {
-  if (benchmark_ != "ssd" && benchmark_ != "retinanet") return train_samples_;
+  if (!is_detection(benchmark_)) return train_samples_;
   if (!train_samples_ || !global_batch_) return std::nullopt;
   return *train_samples_ * *global_batch_;
 }
@@ -142,7 +144,7 @@ std::optional<Speed> MlperfEvents::settle(std::optional<Speed> printed) const {
   if (!printed) return own;
   if (!printed->is_rate) return printed;
   if (!own) {
-    if (benchmark_ == "ssd" || benchmark_ == "retinanet") printed->scope = Scope::unknown;
+    if (is_detection(benchmark_)) printed->scope = Scope::unknown;
     return printed;
   }
   const double ratio = usual_pace(*printed) / usual_pace(*own);

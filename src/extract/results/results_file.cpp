@@ -7,7 +7,6 @@
 #include "base/json.h"
 #include "base/json_text.h"
 #include "base/text.h"
-#include "extract/lines/line_cutter.h"
 #include "extract/lines/log_number.h"
 #include "extract/results/sample_rows.h"
 #include "os/files.h"
@@ -67,8 +66,8 @@ void list_keys(const Json& json, const std::string& key, std::vector<std::string
     for (const auto& [name, value] : json.get_ref<const Json::object_t&>()) {
       list_keys(value, key.empty() ? name : fmt::format("{}.{}", key, name), keys);
     }
-  } else if (number_in(json) && std::ranges::count(keys, key) == 0) {
-    keys.push_back(key);
+  } else if (number_in(json)) {
+    add_once(keys, key);
   }
 }
 

@@ -192,6 +192,11 @@ Workload BenchmarkEntry::workload() const {
   return workload;
 }
 
+void BenchmarkEntry::read_steps(Workload& workload) const {
+  if (!fields["steps"].is_null()) workload.steps = fields["steps"].count("steps");
+  if (!fields["warmup"].is_null()) workload.warmup = fields["warmup"].count("warmup", 0);
+}
+
 std::vector<BenchmarkEntry> read_entries(const std::vector<Path>& files) {
   std::vector<BenchmarkEntry> entries;
   std::map<std::string, size_t> places;

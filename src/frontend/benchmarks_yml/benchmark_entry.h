@@ -22,6 +22,9 @@ struct BenchmarkEntry {
   [[nodiscard]] Path directory() const;
   /// What both kinds of entry have: name, `env`, `timeout`, `repeat`, `needs` and `output`.
   [[nodiscard]] Workload workload() const;
+
+  /// Adds `steps` and `warmup`, for an entry whose steps we measure: a model or a profiled command.
+  void read_steps(Workload& workload) const;
 };
 
 /// Throws InputError. Only the entries that are used need pass.

@@ -105,8 +105,7 @@ void read_profiled_workload(const BenchmarkEntry& entry, const CommandEdits& edi
                                   {},
                                   contains(fields["cmd"].text(), kOutputDir),
                                   edits.observation};
-  if (!fields["steps"].is_null()) workload.steps = fields["steps"].count("steps");
-  if (!fields["warmup"].is_null()) workload.warmup = fields["warmup"].count("warmup", 0);
+  entry.read_steps(workload);
 }
 
 CommandWorkload read_command_workload(const BenchmarkEntry& entry, const CommandEdits& edits) {

@@ -102,15 +102,6 @@ ModelStudy read_base_study(const BenchmarkEntry& entry) {
   return study;
 }
 
-Workload read_workload(const BenchmarkEntry& entry) {
-  Workload workload = entry.workload();
-  const Yaml steps = entry.fields["steps"];
-  const Yaml warmup = entry.fields["warmup"];
-  if (!steps.is_null()) workload.steps = steps.count("steps");
-  if (!warmup.is_null()) workload.warmup = warmup.count("warmup", 0);
-  return workload;
-}
-
 }  // namespace
 
 std::vector<std::string> model_entry_keys() {
@@ -151,7 +142,8 @@ std::vector<ModelStudy> read_studies(const BenchmarkEntry& entry) {
 void add_model_entry(Suite& suite, const BenchmarkEntry& entry, std::optional<int64_t> global_batch,
                      const Describe& describe) {
   Suite made;
-  const Workload common = read_workload(entry);
+  Workload common = entry.workload();
+  entry.read_steps(common);
   for (ModelStudy& study : read_studies(entry)) {
     study.global_batch = global_batch;
     study.variables = common.variables;

@@ -24,10 +24,7 @@ Axes read_axes(const ModelStudy& study) {
     const std::string name = choose("axis", axis, axis_names());
     if (values.empty()) throw InputError(fmt::format("--{} has no value", name));
     count *= static_cast<double>(values.size());
-    if (count > kMostTrials) {
-      throw InputError(fmt::format("the axes make more than the limit of {} trials",
-                                   format_number(kMostTrials)));
-    }
+    check_trial_count(count);
     for (const std::string& value : values) add_once(axes[name], find_axis(name)->read(value));
   }
   return axes;
@@ -256,6 +253,12 @@ std::vector<std::string> task_names() {
           "masked-image-text",
           "pretraining",
           "features"};
+}
+
+void check_trial_count(double count) {
+  if (count <= kMostTrials) return;
+  throw InputError(
+      fmt::format("the axes make more than the limit of {} trials", format_number(kMostTrials)));
 }
 
 void add_override(ModelStudy& study, std::string_view key, std::string_view value) {

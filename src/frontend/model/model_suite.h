@@ -36,6 +36,10 @@ void add_override(ModelStudy& study, std::string_view key, std::string_view valu
 
 [[nodiscard]] std::vector<std::string> task_names();
 
+/// Throws InputError if the axes make more than `kMostTrials`.
+void check_trial_count(double count);
+
+/// Asks the worker about the machine and about these models.
 using Describe = std::function<Inventory(const std::vector<ModelWorkload>&)>;
 
 /// Checks the study, asks `describe` about its models once, and appends a workload for each model

@@ -113,7 +113,7 @@ void check_one_training(const ModelStudy& study, const std::vector<DeviceModel>&
     }
   }
   for (const DeviceModel& target : targets) {
-    if (!target.calibrated && target.tflops.empty()) {
+    if (!target.has_known_speed()) {
       throw InputError(fmt::format("--gpu {}: the speed of this device is not known", target.name),
                        "name a kind of GPU, or a file from `trainmark calibrate`");
     }

@@ -85,10 +85,7 @@ void add_models_for(Suite& suite, ModelStudy study, const std::vector<DeviceMode
     });
     if (targets.size() > 1 || suite.traits().ranks_plans) mark_target(suite, first, target);
   }
-  if (suite.trials.size() > kMostTrials) {
-    throw InputError(
-        fmt::format("the axes make more than the limit of {} trials", format_number(kMostTrials)));
-  }
+  check_trial_count(static_cast<double>(suite.trials.size()));
 }
 
 }  // namespace trainmark

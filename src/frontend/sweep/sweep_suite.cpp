@@ -100,7 +100,7 @@ std::vector<std::string> read_batches(const Sweep& sweep) {
   for (const std::string& typed : sweep.batch) {
     const std::string batch =
         lowercase(typed) == "auto" ? "auto" : std::to_string(read_count("--batch", typed));
-    if (std::find(batches.begin(), batches.end(), batch) == batches.end()) batches.push_back(batch);
+    add_once(batches, batch);
   }
   return batches;
 }

@@ -93,8 +93,8 @@ Json environment_of(const Properties& ours) {
   return environment;
 }
 
-}  // namespace
-
+/// The text of benchmark_report.json for a trial that ended `ok`. Its throughput is that of all
+/// ranks together.
 std::string optimum_report(const TrialResult& trial) {
   Times overall;
   Times warmup;
@@ -116,6 +116,8 @@ std::string optimum_report(const TrialResult& trial) {
                     {"train", steady}},
                    4);
 }
+
+}  // namespace
 
 void write_optimum_folder(const Result& result, OptimumStudy& study, const Path& folder) {
   FileNames names;

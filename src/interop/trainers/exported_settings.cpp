@@ -34,7 +34,7 @@ struct Planned {
 /// What belongs to the model, and so to the script.
 std::string note_on_model(const Planned& plan) {
   const std::string& precision = plan.point.precision;
-  const bool in_fp32 = precision.ends_with("32") || precision.ends_with("-mixed");
+  const bool in_fp32 = plan.point.has_fp32_weights();
   std::vector<std::string> parts{"weights in " + (in_fp32 ? "fp32" : precision.substr(0, 4))};
   for (const char* axis : {"seq", "attention", "lora-rank"}) {
     if (const auto value = plan.parameters.find(axis))

@@ -40,8 +40,7 @@ void read_line(std::string_view line, Log& log) {
 Log read_log(std::string_view text) {
   Log log;
   for (int number = 1; !text.empty(); ++number) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    const std::string_view line = take_line(text);
     if (trim(line).empty()) continue;
     try {
       read_line(line, log);
