@@ -5,6 +5,8 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "extract/general/column_paces.h"
+#include "extract/general/suggested_flags.h"
 #include "extract/general/table_clock.h"
 #include "extract/speed/intervals.h"
 #include "stats/summary.h"
@@ -40,70 +42,6 @@ std::string quoted(const Column& column) {
   return column.kind->label.empty() ? "the clock" : fmt::format("\"{}\"", column.kind->label);
 }
 
-std::string escaped(std::string_view text) {
-  std::string pattern;
-  for (const char c : text) {
-    if (c == ' ' && pattern.ends_with(" *")) continue;
-    if (contains("\\.^$*+?()[]{}|", {&c, 1})) pattern += '\\';
-    pattern += c == ' ' ? " *" : c == '\'' ? "." : std::string(1, c);
-  }
-  return pattern;
-}
-
-/// A word that tells one line from another of its kind, as the start of a pattern.
-std::string mark_of(std::string_view line, std::string_view other) {
-  for (const std::string& word : split_list(line, ' ')) {
-    if (!contains(other, word) && word.find_first_of("0123456789") == std::string::npos) {
-      return escaped(word) + ".*?";
-    }
-  }
-  return "";
-}
-
-std::string flag_for(const Column& column, std::string_view metric, std::string_view start) {
-  const FieldKind& kind = *column.kind;
-  const std::string before = kind.before.empty() ? "" : "\\b" + escaped(kind.before);
-  const std::string after = kind.unit.empty() ? "" : " ?" + escaped(kind.unit);
-  return "--metric " + shell_quote(fmt::format("{}={}{}([\\d.]+){}", metric, start, before, after));
-}
-
-std::string flag_for(const Column& column, std::string_view start = "") {
-  if (column.role == Role::rate) return flag_for(column, "throughput", start);
-  return flag_for(column, column.kind->seconds == 1e-3 ? "step_ms" : "step_seconds", start);
-}
-
-/// A column of rates or times, as the seconds for one unit of work.
-struct Paces {
-  std::vector<size_t> rows;
-  std::vector<double> seconds;
-  std::vector<double> roundings;
-  std::vector<double> as_rates;  ///< Exactly as printed, where it is a rate a second.
-
-  void add(size_t row, const Column& column) {
-    const auto [value, rounding] = column.cells[row];
-    const double unit = seconds_per_unit(column);
-    const double pace = column.role == Role::rate ? unit / value : unit * value;
-    if (!column.has(row) || !std::isnormal(pace) || !std::isnormal(1 / pace)) return;
-    rows.push_back(row);
-    seconds.push_back(pace);
-    roundings.push_back(pace * rounding / value);
-    as_rates.push_back(column.role == Role::rate ? value / unit : 1 / pace);
-  }
-  [[nodiscard]] double level() const { return usual(seconds); }
-  /// Python drops the last zeros of a number, so one line with enough digits will do.
-  [[nodiscard]] bool is_coarse() const { return std::ranges::min(roundings) > 0.03 * level(); }
-  void scale(double factor) {
-    for (double& pace : seconds) pace *= factor;
-    for (double& rounding : roundings) rounding *= factor;
-  }
-};
-
-Paces paces_in(const Column& column) {
-  Paces paces;
-  for (size_t row = 0; row < column.cells.size(); ++row) paces.add(row, column);
-  return paces;
-}
-
 class SpeedFinder {
  public:
   explicit SpeedFinder(const StepTable& table) : table_(table), clock_(table) {}
@@ -120,7 +58,7 @@ class SpeedFinder {
     if (!found_.speed && found_.doubt.empty() && !table_.has_counter && time != nullptr &&
         time->count > 1 && !time->is_clock) {
       found_.doubt = quoted(*time) + " is a time, but no counter says of how many steps";
-      found_.flags = {flag_for(*time, "seconds", "")};
+      found_.flags = {metric_flag(*time, "seconds")};
     }
     return std::move(found_);
   }
@@ -208,23 +146,24 @@ class SpeedFinder {
       found_.doubt =
           fmt::format("{} and {} could each be the speed", quoted(column), quoted(*rival));
       found_.flags = {
-          flag_for(column, rival->is_second ? "^.*?" : ""),
-          flag_for(*rival, rival->is_second ? escaped(column.kind->label) + ".*?" : "")};
+          speed_flag(column, rival->is_second ? "^.*?" : ""),
+          speed_flag(*rival, rival->is_second ? pattern_for(column.kind->label) + ".*?" : "")};
       return true;
     }
     const double factor = std::exp(column.other_speeds / static_cast<double>(column.count));
     if (is_within(kSameThing, factor, 1)) return false;
     found_.doubt =
         fmt::format("each step has two lines, with different figures for {}", quoted(column));
-    found_.flags = {flag_for(column, mark_of(column.line, column.other_line))};
-    add_once(found_.flags, flag_for(column, mark_of(column.other_line, column.line)));
+    found_.flags = {speed_flag(column, distinguishing_start(column.line, column.other_line))};
+    add_once(found_.flags,
+             speed_flag(column, distinguishing_start(column.other_line, column.line)));
     return true;
   }
 
   void read_best(const std::vector<const Column*>& best) {
     const Column& column = *best.front();
     if (has_rival(column, best)) return;
-    found_.flags = {flag_for(column)};
+    found_.flags = {speed_flag(column)};
     Paces paces = paces_in(column);
     const bool is_step_time = column.role == Role::duration ||
                               (column.role == Role::pace && column.kind->work == Word::step);
@@ -315,8 +254,7 @@ class SpeedFinder {
             "{} could be the time of one step, or of the {:g} since the line "
             "before",
             quoted(column), steps);
-        found_.flags.push_back(
-            flag_for(column, fmt::format("seconds_for_{:.0f}_steps", steps), ""));
+        found_.flags.push_back(metric_flag(column, fmt::format("seconds_for_{:.0f}_steps", steps)));
         return false;
       }
       assume(
@@ -333,7 +271,7 @@ class SpeedFinder {
     if (paces.level() >= kMostPlainSeconds) {
       if (measured) return false;
       found_.doubt = quoted(column) + " could be in seconds or in milliseconds";
-      found_.flags.push_back(flag_for(column, "step_ms", ""));
+      found_.flags.push_back(metric_flag(column, "step_ms"));
       return false;
     }
     assume(quoted(column) + " has no unit, and is taken as seconds");
@@ -490,7 +428,7 @@ class SpeedFinder {
     found_.flags = {"--metric " + shell_quote(fmt::format(
                                       "{}=/{:.0f}\\b.*?([\\d.]+) ?{}",
                                       example->role == Role::rate ? "throughput" : "step_seconds",
-                                      table_.total, escaped(example->kind->unit)))};
+                                      table_.total, pattern_for(example->kind->unit)))};
     Speed& speed = begin(true, work, work == Word::step ? Scope::global : Scope::unknown, *example,
                          "the rate of the bar");
     found_.is_printed = true;
