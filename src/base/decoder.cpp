@@ -8,19 +8,19 @@
 namespace trainmark {
 
 std::optional<Decoder::Encoding> Decoder::detect(std::string_view start, bool is_whole) {
-  constexpr size_t kBytesThatTell = 256;
+  constexpr size_t kBytesToDetect = 256;
   if (start.size() < 3 && !is_whole) return std::nullopt;
   if (start.starts_with("\xFF\xFE")) return Encoding::utf16_little;
   if (start.starts_with("\xFE\xFF")) return Encoding::utf16_big;
   // Without a mark, UTF-16 shows by the zero byte of its first character and of one more.
   if (start.size() < 2 || (start[0] == '\0') == (start[1] == '\0')) return Encoding::utf8;
   const size_t zero = start[0] == '\0' ? 0 : 1;
-  for (size_t at = 2; at + 1 < std::min(start.size(), kBytesThatTell); at += 2) {
+  for (size_t at = 2; at + 1 < std::min(start.size(), kBytesToDetect); at += 2) {
     if (start[at + zero] == '\0' && start[at + 1 - zero] != '\0') {
       return zero == 0 ? Encoding::utf16_big : Encoding::utf16_little;
     }
   }
-  return is_whole || start.size() >= kBytesThatTell ? std::optional(Encoding::utf8) : std::nullopt;
+  return is_whole || start.size() >= kBytesToDetect ? std::optional(Encoding::utf8) : std::nullopt;
 }
 
 void Decoder::decode_waiting() {

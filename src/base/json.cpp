@@ -10,8 +10,8 @@ namespace trainmark {
 namespace {
 
 constexpr size_t kDeepest = 200;
-/// Each key is compared with those before it in its object. All objects together may cost as much
-/// as one with this many.
+/// An ordered object compares each new key with all earlier ones, so parsing is quadratic in its
+/// width. A file may cost as many comparisons as one object with this many keys.
 constexpr size_t kMostKeys = 50'000;
 
 }  // namespace

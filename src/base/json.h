@@ -27,7 +27,7 @@ void read_field(const Json& object, const char* key, T& field) {
   if (found != object.end() && !found->is_null()) found->get_to(field);
 }
 
-/// The other way. A type that is stored under several keys overloads both.
+/// The reverse of `read_field`. A type that is stored under several keys overloads both.
 template <typename T>
 void write_field(Json& object, const char* key, const T& field) {
   object[key] = field;

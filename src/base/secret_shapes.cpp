@@ -27,7 +27,7 @@ std::vector<std::string> words_of(std::string_view name) {
 }
 
 /// Most names are ruled out by this, without taking them apart.
-bool may_be_telling(std::string_view name) {
+bool may_name_a_secret(std::string_view name) {
   const std::string lower = lowercase(name);
   for (const std::string_view part :
        {"token", "key", "pass", "secret", "cred", "auth", "sig", "pw", "cookie", "webhook"}) {
@@ -36,7 +36,7 @@ bool may_be_telling(std::string_view name) {
   return lower.ends_with("_pat");
 }
 
-bool is_reference(std::string_view value) {
+bool is_variable_reference(std::string_view value) {
   if (value.starts_with('{')) return value.ends_with('}');
   return value.starts_with('$') && std::all_of(value.begin() + 1, value.end(), [](char c) {
            return is_in_name(c) || c == '{' || c == '}';
@@ -101,7 +101,8 @@ std::string_view secret_of_url(std::string_view rest) {
   const std::string_view user = authority.substr(0, at);
   const size_t colon = user.find(':');
   const std::string_view secret = colon == kEnd ? user : user.substr(colon + 1);
-  if ((colon == kEnd && user.size() < 16) || is_reference(secret) || secret.starts_with(kRedacted))
+  if ((colon == kEnd && user.size() < 16) || is_variable_reference(secret) ||
+      secret.starts_with(kRedacted))
     return {};
   return secret;
 }
@@ -156,7 +157,7 @@ std::string_view secret_after(std::string_view text, size_t start, size_t end) {
   const char link = rest.front();
   const bool flag = name.starts_with('-') && (link == ' ' || link == '\t' || link == '\n');
   const bool bearer = name == "Bearer" && link == ' ';
-  if (!bearer && ((!flag && link != '=' && link != ':') || !may_be_telling(name))) return {};
+  if (!bearer && ((!flag && link != '=' && link != ':') || !may_name_a_secret(name))) return {};
   rest.remove_prefix(1);
   if (link != '=' || text[end] == ' ') {
     rest.remove_prefix(std::min(rest.find_first_not_of(flag ? " \t\n\\" : " "), rest.size()));
@@ -196,8 +197,9 @@ std::vector<std::string_view> scan(std::string_view text, bool by_name) {
 }  // namespace
 
 bool is_secret(std::string_view name, std::string_view value) {
-  if (!may_be_telling(name) || value.empty() || value.starts_with(kRedacted) ||
-      is_reference(value) || is_among(lowercase(value), {"true", "false", "none", "null"})) {
+  if (!may_name_a_secret(name) || value.empty() || value.starts_with(kRedacted) ||
+      is_variable_reference(value) ||
+      is_among(lowercase(value), {"true", "false", "none", "null"})) {
     return false;
   }
   const std::vector<std::string> words = words_of(name);
@@ -215,10 +217,10 @@ bool is_secret(std::string_view name, std::string_view value) {
                                                    "per", "first", "next", "placeholder"});
     return !of_a_vocabulary;
   }
-  const auto is_telling = [](const std::string& word) {
+  const auto names_a_secret = [](const std::string& word) {
     return is_among(word, {"key", "token", "secret", "password"});
   };
-  if (std::ranges::any_of(words, is_telling) && looks_random(value)) return true;
+  if (std::ranges::any_of(words, names_a_secret) && looks_random(value)) return true;
   if (last == "key") {
     return is_among(before, {"api", "access", "secret", "private", "auth", "account", "license",
                              "wandb", "openai", "hf", "encryption", "subscription"});

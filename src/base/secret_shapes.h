@@ -15,7 +15,8 @@ constexpr std::string_view kRedacted = "[redacted]";
 [[nodiscard]] bool is_secret(std::string_view name, std::string_view value);
 
 /// The secrets in a command, URL or log line, as parts of it, in order: values of flags and
-/// assignments with a telling name, passwords in URLs, and tokens with a well-known prefix.
+/// assignments whose name suggests a secret, passwords in URLs, and tokens with a well-known
+/// prefix.
 [[nodiscard]] std::vector<std::string_view> find_secrets(std::string_view text);
 
 /// Only the last two kinds, for text in which names mislead: a pattern or a model's config.

@@ -60,8 +60,8 @@ std::string Secrets::hide(std::string_view text, Reliance reliance, std::string_
   };
   if (!name.empty() && is_secret(name, text)) return mark_for(text);
   std::string clean(text);
-  // These first, as one with a space or a quote in it would else lose only its start. Backwards,
-  // so that a secret goes before another that it begins with.
+  // Known secrets go first: a search by shape would hide only the start of one that holds a space
+  // or a quote. In reverse order, "abcdefgh" is replaced before "abcdef".
   // NOLINTNEXTLINE(modernize-loop-convert): clang 14 cannot compile std::views::reverse.
   for (auto secret = known_.rbegin(); secret != known_.rend(); ++secret) {
     for (size_t at = clean.find(*secret); at != std::string::npos; at = clean.find(*secret, at)) {

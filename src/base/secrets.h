@@ -42,7 +42,7 @@ class LogCleaner {
   bool in_key_ = false;  ///< Between the first and the last line of a private key.
 };
 
-/// Those of this process: of its variables, and of the arguments and plans that it has read.
+/// The secrets that this process has met in its environment, its arguments and the suites it read.
 [[nodiscard]] Secrets& own_secrets();
 
 }  // namespace trainmark

@@ -65,7 +65,7 @@ class Reader {
     return Yaml(node_at(event_.start_mark)).error(cause, std::move(hint));
   }
 
-  /// Text that is copied from a web page often has them. The parser may trip only on the next line.
+  /// Text from a web page often has no-break spaces. The parser may trip only on the next line.
   [[nodiscard]] bool has_stray_no_break_space(size_t line) const {
     const auto has = [&](size_t at) {
       return at < source_->lines.size() && contains(source_->lines[at], "\xC2\xA0");
@@ -111,7 +111,7 @@ class Reader {
     return event_.type;
   }
 
-  void account(size_t values, int depth) {
+  void check_limits(size_t values, int depth) {
     values_ += values;
     deepest_ = std::max(deepest_, depth);
     if (depth > kDeepestYaml) {
@@ -145,7 +145,7 @@ class Reader {
           fmt::format("no value above this one is marked &{}", name),
           closest(name, names) ? suggest(name, names) : "put quotes round text that starts with *");
     }
-    account(found->second.values, depth + found->second.height);
+    check_limits(found->second.values, depth + found->second.height);
     return found->second.value;
   }
 
@@ -153,7 +153,7 @@ class Reader {
     if (event_.type == YAML_ALIAS_EVENT) return read_alias(depth);
     const size_t values_before = values_;
     const int deepest_before = std::exchange(deepest_, depth);
-    account(1, depth);
+    check_limits(1, depth);
     Yaml::Node node = node_at(event_.start_mark);
     std::string anchor;
     if (event_.type == YAML_SCALAR_EVENT) {
@@ -162,7 +162,7 @@ class Reader {
       node.plain = !check_tag(scalar.tag) && scalar.style == YAML_PLAIN_SCALAR_STYLE;
       node.text.assign(reinterpret_cast<const char*>(scalar.value), scalar.length);
       if (node.text.find('\0') != std::string::npos) throw error("text cannot hold a NUL");
-      account(scalar.length / 64, depth);
+      check_limits(scalar.length / 64, depth);
     } else if (event_.type == YAML_SEQUENCE_START_EVENT) {
       anchor = text_of(event_.data.sequence_start.anchor);
       check_tag(event_.data.sequence_start.tag);

@@ -21,7 +21,7 @@ enum class Action {
   measure,  ///< Run the trial.
   predict,  ///< Trace its memory. Such an attempt informs the planner, and is no trial's result.
   record,   ///< Store the planner's own verdict, such as `skipped`, without running anything.
-  match,    ///< Have the rivals take turns of a few steps. It too is no trial's result.
+  match,    ///< Run the `rivals` in turns of a few steps each. No trial's result either.
 };
 
 /// Whether such an attempt counts among those of its trial.
@@ -41,7 +41,7 @@ struct Attempt {
   Metrics metrics;               ///< The first is the one compared.
   std::vector<double> steps;     ///< Seconds of every step, warm-up included.
   size_t warmup_steps = 0;
-  bool cut_short = false;  ///< A search's quick look, which ended before it had settled.
+  bool cut_short = false;  ///< A search ended it early, before its speed had settled.
   LossCurve losses;
   Notices warnings;
   std::vector<Advice> advice;  ///< For a script.
@@ -49,9 +49,9 @@ struct Attempt {
   std::string hardware;        ///< The name of the device that it ran on.
   std::optional<Forecast> forecast;
   std::optional<StepRecord> record;  ///< Only of a prediction that has just recorded it.
-  /// Who takes turns, in rising order: batch sizes of one search, commits by their places in the
-  /// suite, or runtimes by theirs in the axis. A match has the turns of all. Any other attempt is
-  /// one turn of one of them.
+  /// The candidates that are compared in turns, in rising order: the batch sizes of one search,
+  /// commits by their index in the suite, or runtimes by their index in the axis. An attempt whose
+  /// action is `match` runs all of them. Any other attempt is one turn of one candidate.
   std::vector<int64_t> rivals;
   std::vector<std::map<int64_t, double>> rounds;  ///< Of a match: each rival's speed.
   /// The folder with its logs. Set by the store, and not stored.

@@ -103,7 +103,8 @@ ENUM_NAMES(Over, name_of(Over::steps), name_of(Over::attempts), name_of(Over::pr
 ENUM_NAMES(Source, "pattern", "result-key", "expression", "preset")
 ENUM_NAMES(Reduction, "mean", "median", "first", "final", "min", "max", "percentile")
 ENUM_NAMES(WorkloadKind, "command", "model", "script")
-// The released program knows no match, but passes over a prediction. `rivals` tells them apart.
+// A match is stored as "predict", which the released program ignores. On reading, a prediction
+// with `rivals` becomes a match again.
 ENUM_NAMES(Action, "measure", "predict", "record", "predict")
 
 TRAINMARK_FIELDS(Metric,

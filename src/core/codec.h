@@ -1,6 +1,7 @@
 #pragma once
 
-// The stored form of the nouns. Keys are field names; a key that is absent keeps its default.
+// How the types of core/ are stored as JSON. Keys are field names; a key that is absent keeps its
+// default.
 
 #include "base/json_fwd.h"
 #include "core/run.h"

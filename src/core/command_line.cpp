@@ -21,12 +21,14 @@ bool in_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 |
 
 bool is_blank(char c) { return std::isspace(static_cast<unsigned char>(c)) != 0; }
 
-/// Stands for a value while the text around it is split. No argument can hold it.
+/// A variable's value must not be parsed as shell syntax: the quote in `--name $NAME` with
+/// NAME=it's is data. So each value is replaced by this byte, which no argument can hold. The
+/// command is then split into words, and the values are put back.
 constexpr char kGap = '\0';
 
 /// Follows a shell's quotes through a text.
 struct Quoting {
-  bool is_script = false;  ///< So it has comments and $(…) too.
+  bool is_script = false;  ///< The script of `sh -c`, which also has comments and $(…).
   char quote = 0;          ///< '#' within a comment.
   bool is_escaped = false;
   char last = ' ';
@@ -125,7 +127,7 @@ bool is_split(std::string_view text, size_t at, const Quoting& quoting, const Va
   return value.text.empty() || (!is_attached && holds_several_words(value.text));
 }
 
-/// Fills the gaps of the variables that are split, and leaves the others. Returns the former.
+/// Pastes in the variables that are to be split into words, and returns them. Other gaps stay.
 std::vector<Value> paste_split_values(Gapped& gapped, bool is_script = false) {
   std::vector<Value> pasted;
   Gapped left;

@@ -10,7 +10,7 @@
 
 namespace trainmark {
 
-/// Bytes that grow in a line with the batch.
+/// A quantity that is linear in the batch size.
 struct BatchLine {
   double fixed = 0;
   double per_sample = 0;
@@ -29,7 +29,7 @@ struct PhaseForecast {
   double weight_bytes = 0;
   double gradient_bytes = 0;
   double optimizer_bytes = 0;
-  /// Two parts of the rest; older runs lack them.
+  /// Two parts of the activations; older runs lack them.
   std::optional<BatchLine> logits;
   std::optional<BatchLine> saved;
 
@@ -74,7 +74,8 @@ struct Forecast {
   double block_bytes_per_sample = 0;
   double block_share = 0;  ///< Of that tensor, for a GPU's fragmentation.
   Bytes outside;           ///< The part of `fixed_reserve` that PyTorch's allocator cannot have.
-  /// If so, `fit` goes by the verdicts, and the functions below only say which batches to try.
+  /// The emulator decides what fits, through `verdicts`. The functions below then only suggest
+  /// which batches to emulate.
   bool is_emulated = false;
   std::vector<BatchVerdict> verdicts;
   std::optional<Bytes> offloaded;  ///< By the trace: a GPU's tensors that lie in the host's memory.

@@ -21,7 +21,7 @@ enum class MetricKind {
 enum class Gate {
   always,
   commands,  ///< Not for a model or a script, whose first metric or peak memory says the same.
-  never,     ///< It follows the machine's mood, so a gate would only trip over it.
+  never,     ///< It varies with the machine's state, so it would fail a comparison by chance.
 };
 
 /// Where a script's time goes.

@@ -165,7 +165,7 @@ using Notices = std::vector<Notice>;
 /// The code of a text that comes without one: a library's error, or a notice in an older store.
 [[nodiscard]] NoticeCode recognise(std::string_view text, NoticeCode otherwise = NoticeCode::none);
 
-/// Whether two warnings with this code say the same thing, though their figures differ.
+/// Whether warnings with this code count as repeats of each other even if their numbers differ.
 [[nodiscard]] bool repeats_in_other_figures(NoticeCode code);
 
 /// Whether the warning says that other processes took a share of the device, or of the time.

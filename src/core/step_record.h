@@ -9,8 +9,9 @@
 
 namespace trainmark {
 
-/// Like operations of a step. Each figure is a line in the batch, so one record serves all batches.
-/// docs/worker-protocol.md lists the kinds, and says what `variant` and `sizes` are for each.
+/// A group of identical operations in a step. Each figure is linear in the batch size, so one
+/// record serves all batches. docs/worker-protocol.md lists the kinds, and says what `variant` and
+/// `sizes` are for each.
 struct Operation {
   std::string kind;
   std::string variant;
@@ -43,7 +44,7 @@ struct StepRecord {
   std::vector<Operation> exchange;
   int64_t stages = 1;
   std::string gpu;  ///< Of this machine, if no other was named.
-  /// Only of a script, whose batch is its own affair. Over all ranks.
+  /// The work of a step over all ranks. Set only for a script, whose batch we do not choose.
   std::optional<double> samples;
   std::optional<double> tokens;
   int64_t ranks = 1;

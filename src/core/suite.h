@@ -96,8 +96,8 @@ struct Goal {
   std::optional<Seconds> deadline;
   std::map<std::string, double> prices;  ///< Of a device-hour, for every GPU or for none.
   int64_t plans = 0;                     ///< About how many to show.
-  bool names_layouts = false;            ///< The user has, so all of them are compared.
-  bool names_counts = false;
+  bool names_layouts = false;            ///< The user named layouts, so all are compared.
+  bool names_counts = false;             ///< The user named device counts.
 };
 
 /// How trials are run and searched. Each field is the flag of that name.

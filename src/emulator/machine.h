@@ -32,8 +32,8 @@ struct Machine {
   KnownValues values;
   std::map<Address, size_t> pinned;  ///< The host's page-locked memory.
   std::map<uint64_t, PhysicalMemory> physical;
-  std::unordered_set<const void*> all_kernels;  ///< Those that compute `all()`.
-  std::string unsupported;                      ///< The first such call.
+  std::unordered_set<const void*> and_reductions;  ///< The kernels of `Tensor.all()`.
+  std::string unsupported;                         ///< The first call that was refused.
   uint64_t convolutions = 0;
   bool has_started = false;
 

@@ -35,7 +35,7 @@ int launch(const void* kernel, Dim3 grid) {
     return remember(kInvalidConfiguration);
   }
   const Locked machine;
-  machine->values.note_kernel(machine->all_kernels.contains(kernel));
+  machine->values.note_kernel(machine->and_reductions.contains(kernel));
   return kSuccess;
 }
 
@@ -251,7 +251,7 @@ TRAINMARK_STANDS_IN Handle __cudaRegisterFatBinary() { return fresh_handle(); }
 TRAINMARK_STANDS_IN void __cudaRegisterFunction(void** /*binary*/, const char* kernel,
                                                 char* /*on_device*/, const char* mangled_name) {
   if (std::strstr(mangled_name, "15and_kernel_cuda") != nullptr) {
-    Locked()->all_kernels.insert(kernel);
+    Locked()->and_reductions.insert(kernel);
   }
 }
 

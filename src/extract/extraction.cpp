@@ -207,7 +207,7 @@ void Extraction::finish(const Ending& ending, Attempt& attempt) {
       attempt.warnings.push_back(
           made_printable({reading.failure->reason.code, reading.failure->reason.cause}));
     }
-    // Only runs have rivals to hold a curve against.
+    // A scanned log is compared with no other trial's curve, so only a run keeps its losses.
     if (ending.exit && reading.losses.size() > 1) attempt.losses = std::move(reading.losses);
     record(std::move(reading), state.compiled.plan, attempt);
   }

@@ -130,7 +130,7 @@ TRAINMARK_GUARDS(int, renameat2,
   if (!may_change({from_folder, from}) || !may_change({to_folder, to})) return 0;
   const auto result =
       static_cast<int>(syscall(SYS_renameat2, from_folder, from, to_folder, to, flags));
-  if (result == 0) note_renamed({to_folder, to});
+  if (result == 0) list_for_removal({to_folder, to});
   return result;
 }
 
@@ -183,7 +183,7 @@ TRAINMARK_GUARDS(int, linkat,
   if (!exists({to_folder, to}) && !may_change({to_folder, to})) return 0;
   const auto result =
       static_cast<int>(syscall(SYS_linkat, from_folder, from, to_folder, to, flags));
-  if (result == 0) note_renamed({to_folder, to});
+  if (result == 0) list_for_removal({to_folder, to});
   return result;
 }
 

@@ -96,10 +96,10 @@ bool may_change(Name name) {
 void note_made(Name name) {
   if (folders().notes.empty() || is_sealed()) return;
   if (const auto facts = facts_of(name)) add_note(made_note(*facts));
-  note_renamed(name);
+  list_for_removal(name);
 }
 
-void note_renamed(Name name) {
+void list_for_removal(Name name) {
   const auto facts = facts_of(name);
   if (folders().notes.empty() || !facts) return;
   std::string path = real_place(name);

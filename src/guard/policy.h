@@ -1,7 +1,7 @@
 #pragma once
 
 // The guard is a library that every process of an emulated script preloads. The script's weights
-// and results are garbage, so it keeps them out of the user's files and off the network.
+// and results are garbage, so the guard keeps them out of the user's files and off the network.
 //
 // While a script prepares, it may download, fill caches and make new files, but it cannot change a
 // file that was there before. The program removes the new files afterwards. Once it computes, the
@@ -44,8 +44,8 @@ struct Name {
 /// Notes that the script has made the file, which it may then change until the seal.
 void note_made(Name name);
 
-/// Notes that the script has given a file of its own this name.
-void note_renamed(Name name);
+/// Adds a name that the script has made, renamed or linked to `kMadeList`, for removal afterwards.
+void list_for_removal(Name name);
 
 /// Notes a removal that was refused, after which the script may make the file anew.
 void note_removed(Name name);

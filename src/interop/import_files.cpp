@@ -121,7 +121,7 @@ class Reader {
     const std::string file = path.string();
     std::string text = read_text_file(path, kLargestFile);
     if (is_vectorlm_log(text)) {
-      Record record = read_vectorlm_log(text, file, skip_);
+      ImportedAttempt record = read_vectorlm_log(text, file, skip_);
       add(fmt::format("{}-{}", digest(text), skip_), {std::move(record)});
     } else if (trim(text).starts_with('{')) {
       return read_json(path, std::move(text));
@@ -170,13 +170,13 @@ class Reader {
   }
 
   /// A copy of a file is no repeat of its measurements.
-  void add(const std::string& content, Records records) {
+  void add(const std::string& content, ImportedAttempts records) {
     if (!seen_.insert(content).second) return;
     std::move(records.begin(), records.end(), std::back_inserter(records_));
   }
 
   size_t skip_;
-  Records records_;
+  ImportedAttempts records_;
   std::set<std::string> seen_;
   ImportedFiles files_;
 };

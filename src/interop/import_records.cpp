@@ -21,15 +21,15 @@ Metric scaled(std::string_view name, const Metric& samples, double factor) {
   return metric;
 }
 
-std::string identity_of(const Record& record) {
+std::string identity_of(const ImportedAttempt& record) {
   const Trial& trial = record.attempt.trial;
   return trial.parameters.key() + trial.name + '\0' + record.attempt.hardware;
 }
 
 /// Where the parameters cannot tell two recipes apart, the parameter `experiment` does.
-void keep_recipes_apart(Records& records) {
+void keep_recipes_apart(ImportedAttempts& records) {
   std::map<std::string, std::map<std::string, std::string>> names_by_recipe;
-  for (const Record& record : records) {
+  for (const ImportedAttempt& record : records) {
     auto& names = names_by_recipe[identity_of(record)];
     if (names.contains(record.recipe)) continue;
     const bool taken = std::any_of(names.begin(), names.end(), [&](const auto& known) {
@@ -38,26 +38,28 @@ void keep_recipes_apart(Records& records) {
     const std::string place = taken ? fmt::format("#{}", names.size() + 1) : "";
     names[record.recipe] = record.experiment + place;
   }
-  for (Record& record : records) {
+  for (ImportedAttempt& record : records) {
     const auto& names = names_by_recipe.at(identity_of(record));
     if (names.size() > 1)
       record.attempt.trial.parameters.set("experiment", names.at(record.recipe));
   }
 }
 
-void sort_models(Records& records) {
-  const auto commands = std::stable_partition(
-      records.begin(), records.end(), [](const Record& r) { return !r.attempt.trial.command; });
-  const auto place = [](const Record& record) {
+void sort_models(ImportedAttempts& records) {
+  const auto commands =
+      std::stable_partition(records.begin(), records.end(),
+                            [](const ImportedAttempt& r) { return !r.attempt.trial.command; });
+  const auto place = [](const ImportedAttempt& record) {
     const Properties& axes = record.attempt.trial.parameters;
     return std::tuple(axes.get("method"), record.attempt.hardware, count_of(axes, "devices"),
                       axes.get("model"), count_of(axes, "seq"), count_of(axes, "batch"));
   };
-  std::stable_sort(records.begin(), commands,
-                   [&](const Record& a, const Record& b) { return place(a) < place(b); });
+  std::stable_sort(
+      records.begin(), commands,
+      [&](const ImportedAttempt& a, const ImportedAttempt& b) { return place(a) < place(b); });
 }
 
-Trial trial_of(const Record& record) {
+Trial trial_of(const ImportedAttempt& record) {
   Trial trial = record.attempt.trial;
   if (trial.command) {
     trial.cell = trial.name;
@@ -90,14 +92,14 @@ Metrics rates_of(const Metric& samples, const Properties& parameters) {
           scaled("tokens_per_second_per_device", samples, tokens / devices)};
 }
 
-Run run_of_records(Records records) {
+Run run_of_records(ImportedAttempts records) {
   sort_models(records);
   keep_recipes_apart(records);
   Run run{.suite = Suite{.kind = SuiteKind::imported}};
   Suite& suite = run.suite;
   std::map<std::string, size_t> origins;
   std::map<std::string, std::vector<std::string>> facts;
-  for (Record& record : records) {
+  for (ImportedAttempt& record : records) {
     const auto [origin, is_new] = origins.try_emplace(identity_of(record), suite.trials.size());
     if (is_new) {
       const std::string name = record.benchmark.empty()

@@ -38,14 +38,14 @@ std::string FileNames::claim(std::string_view name) {
   return unique;
 }
 
-const Attempt* telling_attempt(const TrialResult& trial) {
-  const Attempt* telling = nullptr;
+const Attempt* representative_attempt(const TrialResult& trial) {
+  const Attempt* chosen = nullptr;
   for (const Attempt& attempt : trial.attempts) {
     if (attempt.action != Action::measure) continue;
-    telling = &attempt;
+    chosen = &attempt;
     if (attempt.outcome != Outcome::ok) break;
   }
-  return telling;
+  return chosen;
 }
 
 void copy_logs(const Attempt& attempt, const Path& out, const Path& err) {

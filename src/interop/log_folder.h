@@ -27,7 +27,7 @@ class FileNames {
 };
 
 /// The attempt that stands for a trial: its first that failed, or else its last. Null if none ran.
-[[nodiscard]] const Attempt* telling_attempt(const TrialResult& trial);
+[[nodiscard]] const Attempt* representative_attempt(const TrialResult& trial);
 
 /// Copies an attempt's standard output and error. Throws Error.
 void copy_logs(const Attempt& attempt, const Path& out, const Path& err);

@@ -12,7 +12,8 @@
 namespace trainmark {
 namespace {
 
-/// Healthy cards of one kind differ by a few percent. The table is less sure than a neighbour.
+/// A card is slow below these shares of the other cards' speed, or of the table's figure for its
+/// kind. Healthy cards differ by a few percent, and the table is the less certain of the two.
 constexpr double kWellBelowNeighbours = 0.8;
 constexpr double kWellBelowKind = 0.7;
 /// Below this share of the narrow model's time, a CPU's launches are lost in the kernels' noise.
@@ -48,14 +49,14 @@ class Judgement {
     }
     const size_t middle = middle_of(top_rates(gauges().front().curve));
     const Json& rank = ranks_.at(middle);
-    found_.device = {.products = {field_or(rank, "product", cpu)},
-                     .memory = field_or(rank, "memory_bytes", cpu_memory),
-                     .capability = field_or<int64_t>(rank, "capability"),
-                     .compute_units = rank.at("compute_units").get<uint64_t>(),
-                     .is_cpu = !rank.contains("product")};
-    own_ = speeds_.at(middle);
-    own_.node_devices = static_cast<int64_t>(per_node_);
-    if (const DeviceModel* kind = find_device_model(found_.device.products[0])) {
+    result_.device = {.products = {field_or(rank, "product", cpu)},
+                      .memory = field_or(rank, "memory_bytes", cpu_memory),
+                      .capability = field_or<int64_t>(rank, "capability"),
+                      .compute_units = rank.at("compute_units").get<uint64_t>(),
+                      .is_cpu = !rank.contains("product")};
+    reported_ = speeds_.at(middle);
+    reported_.node_devices = static_cast<int64_t>(per_node_);
+    if (const DeviceModel* kind = find_device_model(result_.device.products[0])) {
       usual_ = speeds_of(*kind);
       kind_ = kind->name;
     }
@@ -63,7 +64,7 @@ class Judgement {
 
   Calibration conclude() {
     for (const Gauge& gauge : gauges()) judge_devices(gauge);
-    found_.metrics.push_back(standard_metric("launch_seconds", own_.launch_seconds));
+    result_.metrics.push_back(standard_metric("launch_seconds", reported_.launch_seconds));
     const std::vector<LinkTiming> nodes = timings("link");
     keep_middle(nodes, {"link_bandwidth", "link", 1e9});
     judge_links(nodes, "the links within ", "link");
@@ -75,13 +76,14 @@ class Judgement {
     std::vector<std::string> others;
     if (usual_) others.push_back("what is usual for " + kind_);
     if (speeds_.size() > 1) others.emplace_back("each other");
-    found_.held_against = join(others, " and ");
-    found_.device.calibrated = own_;
-    return found_;
+    result_.held_against = join(others, " and ");
+    result_.device.calibrated = reported_;
+    return result_;
   }
 
  private:
-  /// What the narrow model took beyond its kernels, for each operation. A GPU's run meanwhile.
+  /// The host's time for one operation, from the step of a model too narrow to keep the device
+  /// busy. A CPU's kernels are subtracted first; a GPU's run while the host goes on.
   static double launch_seconds(const Json& launching, Speeds speeds) {
     const StepRecord record = read_whole_step(launching.at("work"));
     const auto seconds = launching.at("seconds").get<double>();
@@ -131,7 +133,7 @@ class Judgement {
   bool warn_if_below(const std::string& what, double rate, double share, double usual,
                      const std::string& whose) {
     if (rate >= share * usual) return false;
-    found_.warnings.push_back(
+    result_.warnings.push_back(
         {NoticeCode::slow_hardware,
          fmt::format("{}: only {:.0f}% of {}", what, 100 * rate / usual, whose)});
     return true;
@@ -151,8 +153,8 @@ class Judgement {
   }
 
   void judge_devices(const Gauge& gauge) {
-    found_.metrics.push_back(
-        standard_metric(gauge.metric, own_.curves.at(gauge.curve).top_rate() / gauge.unit));
+    result_.metrics.push_back(
+        standard_metric(gauge.metric, reported_.curves.at(gauge.curve).top_rate() / gauge.unit));
     const std::vector<double> rates = top_rates(gauge.curve);
     // The table's attention is that of the fastest kernel, which PyTorch may not choose.
     const std::string in_table = gauge.curve.starts_with("attention") ? "" : gauge.curve;
@@ -189,8 +191,8 @@ class Judgement {
     // One slow node spoils two pairs, which may be most of them.
     const size_t chosen =
         all.size() > 4 ? middle_of(rates) : std::ranges::max_element(rates) - rates.begin();
-    own_.curves[gauge.curve] = all[chosen].curve;
-    found_.metrics.push_back(standard_metric(gauge.metric, rates[chosen] / gauge.unit));
+    reported_.curves[gauge.curve] = all[chosen].curve;
+    result_.metrics.push_back(standard_metric(gauge.metric, rates[chosen] / gauge.unit));
   }
 
   /// An end is slow if even its best timing is. A timing that is slow between two ends that are
@@ -229,10 +231,10 @@ class Judgement {
   const Json& ranks_;
   size_t per_node_;
   std::vector<Speeds> speeds_;  ///< Of each rank.
-  Speeds own_;                  ///< For the device file.
+  Speeds reported_;             ///< For the device file.
   std::optional<Speeds> usual_;
   std::string kind_;
-  Calibration found_;
+  Calibration result_;
 };
 
 }  // namespace

@@ -8,6 +8,9 @@
 namespace trainmark {
 namespace {
 
+/// Indices into a TracePoint.
+enum TraceUse : size_t { kWeights, kGradients, kOptimizer, kTemporaries, kLogits, kSaved };
+
 double total(const TracePoint& point) { return std::accumulate(point.begin(), point.end(), 0.0); }
 
 /// `share` is 0 at `from` and 1 at `to`.
@@ -85,18 +88,18 @@ std::vector<PhaseForecast> extrapolate(const std::vector<Trace>& traces, int64_t
   const auto add_line = [&](const std::string& phase, const TracePoint& at_first,
                             const TracePoint& at_second) {
     const double slope = std::max(0.0, (total(at_second) - total(at_first)) / batch_step);
-    const auto part = [&](size_t use) {
+    const auto part = [&](TraceUse use) {
       const double per_sample = (at_second.at(use) - at_first.at(use)) / batch_step;
       return BatchLine{at_first.at(use) - per_sample * batch, per_sample};
     };
     lines.push_back({.name = phase,
                      .fixed_bytes = total(at_first) - slope * batch,
                      .bytes_per_sample = slope,
-                     .weight_bytes = at_first[0],
-                     .gradient_bytes = at_first[1],
-                     .optimizer_bytes = at_first[2],
-                     .logits = part(4),
-                     .saved = part(5)});
+                     .weight_bytes = at_first[kWeights],
+                     .gradient_bytes = at_first[kGradients],
+                     .optimizer_bytes = at_first[kOptimizer],
+                     .logits = part(kLogits),
+                     .saved = part(kSaved)});
   };
 
   for (const TraceSegment& segment : first.segments) {

@@ -49,7 +49,8 @@ Attempt emulation_of(const Trial& trial, int64_t batch, const Attempt& so_far) {
   return emulation;
 }
 
-/// A GPU that is here needs no more: the worker refuses to trace what that one cannot run.
+/// What a remedy must respect. For this machine's own GPU that is nothing, since the worker refuses
+/// to trace what the GPU cannot run.
 Target target_of_fit(const Settings& settings) {
   if (settings.gpu.empty()) return {};
   const DeviceModel gpu = target_gpu(settings);

@@ -33,7 +33,7 @@ std::string family_of(const Trial& trial) {
 
 bool checkpoints(const Trial& trial) { return TrainingPoint(trial.parameters).checkpointing; }
 
-bool is_split(const Trial& trial) {
+bool splits_model_or_sequence(const Trial& trial) {
   const Layout layout = layout_of(trial);
   return layout.devices_per_replica() > 1 || layout.expert > 0;
 }
@@ -91,8 +91,9 @@ Trial PlanOptions::trial_to_trace(const Trial& candidate) const {
   };
   Trial chosen = candidate;
   for (const Trial& other : suite_->trials) {
-    const bool is_kin = other.verdict == Outcome::planned && family_of(other) == family_of(chosen);
-    if (is_kin && merit(other) > merit(chosen)) chosen = other;
+    const bool is_same_family =
+        other.verdict == Outcome::planned && family_of(other) == family_of(chosen);
+    if (is_same_family && merit(other) > merit(chosen)) chosen = other;
   }
   // The second micro-batch finds the gradients there, and a pipeline holds one for each stage.
   const int64_t stages = std::max<int64_t>(layout_of(chosen).pipeline, 1);
@@ -103,7 +104,8 @@ Trial PlanOptions::trial_to_trace(const Trial& candidate) const {
   return chosen;
 }
 
-/// By the least that any trace shows of the weights, their gradients and the optimizer's state.
+/// Whether a device could hold its share of the weights and the optimizer's state, going by the
+/// smallest total that any trace so far has shown.
 bool PlanOptions::may_hold_weights(const Trial& candidate) const {
   std::optional<double> whole;
   for (const auto& [family, trace] : traces_) {
@@ -117,7 +119,7 @@ bool PlanOptions::may_hold_weights(const Trial& candidate) const {
   return whole.value_or(0) / holders_of_weights(candidate) < memory.value();
 }
 
-/// Those that make up the global batch, the smallest first.
+/// The batches that divide the global batch and are not ruled out, the smallest first.
 std::vector<int64_t> PlanOptions::batches_of(const Trial& candidate) const {
   const TrainingPoint point(candidate.parameters);
   const auto ruled_out = too_large_.find(candidate.origin);
@@ -154,8 +156,8 @@ std::optional<PlanOption> PlanOptions::adapted(const Trial& candidate) const {
                                      .record = resized(*traced->record, layout, from, to)}};
 }
 
-/// The margin is cautious, so the verdict seldom refuses what it allows. Where it allows nothing,
-/// the smallest batch may still run.
+/// Chooses among the batches that fit with the forecast's reserve, which is cautious, so the
+/// emulator seldom refuses them. The smallest batch is offered even without that reserve.
 std::optional<PlanOption> PlanOptions::fastest_batch(const Trial& candidate) const {
   std::optional<PlanOption> option = adapted(candidate);
   const std::optional<Speeds>& speeds = targets_.at(candidate.parameters.get("gpu")).speeds;
@@ -177,7 +179,7 @@ std::optional<PlanOption> PlanOptions::fastest_batch(const Trial& candidate) con
   }
   if (!chosen) return std::nullopt;
   const StepTime at_once = price_step(record, *speeds, share, 1);
-  option->unhindered = at_once.seconds - at_once.communication;
+  option->ideal_step = at_once.seconds - at_once.communication;
   option->trial = with_batch(candidate, *chosen);
   option->trial.parameters.set("accumulate", std::to_string(share / *chosen));
   return option;
@@ -192,12 +194,13 @@ std::optional<PlanOption> PlanOptions::fastest_of(const std::vector<const Trial*
   return best;
 }
 
-/// Among the candidates for one count of one GPU.
+/// The next candidate that is worth a trace, among those for one count of one GPU; null if none is.
+/// Layouts that split a model or a sequence are considered only with `splits`.
 const Trial* PlanOptions::untraced_among(std::vector<const Trial*> some, bool splits) const {
   const bool takes_all = suite_->settings.goal.value_or(Goal()).names_layouts;
   const std::optional<PlanOption> best = fastest_of(some);
   const auto may_win = [&](const Trial& each) {
-    if (!takes_all && is_split(each) && (!splits || best)) return false;
+    if (!takes_all && splits_model_or_sequence(each) && (!splits || best)) return false;
     if (!best || checkpoints(best->trial))
       return !best || takes_all || best->can_gain(kWorthATrace);
     if (checkpoints(each)) return best->can_gain(kLeastCostOfCheckpointing);
@@ -212,8 +215,9 @@ const Trial* PlanOptions::untraced_among(std::vector<const Trial*> some, bool sp
              : std::ranges::min(some, {}, [](const Trial* each) { return checkpoints(*each); });
 }
 
-/// One device is the plainest plan, and the most are the fastest. Those between are looked into
-/// only while the GPU has no plan in time that is close to the cheapest that one could be.
+/// One device and the largest count are always traced: the first is the simplest plan, the second
+/// the fastest. The counts between are traced only until the GPU has a plan that meets the deadline
+/// and is close to its ideal step.
 std::optional<Trial> PlanOptions::next_trace() const {
   const Goal goal = suite_->settings.goal.value_or(Goal());
   const auto is_in_time = [&](const PlanOption& option) {

@@ -10,12 +10,12 @@ namespace trainmark {
 /// One way to run the training, priced from the record of its layout.
 struct PlanOption {
   Trial trial;            ///< With its batch and accumulation.
-  Attempt trace;          ///< That record, and its forecast, as they are for this GPU and count.
+  Attempt trace;          ///< The record and the forecast, resized for this GPU and count.
   double step = 0;        ///< Seconds.
-  double unhindered = 0;  ///< The same without communication, and in one micro-batch.
+  double ideal_step = 0;  ///< The step without communication, and in one micro-batch.
 
   [[nodiscard]] int64_t devices() const { return count_of(trial.parameters, "devices"); }
-  [[nodiscard]] bool can_gain(double factor) const { return step > factor * unhindered; }
+  [[nodiscard]] bool can_gain(double factor) const { return step > factor * ideal_step; }
 };
 
 /// The steps of the whole training.
@@ -42,16 +42,16 @@ class PlanOptions {
   /// One for each count at which something may fit, the fewest devices first.
   [[nodiscard]] std::vector<PlanOption> fastest(const std::string& gpu) const;
 
-  /// For a GPU without any: the option whose memory comes closest, if any was traced.
+  /// For a GPU on which nothing fits: the option whose memory comes closest, if any was traced.
   [[nodiscard]] std::optional<PlanOption> closest(const std::string& gpu) const;
 
-  /// Or else why it has none: a trial that cannot work, or a trace that failed.
+  /// For a GPU without even that: a trial that cannot work, or a trace that failed.
   [[nodiscard]] Attempt obstacle(const std::string& gpu) const;
 
   [[nodiscard]] const std::vector<std::string>& gpus() const { return gpus_; }
 
  private:
-  struct Target {
+  struct GpuCandidates {
     DeviceModel device;
     std::optional<Speeds> speeds;
     std::map<int64_t, std::vector<const Trial*>> candidates;  ///< By their devices.
@@ -69,7 +69,7 @@ class PlanOptions {
   const Suite* suite_;
   int64_t global_batch_;
   std::vector<std::string> gpus_;
-  std::map<std::string, Target> targets_;
+  std::map<std::string, GpuCandidates> targets_;
   std::map<std::string, Attempt> traces_;
   std::map<size_t, int64_t> too_large_;  ///< The smallest batch of a candidate that is ruled out.
 };

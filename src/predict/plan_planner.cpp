@@ -12,7 +12,9 @@ namespace trainmark {
 namespace {
 
 constexpr double kSecondsAnHour = 3600;
+/// A forecast below this share of the capacity needs no trace of its own.
 constexpr double kClearlyWithin = 0.97;
+/// A plan counts as equally cheap up to this multiple of the lowest cost.
 constexpr double kAsCheap = 1.01;
 
 class PlanPlanner final : public Planner {
@@ -67,7 +69,7 @@ class PlanPlanner final : public Planner {
   }
 
   /// Lower is better: the cheapest of those that are in time, and then the least late.
-  [[nodiscard]] std::pair<bool, double> demerit(const PlanOption& option) const {
+  [[nodiscard]] std::pair<bool, double> sort_key(const PlanOption& option) const {
     const double seconds = seconds_of(option);
     if (goal_.deadline && seconds > goal_.deadline->count()) return {true, seconds};
     return {false,
@@ -76,7 +78,7 @@ class PlanPlanner final : public Planner {
 
   /// For each GPU its best count, its fastest, and as many between them as there is room for.
   [[nodiscard]] std::vector<PlanOption> shortlist() const {
-    const auto by_demerit = [&](const PlanOption& option) { return demerit(option); };
+    const auto by_sort_key = [&](const PlanOption& option) { return sort_key(option); };
     const auto gpus = std::ssize(options_.gpus());
     const int64_t room = std::max<int64_t>(2, (goal_.plans + gpus - 1) / gpus);
     std::vector<PlanOption> shown;
@@ -84,13 +86,13 @@ class PlanPlanner final : public Planner {
       std::vector<PlanOption> all = options_.fastest(gpu);
       if (all.empty()) continue;
       // Fewer devices are easier to get, so they lead unless more are clearly cheaper.
-      std::pair<bool, double> bar = demerit(std::ranges::min(all, {}, by_demerit));
+      std::pair<bool, double> bar = sort_key(std::ranges::min(all, {}, by_sort_key));
       if (!bar.first) bar.second *= kAsCheap;
       const auto plainest = std::ranges::find_if(
-          all, [&](const PlanOption& option) { return demerit(option) <= bar; });
+          all, [&](const PlanOption& option) { return sort_key(option) <= bar; });
       std::iter_swap(all.begin(), plainest);
       // Then each must be faster than all that are cheaper.
-      std::ranges::sort(std::span(all).subspan(1), {}, by_demerit);
+      std::ranges::sort(std::span(all).subspan(1), {}, by_sort_key);
       std::vector<PlanOption> choices;
       for (PlanOption& option : all) {
         if (choices.empty() || option.step < choices.back().step)
@@ -182,7 +184,7 @@ class PlanPlanner final : public Planner {
   }
 
   [[nodiscard]] std::vector<Attempt> answer_from(std::vector<PlanOption> shown) const {
-    std::ranges::stable_sort(shown, {}, [&](const PlanOption& option) { return demerit(option); });
+    std::ranges::stable_sort(shown, {}, [&](const PlanOption& option) { return sort_key(option); });
     std::vector<Attempt> answer;
     for (const PlanOption& option : shown) {
       answer.push_back(judged(option));

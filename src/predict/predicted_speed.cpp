@@ -10,7 +10,7 @@ namespace {
 
 /// A step is far below its prediction if it takes this much longer than the range's slow end.
 constexpr double kFarBeyondRange = 1.3;
-/// No step that gets this share of the rate of large products is that slow.
+/// A step that reaches this share of the rate of large products cannot be far below its prediction.
 constexpr double kHealthyShare = 0.35;
 constexpr double kNotableHostWait = 0.2;
 constexpr size_t kMostNamedOperations = 3;

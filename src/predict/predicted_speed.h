@@ -13,9 +13,9 @@ struct PredictedStep {
   double fastest = 0;
   double slowest = 0;
 
-  /// The metric of so many `seconds` for each second of the step.
+  /// The metric whose value is the step's time multiplied by `factor`.
   [[nodiscard]] Metric duration(std::string_view name, std::optional<double> factor = 1) const;
-  /// The metric of this amount in each step.
+  /// The metric whose value is `amount` divided by the step's time.
   [[nodiscard]] Metric rate(std::string_view name, std::optional<double> amount) const;
 };
 

@@ -211,7 +211,7 @@ class Pricer {
   const Speeds& speeds_;
   const PricingConstants& constants_;
   int64_t batch_;
-  StepTime noted_;  ///< What is not a time.
+  StepTime noted_;  ///< Collects the counts, names and flags while the times are added up.
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ class Tally {
     }
     const BatchLine count = std::exchange(operation.count, {});
     BatchLine& sum = like_.try_emplace(key, std::move(operation)).first->second.count;
-    // One of the two is level.
+    // Either the weight or the count is constant in the batch, so their product is still a line.
     sum.fixed += weight.fixed * count.fixed;
     sum.per_sample += weight.fixed * count.per_sample + weight.per_sample * count.fixed;
   }

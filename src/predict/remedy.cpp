@@ -13,7 +13,7 @@ constexpr int64_t kShortestContext = 128;
 constexpr int64_t kMostDevices = 1024;
 constexpr double kLargeShare = 0.05;  // Of the device.
 
-/// The others save memory by the order of the arithmetic, or by where it is done.
+/// Any other change only reorders the arithmetic, or moves it to other devices.
 bool changes_learning(const Properties& change) {
   return change.has("method") || change.has("precision") || change.has("seq") ||
          change.get("optimizer") == "adamw-8bit";

@@ -16,7 +16,7 @@ using PredictionOf = std::function<const Attempt*(const Trial&)>;
 struct Remedy {
   std::optional<Trial> to_predict;
   std::string advice;
-  bool changes_learning = false;  ///< The advice does.
+  bool changes_learning = false;  ///< Following the advice can change what is learned.
   std::string failure;            ///< Why a change that was tried has no prediction.
 };
 

@@ -16,9 +16,9 @@ namespace {
 constexpr int64_t kFirstBatch = 2;
 /// Of the memory that is free between steps, the share that a first guess is to fill.
 constexpr double kLikelyShare = 0.9;
-/// Without a loader to show it, memory that is level up to here says that {batch} has no effect.
-constexpr int64_t kTellingBatch = 4096;
-/// After so many failures of another kind, they are not for the size of the batch.
+/// For a script without a loader: if memory has not grown by this batch, {batch} has no effect.
+constexpr int64_t kConclusiveBatch = 4096;
+/// The search gives up after this many failures that are not for lack of memory.
 constexpr int64_t kMostFaults = 4;
 
 /// The emulations of one trial so far.
@@ -82,7 +82,7 @@ class Emulations {
     if (fitting().empty())
       return {.origin = origin, .stop = "memory", .note = "no batch is predicted to fit"};
     const int64_t batch = count_of(answer().trial.parameters, "batch");
-    if (is_level()) {
+    if (has_stopped_growing()) {
       return {
           origin,
           batch,
@@ -117,27 +117,29 @@ class Emulations {
     return all;
   }
 
-  [[nodiscard]] bool is_level() const {
+  [[nodiscard]] bool has_stopped_growing() const {
     const std::vector<BatchVerdict> all = fitting();
     return all.size() > 1 && all[0].allocated.count <= all[1].allocated.count &&
            all[0].largest_input == all[1].largest_input &&
-           (all[0].largest_input > 0 || all[0].batch >= kTellingBatch);
+           (all[0].largest_input > 0 || all[0].batch >= kConclusiveBatch);
   }
 
   /// The attempt of the largest batch that fits, or else of the smallest.
   [[nodiscard]] const Attempt& answer() const {
     const std::vector<BatchVerdict> all = fitting();
-    return all.empty() ? attempts_.begin()->second : attempts_.at(all[is_level() ? 1 : 0].batch);
+    return all.empty() ? attempts_.begin()->second
+                       : attempts_.at(all[has_stopped_growing() ? 1 : 0].batch);
   }
 
   [[nodiscard]] std::optional<int64_t> next_batch(const Trial& trial, int64_t most) const {
     if (attempts_.empty()) return std::min(kFirstBatch, most);
-    if (!searches_batch(trial) || !answer().forecast || is_level()) return std::nullopt;
+    if (!searches_batch(trial) || !answer().forecast || has_stopped_growing()) return std::nullopt;
     const auto is_fault = [](const auto& each) { return !each.second.forecast; };
     if (std::ranges::count_if(attempts_, is_fault) >= kMostFaults) return std::nullopt;
     std::optional<int64_t> batch = next_batch_to_emulate(forecast_);
     if (const BatchVerdict& first = forecast_.verdicts[0]; attempts_.size() == 1 && first.fits) {
-      // All that a step adds is taken to grow with the batch. Gradients do not, so this is too few.
+      // All that a step adds is taken to grow with the batch. Gradients do not, so the guess is
+      // low.
       const double room =
           forecast_.capacity.value() - forecast_.outside.value() - first.held.value();
       const double added =

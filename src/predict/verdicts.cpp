@@ -9,7 +9,8 @@ constexpr int64_t kBeyondAnyBatch = int64_t{1} << 31U;
 /// How far a trace may be too high: before any verdict, and once one has corrected it.
 constexpr double kDoubtOfTrace = 1.05;
 constexpr double kDoubtOfCorrectedTrace = 1.005;
-constexpr int64_t kBatchesForOneOfDoubt = 50;
+/// Bisection stops when the bracket is narrower than the batch divided by this: 2%.
+constexpr int64_t kBracketDivisor = 50;
 
 const BatchVerdict* largest_success(const Forecast& forecast, int64_t below = kBeyondAnyBatch) {
   const BatchVerdict* largest = nullptr;
@@ -20,8 +21,9 @@ const BatchVerdict* largest_success(const Forecast& forecast, int64_t below = kB
   return largest;
 }
 
-/// By the trace, lowered to what the largest batch that ran allocated. Without a trace, by the line
-/// through the two largest, which is a floor beyond them; 0 until there are two.
+/// An estimate of a batch's live tensors. It is the trace, scaled down if the largest batch that
+/// ran allocated less than traced. Without a trace it is the line through the two largest batches
+/// that ran, which is a lower bound beyond them, or 0 until there are two.
 double live_bytes(const Forecast& forecast, int64_t batch) {
   const double traced = forecast.peak(batch).value();
   const BatchVerdict* last = largest_success(forecast);
@@ -88,7 +90,7 @@ std::optional<int64_t> next_batch_to_emulate(const Forecast& forecast) {
   if (!forecast.is_emulated) return std::nullopt;
   const int64_t largest = largest_fitting_batch(forecast);
   const int64_t failing = smallest_failing_batch(forecast);
-  if (failing - largest <= std::max<int64_t>(1, largest / kBatchesForOneOfDoubt)) {
+  if (failing - largest <= std::max<int64_t>(1, largest / kBracketDivisor)) {
     const int64_t tenth_more = largest + std::max<int64_t>(1, (largest + 9) / 10);
     return needs_verdict(forecast, tenth_more) ? std::optional(tenth_more) : std::nullopt;
   }

@@ -21,7 +21,8 @@ std::optional<Layout> widest(Layout layout, int64_t Layout::*degree, int64_t mos
   return std::nullopt;
 }
 
-/// One layout at most of each further kind, and only where it is known to suit the point.
+/// At most one layout each with hsdp, a pipeline, context parallelism and expert parallelism, and
+/// only where it is known to suit the point.
 std::vector<std::optional<Layout>> special_layouts(const TrainingPoint& point,
                                                    const Target& target) {
   const ModelFacts& model = target.model;

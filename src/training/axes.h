@@ -46,7 +46,7 @@ struct Axis {
   std::string (*resolve)(const AxisContext&) = nullptr;  ///< Gives such a default; empty for none.
   /// What a stored trial that lacks the axis meant by that, if not the default.
   std::string absent_means;
-  bool is_models_own = false;  ///< The default is in the config, and is what absence means.
+  bool is_models_own = false;                     ///< The default comes from the model's config.
   bool (*applies)(const AxisContext&) = nullptr;  ///< Null: always.
   std::string in_inference;                       ///< If set, its only value in --mode infer.
   bool is_searched = false;      ///< Trials that differ only in such axes compete for `best`.

@@ -45,7 +45,7 @@ std::vector<DeviceModel> read_table() {
 }
 
 /// Letters and digits only, without the brands, which come and go between driver versions.
-std::string essence(std::string_view name) {
+std::string normalised_name(std::string_view name) {
   std::string text = lowercase(name);
   for (const char* brand : {"nvidia", "tesla", "geforce", "amd", "instinct"}) {
     text = replace_all(text, brand, "");
@@ -70,8 +70,8 @@ const std::vector<DeviceModel>& device_models() {
 }
 
 const DeviceModel* find_device_model(std::string_view name) {
-  const auto matches = [wanted = essence(name)](const std::string& listed) {
-    return essence(listed) == wanted;
+  const auto matches = [wanted = normalised_name(name)](const std::string& listed) {
+    return normalised_name(listed) == wanted;
   };
   for (const DeviceModel& model : device_models()) {
     if (matches(model.name) || std::any_of(model.aliases.begin(), model.aliases.end(), matches) ||
@@ -88,7 +88,7 @@ const DeviceModel& choose_device_model(std::string_view name) {
   Names family;
   for (const DeviceModel& model : device_models()) {
     all.push_back(model.name);
-    if (model.name.starts_with(essence(name) + "-")) family.push_back(model.name);
+    if (model.name.starts_with(normalised_name(name) + "-")) family.push_back(model.name);
   }
   if (family.size() > 1) {
     throw InputError(fmt::format("GPU \"{}\" comes in several sizes", name),

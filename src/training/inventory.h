@@ -18,7 +18,7 @@ struct ModelFacts {
   bool has_tokens = true;
   std::optional<int64_t> max_context;
   bool is_rotary = false;               ///< Then a longer context runs too.
-  std::optional<int64_t> media_tokens;  ///< Of the context, for an image and a clip of these sizes:
+  std::optional<int64_t> media_tokens;  ///< That one image and one clip take of the context.
   bool has_images = false;
   std::optional<int64_t> image_size;  ///< Empty for an image that is not square.
   std::optional<double> audio_seconds;

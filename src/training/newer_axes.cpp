@@ -8,7 +8,7 @@
 namespace trainmark {
 namespace {
 
-// The lists are history, and never change.
+// These lists say what format 1 knew, so a new axis or value never goes into them.
 
 bool is_newer(const Axis& axis) {
   return !is_among(axis.name, {"mode", "seq", "method", "lora-rank", "precision", "checkpointing",

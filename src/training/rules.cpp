@@ -75,7 +75,7 @@ Objection check_gpus(const TrainingPoint& point, const Target& target) {
   if (point.precision.starts_with("bf16")) {
     return refuse("this GPU has no bf16", "use --precision fp16-mixed");
   }
-  // The two came with the same generation.
+  // tf32 came with the same generation of GPUs as bf16.
   if (point.precision == "tf32") return refuse("this GPU has no tf32", "use --precision fp32");
   return std::nullopt;
 }

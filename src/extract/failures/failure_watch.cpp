@@ -44,26 +44,36 @@ Failure unexplained(const Exit& exit, const PerStream<Excerpt>& excerpts) {
       {recognise(words, NoticeCode::exit_status), fmt::format("{}: {}", exit.describe(), words)}};
 }
 
-constexpr int kGravityOfEcho = 7;
+/// How likely a line is to be the root cause of the others, from the most likely to the least.
+enum class Gravity {
+  first,  ///< Out of memory, or an error after which the other ranks waited for the time limit.
+  timeout,
+  root_exception,  ///< Of the rank that torchrun's summary names.
+  killed,
+  exception,
+  logged_error,
+  diverged,
+  echo,  ///< It only reports that something else has failed.
+  clean_up,
+};
 
-/// Lower is graver: what comes first is the more likely to have caused the rest.
-int gravity(const Signature* signature, bool is_exception) {
+Gravity gravity(const Signature* signature, bool is_exception) {
   switch (signature != nullptr ? signature->outcome : Outcome::failed) {
     case Outcome::out_of_memory:
-      return 0;
+      return Gravity::first;
     case Outcome::timeout:
-      return 1;
+      return Gravity::timeout;
     case Outcome::likely_out_of_memory:
-      return signature->echo ? kGravityOfEcho : 3;
+      return signature->echo ? Gravity::echo : Gravity::killed;
     case Outcome::diverged:
-      return 6;
+      return Gravity::diverged;
     case Outcome::unsupported:
-      return 4;
+      return Gravity::exception;
     default:
       break;
   }
-  if (signature != nullptr && signature->echo) return kGravityOfEcho;
-  return is_exception ? 4 : 5;
+  if (signature != nullptr && signature->echo) return Gravity::echo;
+  return is_exception ? Gravity::exception : Gravity::logged_error;
 }
 
 }  // namespace
@@ -185,7 +195,7 @@ std::vector<const FailureWatch::Sighting*> FailureWatch::gravest_first() const {
   for (const auto& [rank, sighting] : exceptions_) all.push_back(&sighting);
   for (const auto& [signature, sighting] : matched_) {
     // Of a rank's exceptions only the last ended it, unless an earlier one is graver.
-    if (gravity(signature, sighting.is_exception) != gravity(nullptr, true) ||
+    if (gravity(signature, sighting.is_exception) != Gravity::exception ||
         signature->outcome != Outcome::failed || signature->fatal) {
       all.push_back(&sighting);
     }
@@ -202,25 +212,25 @@ std::vector<const FailureWatch::Sighting*> FailureWatch::gravest_first() const {
     return one.signature != nullptr && one.signature->stops && !one.signature->echo;
   });
   const auto key = [&](const Sighting* sighting) {
-    int grave = gravity(sighting->signature, sighting->is_exception);
-    const bool is_plain_error = grave == gravity(nullptr, true) || grave == gravity(nullptr, false);
+    Gravity grave = gravity(sighting->signature, sighting->is_exception);
+    const bool is_plain_error = grave == Gravity::exception || grave == Gravity::logged_error;
     // torchrun kills ranks that do not stop when told, which says nothing about memory.
     const bool is_root = sighting->is_exception && sighting->rank == root_rank_;
-    if (is_root && grave == gravity(nullptr, true)) grave = 2;
+    if (is_root && grave == Gravity::exception) grave = Gravity::root_exception;
     if (stop != nullptr && stop != sighting && stop->stream == sighting->stream) {
       const bool is_kill = sighting->signature != nullptr &&
                            sighting->signature->outcome == Outcome::likely_out_of_memory;
       const bool follows = sighting->order > stop->order;
-      if (follows && (is_kill || (is_plain_error && stop == first))) grave = kGravityOfEcho;
+      if (follows && (is_kill || (is_plain_error && stop == first))) grave = Gravity::echo;
       // An error ended the training, and the other ranks waited until the time was up.
       if (!follows && is_plain_error && sighting->progress > 0 && sighting == first &&
           stop->signature->outcome == Outcome::timeout) {
-        grave = 0;
+        grave = Gravity::first;
       }
     }
-    if (sighting->stage == Marks::clean_up) grave = kGravityOfEcho + 1;
+    if (sighting->stage == Marks::clean_up) grave = Gravity::clean_up;
     // Among equals, signatures go by their place in the file, and exceptions by who was first.
-    const bool by_place = sighting->signature != nullptr && grave != gravity(nullptr, true);
+    const bool by_place = sighting->signature != nullptr && grave != Gravity::exception;
     return std::tuple(grave, by_place ? sighting->signature - signatures_.data() : -1,
                       sighting->rank < 0, sighting->order);
   };

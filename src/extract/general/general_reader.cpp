@@ -61,15 +61,16 @@ bool keeps_pace_with_epochs(const StepTable& bar, const std::vector<StepTable>& 
          });
 }
 
-/// A pass over the training data can come first, to score or to pack it.
-bool prepares(const StepTable& bar, const std::vector<StepTable>& tables) {
+/// Whether the bar is a pass over the data before training, which scores or packs it.
+bool is_preparation(const StepTable& bar, const std::vector<StepTable>& tables) {
   return !has_loss(bar) && bar.losses_inside == 0 &&
          std::ranges::any_of(tables, [&](const StepTable& later) {
            return later.losses_inside > 1 && later.first_order > bar.last_order;
          });
 }
 
-/// A bar without a label is not of training if the losses came before it, or count other steps.
+/// A bar without a label can be that of training only if the losses did not all come before it, and
+/// count the same steps.
 bool fits_the_losses(const StepTable& bar, const std::vector<StepTable>& tables) {
   return std::ranges::none_of(tables, has_loss) ||
          std::ranges::any_of(tables, [&](const StepTable& lines) {
@@ -84,7 +85,7 @@ Evidence evidence_of_bar(const Candidate& candidate, const std::vector<StepTable
   const StepTable& bar = *candidate.table;
   const std::optional<Speed>& speed = candidate.found.speed;
   if (!speed || counts_epochs(bar, tables) || keeps_pace_with_epochs(bar, tables) ||
-      prepares(bar, tables))
+      is_preparation(bar, tables))
     return Evidence::none;
   if (bar.label == BarLabel::training) return Evidence::bar_of_training;
   if (speed->unit != "it/s" || usual_pace(*speed) < 1 / kMostStepsPerSecond) return Evidence::none;
@@ -132,7 +133,7 @@ bool are_rivals(const Candidate& best, const Candidate& other) {
   return ratio < 1 / 1.1 || ratio > 1.1;
 }
 
-void warn_of_the_unknown(Speed& speed, Evidence evidence) {
+void warn_of_assumptions(Speed& speed, Evidence evidence) {
   if (evidence == Evidence::bare_bar) {
     speed.warnings.push_back({NoticeCode::reading_assumed,
                               "the progress bar has no label, and is taken as that of training"});
@@ -187,7 +188,7 @@ GeneralReader::Choice GeneralReader::choose(bool trusts_bars) const {
                                   example_of(*best.table), example_of(*other.table)),
              .flags = found.flags}};
   }
-  if (found.speed) warn_of_the_unknown(*found.speed, best.evidence);
+  if (found.speed) warn_of_assumptions(*found.speed, best.evidence);
   return {std::move(found), best.table};
 }
 

@@ -34,8 +34,9 @@ class StepTable {
     size_t not_finite = 0;
     double last = 0;
     std::string line;  ///< The latest that had it.
-    /// Where a step came again with another speed: the line, and the sum of the logarithms of how
-    /// many times faster it was. Ranks differ now this way and now that, and two models always.
+    /// Where a step was printed again with another speed: that line, and the sum of the logarithms
+    /// of the ratios. The sum stays near 0 for ranks of one run, and grows for two different
+    /// models.
     std::string other_line;
     double other_speeds = 0;
     int rank = -1;  ///< The lowest that has printed it, which `last` and `line` are of.

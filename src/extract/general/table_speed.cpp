@@ -18,11 +18,11 @@ using Column = StepTable::Column;
 
 /// Two figures within this factor are of the same thing.
 constexpr double kSameThing = 1.25;
-/// Within this one, it does not matter which is read.
+/// Within this factor, it does not matter which of the two is read.
 constexpr double kSameFigure = 1.04;
 /// A step's time without a unit may be in milliseconds from here on.
 constexpr double kMostPlainSeconds = 20;
-/// And below this, in minutes or hours.
+/// A step's time without a unit may be in minutes or hours below this.
 constexpr double kLeastPlainSeconds = 0.002;
 
 constexpr std::pair<Word, std::string_view> kUnits[] = {{Word::tokens, "tokens/s"},
@@ -41,6 +41,9 @@ std::string quoted(const Column& column) {
   if (column.role == Role::moment) return "the timestamps";
   return column.kind->label.empty() ? "the clock" : fmt::format("\"{}\"", column.kind->label);
 }
+
+/// How much a column says of the speed, from the least to the most.
+enum class Tier { none, bare_duration, rate_without_unit, step_rate, step_time, work_rate };
 
 class SpeedFinder {
  public:
@@ -64,20 +67,19 @@ class SpeedFinder {
   }
 
  private:
-  /// A rate of tokens or samples says most. Then come a step's time, a rate of steps, a rate
-  /// without a unit, and a time that does not say of what.
-  [[nodiscard]] int tier_of(const Column& column) const {
+  [[nodiscard]] Tier tier_of(const Column& column) const {
     const Word work = column.kind->work;
     if (column.role == Role::duration) {
-      return table_.has_counter && !clock_.accumulates(column) ? 1 : 0;
+      return table_.has_counter && !clock_.accumulates(column) ? Tier::bare_duration : Tier::none;
     }
-    if (column.role != Role::rate && column.role != Role::pace) return 0;
-    if (work == Word::unknown) return 2;
-    if (work != Word::step) return 5;
+    if (column.role != Role::rate && column.role != Role::pace) return Tier::none;
+    if (work == Word::unknown) return Tier::rate_without_unit;
+    if (work != Word::step) return Tier::work_rate;
     // `time/batch: 7` counts batches.
     const bool is_count = column.kind->seconds == 0 && clock_.accumulates(column) &&
                           column.last == std::floor(column.last);
-    return column.role == Role::rate ? 3 : is_count ? 0 : 4;
+    if (column.role == Role::rate) return Tier::step_rate;
+    return is_count ? Tier::none : Tier::step_time;
   }
 
   /// Keras prints its step time only when an epoch is over.
@@ -106,7 +108,8 @@ class SpeedFinder {
       const size_t needed = column.role == Role::duration
                                 ? (table_.steps + 1) / 2
                                 : std::min<size_t>(table_.steps, ends_a_pass(column) ? 1 : 2);
-      if (column.count < needed || tier_of(column) == 0 || paces_in(column).rows.empty()) continue;
+      if (column.count < needed || tier_of(column) == Tier::none || paces_in(column).rows.empty())
+        continue;
       if (is_shorter_than_a_part(column)) continue;
       columns.push_back(&column);
       most = std::max(most, column.count);
@@ -174,11 +177,11 @@ class SpeedFinder {
     const bool is_averaged = undo_running_mean(column, paces, work, speed);
     if (!is_averaged && paces.is_coarse() && work == Word::step) refine(column, paces, speed);
     finish(paces, speed);
-    if (!is_averaged) check(work, speed);
+    if (!is_averaged) infer_scope_and_check(work, speed);
     std::ranges::move(assumed_, std::back_inserter(speed.warnings));
   }
 
-  /// One line with a rate and no counter is a summary, of who knows what.
+  /// A lone line without a counter is a summary, and nothing says of which steps.
   [[nodiscard]] bool is_a_series() const { return table_.has_counter || table_.steps > 1; }
 
   Speed& begin(bool is_rate, Word work, Scope scope, const Column& example, std::string_view what) {
@@ -394,7 +397,7 @@ class SpeedFinder {
   }
 
   /// The count of all tokens so far shows whether a rate is of all devices or of one.
-  void check(Word work, Speed& speed) const {
+  void infer_scope_and_check(Word work, Speed& speed) const {
     const Column* counter = clock_.counter_of(work);
     const auto measured = counter != nullptr ? clock_.usual_pace(counter) : std::nullopt;
     if (measured && speed.scope == Scope::unknown && counter->kind->scope == Scope::global) {
@@ -439,7 +442,7 @@ class SpeedFinder {
                              use_clock(nullptr, speed);
     if (!is_averaged && paces.is_coarse()) refine(*example, paces, speed);
     finish(paces, speed);
-    if (work == Word::step && !is_averaged) check(work, speed);
+    if (work == Word::step && !is_averaged) infer_scope_and_check(work, speed);
   }
 
   void read_clock() {

@@ -187,7 +187,7 @@ bool asks_for_unit(std::string_view lead) {
   });
 }
 
-std::vector<std::string> telling_literals() {
+std::vector<std::string> training_literals() {
   return split(
       "loss;cost;xent;nll;step;iter;itr;epoch;update;batch=;batch:;tokens=;tokens:;tokens\";"
       "tokens_;tokens seen;time;elaps;took;sec;/s;s/it;/batch;speed;throughput;tps;wps;tgs;ips;fps;"

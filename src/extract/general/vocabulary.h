@@ -57,6 +57,6 @@ struct Term {
 [[nodiscard]] bool asks_for_unit(std::string_view lead);
 
 /// Parts of words, one of which is in every line that can say something of training.
-[[nodiscard]] std::vector<std::string> telling_literals();
+[[nodiscard]] std::vector<std::string> training_literals();
 
 }  // namespace trainmark

@@ -139,7 +139,7 @@ std::optional<Speed> MlperfEvents::speed() const {
   return speed.paces.size() > 0 ? std::optional(std::move(speed)) : std::nullopt;
 }
 
-std::optional<Speed> MlperfEvents::settle(std::optional<Speed> printed) const {
+std::optional<Speed> MlperfEvents::choose_speed(std::optional<Speed> printed) const {
   std::optional<Speed> own = speed();
   if (!printed) return own;
   if (!printed->is_rate) return printed;

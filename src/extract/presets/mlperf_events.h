@@ -20,7 +20,7 @@ class MlperfEvents {
   bool see(std::string_view line);
 
   /// The speed that the log prints, unless the events contradict it; else that of the events.
-  [[nodiscard]] std::optional<Speed> settle(std::optional<Speed> printed) const;
+  [[nodiscard]] std::optional<Speed> choose_speed(std::optional<Speed> printed) const;
 
   /// From run_start to a run_stop with the status "success". Empty if the run has not stopped.
   [[nodiscard]] std::optional<Reading> time_to_target(const MetricPlan& plan) const;

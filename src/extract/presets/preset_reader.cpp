@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kMostBars = 32;
 /// A bar's clock shows whole seconds, so it says less of a shorter run than the summary does.
-constexpr double kShortestTellingBar = 10;
+constexpr double kShortestUsefulBar = 10;
 
 Reading no_speed(const MetricPlan& plan, const TableSpeed& doubt,
                  const PerStream<Excerpt>& excerpts) {
@@ -39,12 +39,12 @@ Reading no_speed(const MetricPlan& plan, const TableSpeed& doubt,
 
 /// A rate over the whole run holds the warm-up. If the log has the steady speed too, that is given,
 /// and in the same unit where the summary tells how many samples a step has.
-std::optional<Speed> steadier(const Speed& whole, std::optional<double> steps_per_unit,
-                              GeneralReader::Choice choice) {
+std::optional<Speed> steady_speed_for(const Speed& whole, std::optional<double> steps_per_unit,
+                                      GeneralReader::Choice choice) {
   std::optional<Speed>& steady = choice.found.speed;
   if (!steady || steady->printed.size() < 3) return std::nullopt;
   if (choice.table->is_bar) {
-    if (choice.table->seconds < kShortestTellingBar) return std::nullopt;
+    if (choice.table->seconds < kShortestUsefulBar) return std::nullopt;
     // The summary's run and the bar's must be the same one.
     const double seconds = choice.table->total * usual_pace(whole) / steps_per_unit.value_or(NAN);
     if (std::abs(seconds - choice.table->seconds) > 0.3 * seconds) return std::nullopt;
@@ -87,7 +87,7 @@ std::vector<std::vector<std::string>> PresetReader::literals() const {
   for (const Watcher& watcher : watchers_) {
     all.push_back(watcher.pattern != nullptr              ? watcher.pattern->literals()
                   : watcher.task == Watcher::Task::mlperf ? MlperfEvents::literals()
-                                                          : telling_literals());
+                                                          : training_literals());
   }
   return all;
 }
@@ -167,7 +167,7 @@ std::optional<Speed> PresetReader::speed_by_patterns(const Preset& preset) {
     if (track == nullptr) continue;
     Speed speed = track->close(*watcher.speed);
     if (watcher.speed->whole_run) {
-      auto steady = steadier(speed, track->steps_per_unit(), general_.choose(false));
+      auto steady = steady_speed_for(speed, track->steps_per_unit(), general_.choose(false));
       return steady ? std::move(steady) : std::move(speed);
     }
     const StepTable* table =
@@ -186,7 +186,7 @@ PresetReader::Found PresetReader::find_speed() {
   for (const Preset& preset : presets_) {
     if (!is_detected(&preset)) continue;
     found.speed = speed_by_patterns(preset);
-    if (preset.reader == mlperf) found.speed = mlperf_.settle(std::move(found.speed));
+    if (preset.reader == mlperf) found.speed = mlperf_.choose_speed(std::move(found.speed));
     if (!found.speed && (preset.reader == general || preset.reader == bars)) {
       GeneralReader::Choice choice = general_.choose(preset.reader == bars);
       found.speed = std::exchange(choice.found.speed, std::nullopt);

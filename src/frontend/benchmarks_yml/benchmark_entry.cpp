@@ -54,9 +54,9 @@ void check_indentation(const Yaml& root) {
   }
 }
 
-/// A template under any name: it has an anchor, nothing to run, and no key that is a slip for
-/// `cmd`.
-bool is_only_merged(const BenchmarkEntry& entry) {
+/// Whether the entry is a template that lacks "options" in its name: it has an anchor, nothing to
+/// run, and only known keys, so that a misspelt `cmd` is still reported.
+bool is_anchored_template(const BenchmarkEntry& entry) {
   const std::string line = entry.key.place().source_line;
   if (!contains(line.substr(0, line.find('#')), " &") || !entry.fields.is_mapping()) return false;
   const std::vector<std::string> of_commands = known_keys(false);
@@ -206,7 +206,7 @@ std::vector<BenchmarkEntry> read_entries(const std::vector<Path>& files) {
     for (const auto& [key, fields] : root.entries("a benchmarks.yml")) {
       if (is_template(key.text())) continue;
       const BenchmarkEntry entry{key.text(), key, fields, file};
-      if (is_only_merged(entry)) continue;
+      if (is_anchored_template(entry)) continue;
       const auto [place, fresh] = places.emplace(entry.name, entries.size());
       if (fresh) entries.push_back(entry);
       entries[place->second] = entry;

@@ -30,7 +30,7 @@ Axes read_axes(const ModelStudy& study) {
   return axes;
 }
 
-/// Training would else be measured in PyTorch, in place of what was asked.
+/// Without this check, training would silently be measured in PyTorch and not in the runtime.
 void check_mode_of_runtimes(const Axes& axes) {
   if (!axes.contains("runtime") || axes.at("runtime") == Values{"torch"}) return;
   if (axes.contains("mode") && std::ranges::count(axes.at("mode"), "infer") > 0) return;

@@ -26,7 +26,7 @@ Inventory describe_blindly(const std::vector<ModelWorkload>& models) {
 Describe describe_together(const std::vector<ModelStudy>& studies, const Describe& describe) {
   std::vector<ModelWorkload> distinct;
   std::map<Question, size_t> places;
-  // Only add_models knows what it will ask, so it is run once in vain.
+  // Only add_models knows which models it will ask about, so a dry run of it collects them.
   for (const ModelStudy& study : studies) {
     Suite scratch;
     add_models(scratch, study, [&](const std::vector<ModelWorkload>& models) {

@@ -37,7 +37,8 @@ MetricPlan plan_metrics(const Sweep& sweep) {
     const auto target = rule_for(sweep.target_metric_key, true);
     std::rotate(plan.rules.begin(), target, target + 1);
   }
-  // Else they are a preset's or our own, and the command must not be taken for a Trainer script.
+  // Without a results file, the reported keys name a preset's metrics or our own. A rule for them
+  // would make the command count as a Trainer script.
   if (reads_keys || !sweep.results_file.empty()) {
     for (const std::string& key : sweep.report_metric_keys) rule_for(key, false);
   }
@@ -105,7 +106,7 @@ std::vector<std::string> read_batches(const Sweep& sweep) {
   return batches;
 }
 
-/// Ours that the name is most likely a slip for.
+/// The placeholder that `name` is most likely a typo of.
 std::optional<std::string> meant_placeholder(const std::string& name) {
   const std::string word = replace_all(lowercase(trim(name)), "-", "_");
   if (is_among(word, {"bs", "batch_size", "batchsize"})) return "batch";

@@ -133,7 +133,7 @@ std::string csv_row(const Sorted& variant, const std::vector<std::string>& metri
   return csv_line(fields);
 }
 
-/// There the name is the benchmark's alone, which does not say which variant failed.
+/// Graphcore's runner names a case after its benchmark. We name the variant, to show which failed.
 std::string test_case(const Sorted& variant, const TrialResult& trial, const Attempt* attempt) {
   const std::string start = fmt::format(R"(    <testcase classname="{}" name="{}")",
                                         escape_markup(variant["benchmark_name"].get<std::string>()),
@@ -157,7 +157,7 @@ void write_graphcore_folder(const Result& result, const GraphcoreColumns& column
   Sorted benchmarks = Sorted::object();
   FileNames names({"benchmark_results.json", "benchmark_results.csv", "benchmark_results.xml"});
   for (const TrialResult& trial : result.trials) {
-    const Attempt* attempt = telling_attempt(trial);
+    const Attempt* attempt = representative_attempt(trial);
     Sorted variant = describe_variant(result, trial, attempt);
     if (columns.additional_metrics) add_additional_metrics(variant, result, trial);
     const Path own = std::filesystem::absolute(folder) / names.claim(trial.trial.name);

@@ -31,8 +31,9 @@ Metrics read_results(const Json& results) {
   return metrics;
 }
 
-Record read_variant(const std::string& benchmark, const Json& variant) {
-  Record record{.benchmark = benchmark, .environment = {{"imported from", "Graphcore's runner"}}};
+ImportedAttempt read_variant(const std::string& benchmark, const Json& variant) {
+  ImportedAttempt record{.benchmark = benchmark,
+                         .environment = {{"imported from", "Graphcore's runner"}}};
   Attempt& attempt = record.attempt;
   variant.at("variant_name").get_to(attempt.trial.name);
   const Json parameters = field_or(variant, "params", Json::object());
@@ -71,8 +72,8 @@ bool is_graphcore_results(const Json& json) {
          });
 }
 
-Records read_graphcore_results(const Json& json, const std::string& file) {
-  Records records;
+ImportedAttempts read_graphcore_results(const Json& json, const std::string& file) {
+  ImportedAttempts records;
   for (const auto& [benchmark, variants] : json.get_ref<const Json::object_t&>()) {
     try {
       for (const Json& variant : variants.get_ref<const Json::array_t&>()) {

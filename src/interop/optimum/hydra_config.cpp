@@ -165,7 +165,8 @@ Yaml HydraConfig::look_up(const std::string& key, const Yaml& value, const std::
     throw InputError(fmt::format("${{{}}} names no single value", name), suggest(target, keys()),
                      value.place("${" + name));
   }
-  // A key of the user's own is there to be referred to. One of a group has a meaning besides.
+  // A reference counts as reading a top-level key, which the user may have added just for that. A
+  // group's key is a setting too, and must still be read as one.
   if (!contains(target, ".")) read_.insert(target);
   return resolve(target, written(target), depth);
 }

@@ -55,10 +55,10 @@ class Config {
   /// Given several GPUs, one Trainer process gives each its own batch, unless the model is split.
   [[nodiscard]] int64_t replicas() const { return is_split() ? processes() : devices(); }
 
-  [[nodiscard]] Record record() const {
-    Record record{.recipe = dump_json(backend_) + dump_json(scenario_),
-                  .experiment = text_at(root_, "name", text_at(root_, "experiment_name")),
-                  .environment = environment()};
+  [[nodiscard]] ImportedAttempt record() const {
+    ImportedAttempt record{.recipe = dump_json(backend_) + dump_json(scenario_),
+                           .experiment = text_at(root_, "name", text_at(root_, "experiment_name")),
+                           .environment = environment()};
     record.attempt.outcome = Outcome::ok;
     record.attempt.trial.parameters = parameters();
     record.attempt.hardware = record.environment.get(is_on_cpu() ? "cpu" : "gpu");
@@ -151,7 +151,7 @@ class Config {
   const Json& arguments_;
 };
 
-/// Over several processes these figures are sums, and a step's time is no longer in order.
+/// Only for a job of one process. For several, the report sums their memory and mixes their steps.
 void add_what_one_process_saw(const Json& report, Attempt& attempt) {
   const auto add_memory = [&](std::string_view name, std::string_view key) {
     const Json& megabytes = at(at(report, "train.memory"), key);
@@ -171,8 +171,8 @@ void add_what_one_process_saw(const Json& report, Attempt& attempt) {
   }
 }
 
-Record read_report(const Config& config, const Json& report) {
-  Record record = config.record();
+ImportedAttempt read_report(const Config& config, const Json& report) {
+  ImportedAttempt record = config.record();
   Attempt& attempt = record.attempt;
   const Json& mean = at(report, "train.latency.mean");
   if (mean.is_null() || mean.get<double>() <= 0) {
@@ -210,14 +210,15 @@ auto reading(const std::string& file, const Read& read) {
 
 }  // namespace
 
-Record read_optimum_report(const Json& config, const Json& report, const std::string& file) {
+ImportedAttempt read_optimum_report(const Json& config, const Json& report,
+                                    const std::string& file) {
   if (!report.contains("train")) {
     throw NoResult("this report of optimum-benchmark is not of training", "", {file});
   }
   return reading(file, [&] { return read_report(Config(config), report); });
 }
 
-Record read_optimum_config(const Json& config, const std::string& file) {
+ImportedAttempt read_optimum_config(const Json& config, const std::string& file) {
   return reading(file, [&] { return Config(config).record(); });
 }
 

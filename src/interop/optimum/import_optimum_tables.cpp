@@ -71,10 +71,10 @@ void read_experiment_name(const std::string& name, Properties& axes) {
   axes.merge(said);
 }
 
-Record read_summary_row(const Cells& cells) {
-  Record record{.recipe = cells.text("Experiment Name"),
-                .experiment = record.recipe,
-                .environment = {{"imported from", "optimum-benchmark"}}};
+ImportedAttempt read_summary_row(const Cells& cells) {
+  ImportedAttempt record{.recipe = cells.text("Experiment Name"),
+                         .experiment = record.recipe,
+                         .environment = {{"imported from", "optimum-benchmark"}}};
   Attempt& attempt = record.attempt;
   attempt.outcome = Outcome::ok;
   Properties& axes = attempt.trial.parameters;
@@ -94,18 +94,19 @@ Record read_summary_row(const Cells& cells) {
 
 }  // namespace
 
-Record read_optimum_row(const Json& config, std::string_view csv, const std::string& file) {
+ImportedAttempt read_optimum_row(const Json& config, std::string_view csv,
+                                 const std::string& file) {
   const CsvTable table(csv, file);
   if (table.rows().size() != 1) throw InputError("one row of results was expected", "", {file});
-  Record record = read_optimum_config(config, file);
+  ImportedAttempt record = read_optimum_config(config, file);
   Cells{table, table.rows()[0], file}.read_rate("training.throughput(samples/s)", record.attempt);
   return record;
 }
 
-Records read_optimum_summary(std::string_view csv, const std::string& file) {
+ImportedAttempts read_optimum_summary(std::string_view csv, const std::string& file) {
   const CsvTable table(csv, file);
   if (table.rows().empty()) throw NoResult("this table has no rows", "", {file});
-  Records records;
+  ImportedAttempts records;
   for (const CsvRow& row : table.rows()) records.push_back(read_summary_row({table, row, file}));
   return records;
 }

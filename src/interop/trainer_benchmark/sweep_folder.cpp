@@ -13,7 +13,7 @@ void write_sweep_folder(const Result& result, const Path& folder) {
              render_report(result, {.format = Format::md}));
   FileNames names;
   for (const TrialResult& trial : result.trials) {
-    const Attempt* attempt = telling_attempt(trial);
+    const Attempt* attempt = representative_attempt(trial);
     if (attempt == nullptr) continue;
     const std::string stem = names.claim("log." + replace_all(trial.trial.name, " ", "-"));
     copy_logs(*attempt, folder / (stem + ".stdout.txt"), folder / (stem + ".stderr.txt"));

@@ -112,7 +112,7 @@ bool is_vectorlm_log(std::string_view text) {
   return trim(text).starts_with('{') && contains(text.substr(0, 4096), "\"time_since_launch\"");
 }
 
-Record read_vectorlm_log(std::string_view text, const std::string& file, size_t skip) {
+ImportedAttempt read_vectorlm_log(std::string_view text, const std::string& file, size_t skip) {
   Log log = read_log(text);
   for (const char* name :
        {"training_batch_size", "model_name", "device_info", "peft_method", "max_length"}) {
@@ -121,7 +121,7 @@ Record read_vectorlm_log(std::string_view text, const std::string& file, size_t 
                      "its run ended before it began to train", {file});
     }
   }
-  Record record{.environment = {{"imported from", "VectorLM"}}};
+  ImportedAttempt record{.environment = {{"imported from", "VectorLM"}}};
   Attempt& attempt = record.attempt;
   try {
     attempt = describe_run(log.facts);
