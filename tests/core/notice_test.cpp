@@ -8,7 +8,7 @@ namespace {
 using testing::ElementsAre;
 
 TEST(Notice, EveryCodeHasANameThatLeadsBackToIt) {
-  for (int number = 1; number <= static_cast<int>(NoticeCode::slurm_job_ended); ++number) {
+  for (int number = 1; number <= static_cast<int>(NoticeCode::observer_failed); ++number) {
     const auto code = static_cast<NoticeCode>(number);
     EXPECT_EQ(notice_code_named(name_of(code)), code) << number;
   }
