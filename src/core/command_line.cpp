@@ -21,12 +21,14 @@ bool in_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 |
 
 bool is_blank(char c) { return std::isspace(static_cast<unsigned char>(c)) != 0; }
 
-/// Stands for a value while the text around it is split. No argument can hold it.
+/// A variable's value must not be parsed as shell syntax: the quote in `--name $NAME` with
+/// NAME=it's is data. So each value is replaced by this byte, which no argument can hold. The
+/// command is then split into words, and the values are put back.
 constexpr char kGap = '\0';
 
 /// Follows a shell's quotes through a text.
 struct Quoting {
-  bool is_script = false;  ///< So it has comments and $(…) too.
+  bool is_script = false;  ///< The script of `sh -c`, which also has comments and $(…).
   char quote = 0;          ///< '#' within a comment.
   bool is_escaped = false;
   char last = ' ';
@@ -95,6 +97,22 @@ Gapped take_values_out(std::string_view command, const VariableLookup& lookup,
   return gapped;
 }
 
+/// True for "--lr 1 -v", but not for a path or JSON with spaces in it.
+bool holds_several_words(const std::string& value) {
+  if (std::ranges::none_of(value, is_blank) || value.starts_with('{') || value.starts_with('['))
+    return false;
+  // "/my data/out" is a path that need not exist yet. "/bin/env python" and "/a /b" are none.
+  std::error_code ignored;
+  const bool is_path = (value.starts_with('/') || value.starts_with("./")) &&
+                       !contains(value, " -") && !contains(value, " /") &&
+                       !contains(value, " ./") &&
+                       !std::filesystem::is_regular_file(value.substr(0, value.find(' ')), ignored);
+  if (is_path || std::filesystem::exists(value, ignored)) return false;
+  Quoting quoting;
+  for (const char c : value) quoting.pass(c);
+  return quoting.quote == 0;
+}
+
 /// Whether the variable of the gap at this place is left to be split. One that is a part of a path,
 /// or the value in NAME=$VALUE, never is.
 bool is_split(std::string_view text, size_t at, const Quoting& quoting, const Value& value) {
@@ -109,7 +127,7 @@ bool is_split(std::string_view text, size_t at, const Quoting& quoting, const Va
   return value.text.empty() || (!is_attached && holds_several_words(value.text));
 }
 
-/// Fills the gaps of the variables that are split, and leaves the others. Returns the former.
+/// Pastes in the variables that are to be split into words, and returns them. Other gaps stay.
 std::vector<Value> paste_split_values(Gapped& gapped, bool is_script = false) {
   std::vector<Value> pasted;
   Gapped left;
@@ -223,21 +241,6 @@ std::vector<std::string> variables_in(std::string_view command) {
     return std::optional<std::string>("");
   }));
   return names;
-}
-
-bool holds_several_words(const std::string& value) {
-  if (std::ranges::none_of(value, is_blank) || value.starts_with('{') || value.starts_with('['))
-    return false;
-  // "/my data/out" is a path that need not exist yet. "/bin/env python" and "/a /b" are none.
-  std::error_code ignored;
-  const bool is_path = (value.starts_with('/') || value.starts_with("./")) &&
-                       !contains(value, " -") && !contains(value, " /") &&
-                       !contains(value, " ./") &&
-                       !std::filesystem::is_regular_file(value.substr(0, value.find(' ')), ignored);
-  if (is_path || std::filesystem::exists(value, ignored)) return false;
-  Quoting quoting;
-  for (const char c : value) quoting.pass(c);
-  return quoting.quote == 0;
 }
 
 std::vector<std::string> expanded_words(std::string_view command, const VariableLookup& lookup,

@@ -33,7 +33,7 @@ std::string family_of(const Trial& trial) {
 
 bool checkpoints(const Trial& trial) { return TrainingPoint(trial.parameters).checkpointing; }
 
-bool is_split(const Trial& trial) {
+bool splits_model_or_sequence(const Trial& trial) {
   const Layout layout = layout_of(trial);
   return layout.devices_per_replica() > 1 || layout.expert > 0;
 }
@@ -54,7 +54,8 @@ double steps_of(const Suite& suite, const Trial& trial) {
   return std::ceil(goal.amount / static_cast<double>(each) / samples);
 }
 
-PlanOptions::PlanOptions(const Suite& suite) : suite_(&suite) {
+PlanOptions::PlanOptions(const Suite& suite)
+    : suite_(&suite), global_batch_(suite.settings.global_batch.value_or(1)) {
   for (const Trial& trial : suite.trials) {
     const std::string gpu = trial.parameters.get("gpu");
     if (!targets_.contains(gpu)) {
@@ -90,8 +91,9 @@ Trial PlanOptions::trial_to_trace(const Trial& candidate) const {
   };
   Trial chosen = candidate;
   for (const Trial& other : suite_->trials) {
-    const bool is_kin = other.verdict == Outcome::planned && family_of(other) == family_of(chosen);
-    if (is_kin && merit(other) > merit(chosen)) chosen = other;
+    const bool is_same_family =
+        other.verdict == Outcome::planned && family_of(other) == family_of(chosen);
+    if (is_same_family && merit(other) > merit(chosen)) chosen = other;
   }
   // The second micro-batch finds the gradients there, and a pipeline holds one for each stage.
   const int64_t stages = std::max<int64_t>(layout_of(chosen).pipeline, 1);
@@ -102,7 +104,8 @@ Trial PlanOptions::trial_to_trace(const Trial& candidate) const {
   return chosen;
 }
 
-/// By the least that any trace shows of the weights, their gradients and the optimizer's state.
+/// Whether a device could hold its share of the weights and the optimizer's state, going by the
+/// smallest total that any trace so far has shown.
 bool PlanOptions::may_hold_weights(const Trial& candidate) const {
   std::optional<double> whole;
   for (const auto& [family, trace] : traces_) {
@@ -116,16 +119,16 @@ bool PlanOptions::may_hold_weights(const Trial& candidate) const {
   return whole.value_or(0) / holders_of_weights(candidate) < memory.value();
 }
 
-/// Those that make up the global batch, the smallest first.
+/// The batches that divide the global batch and are not ruled out, the smallest first.
 std::vector<int64_t> PlanOptions::batches_of(const Trial& candidate) const {
   const TrainingPoint point(candidate.parameters);
-  const int64_t global = suite_->settings.global_batch.value_or(1);
   const auto ruled_out = too_large_.find(candidate.origin);
-  int64_t most = std::min(global / point.replicas(), suite_->settings.max_batch.value_or(global));
+  int64_t most = std::min(global_batch_ / point.replicas(),
+                          suite_->settings.max_batch.value_or(global_batch_));
   if (ruled_out != too_large_.end()) most = std::min(most, ruled_out->second - 1);
   std::vector<int64_t> batches;
   for (int64_t batch = 1; batch <= most; ++batch) {
-    if (global % (batch * point.replicas()) == 0 && batch == point.batch.value_or(batch)) {
+    if (global_batch_ % (batch * point.replicas()) == 0 && batch == point.batch.value_or(batch)) {
       batches.push_back(batch);
     }
   }
@@ -153,15 +156,15 @@ std::optional<PlanOption> PlanOptions::adapted(const Trial& candidate) const {
                                      .record = resized(*traced->record, layout, from, to)}};
 }
 
-/// The margin is cautious, so the verdict seldom refuses what it allows. Where it allows nothing,
-/// the smallest batch may still run.
+/// Chooses among the batches that fit with the forecast's reserve, which is cautious, so the
+/// emulator seldom refuses them. The smallest batch is offered even without that reserve.
 std::optional<PlanOption> PlanOptions::fastest_batch(const Trial& candidate) const {
   std::optional<PlanOption> option = adapted(candidate);
   const std::optional<Speeds>& speeds = targets_.at(candidate.parameters.get("gpu")).speeds;
   if (!option || !option->trace.forecast || !option->trace.record || !speeds) return std::nullopt;
   const Forecast& forecast = *option->trace.forecast;
   const StepRecord& record = *option->trace.record;
-  const int64_t share = suite_->settings.global_batch.value_or(1) / replicas_of(candidate);
+  const int64_t share = global_batch_ / replicas_of(candidate);
   std::optional<int64_t> chosen;
   for (const int64_t batch : batches_of(candidate)) {
     // The trace had the gradients of an earlier micro-batch, which a step of one has not.
@@ -176,7 +179,7 @@ std::optional<PlanOption> PlanOptions::fastest_batch(const Trial& candidate) con
   }
   if (!chosen) return std::nullopt;
   const StepTime at_once = price_step(record, *speeds, share, 1);
-  option->unhindered = at_once.seconds - at_once.communication;
+  option->ideal_step = at_once.seconds - at_once.communication;
   option->trial = with_batch(candidate, *chosen);
   option->trial.parameters.set("accumulate", std::to_string(share / *chosen));
   return option;
@@ -191,12 +194,13 @@ std::optional<PlanOption> PlanOptions::fastest_of(const std::vector<const Trial*
   return best;
 }
 
-/// Among the candidates for one count of one GPU.
+/// The next candidate that is worth a trace, among those for one count of one GPU; null if none is.
+/// Layouts that split a model or a sequence are considered only with `splits`.
 const Trial* PlanOptions::untraced_among(std::vector<const Trial*> some, bool splits) const {
   const bool takes_all = suite_->settings.goal.value_or(Goal()).names_layouts;
   const std::optional<PlanOption> best = fastest_of(some);
   const auto may_win = [&](const Trial& each) {
-    if (!takes_all && is_split(each) && (!splits || best)) return false;
+    if (!takes_all && splits_model_or_sequence(each) && (!splits || best)) return false;
     if (!best || checkpoints(best->trial))
       return !best || takes_all || best->can_gain(kWorthATrace);
     if (checkpoints(each)) return best->can_gain(kLeastCostOfCheckpointing);
@@ -211,8 +215,9 @@ const Trial* PlanOptions::untraced_among(std::vector<const Trial*> some, bool sp
              : std::ranges::min(some, {}, [](const Trial* each) { return checkpoints(*each); });
 }
 
-/// One device is the plainest plan, and the most are the fastest. Those between are looked into
-/// only while the GPU has no plan in time that is close to the cheapest that one could be.
+/// One device and the largest count are always traced: the first is the simplest plan, the second
+/// the fastest. The counts between are traced only until the GPU has a plan that meets the deadline
+/// and is close to its ideal step.
 std::optional<Trial> PlanOptions::next_trace() const {
   const Goal goal = suite_->settings.goal.value_or(Goal());
   const auto is_in_time = [&](const PlanOption& option) {
@@ -268,7 +273,7 @@ std::optional<PlanOption> PlanOptions::closest(const std::string& gpu) const {
       if (!option || !option->trace.forecast || option->trace.forecast->needed(batch) >= least)
         continue;
       least = option->trace.forecast->needed(batch);
-      const int64_t share = suite_->settings.global_batch.value_or(1) / point.replicas();
+      const int64_t share = global_batch_ / point.replicas();
       option->trial = with_batch(*candidate, batch);
       option->trial.parameters.set("accumulate", std::to_string(share / batch));
       closest = std::move(option);
@@ -302,10 +307,10 @@ Attempt PlanOptions::obstacle(const std::string& gpu) const {
   }
   Notice reason = first.reason;
   if (first.verdict == Outcome::planned) {
-    reason = {NoticeCode::global_batch,
-              fmt::format("the global batch of {} is no multiple of devices x batch",
-                          suite_->settings.global_batch.value_or(1)),
-              "give a --global-batch that is, or leave out --devices and --batch"};
+    reason = {
+        NoticeCode::global_batch,
+        fmt::format("the global batch of {} is no multiple of devices x batch", global_batch_),
+        "give a --global-batch that is, or leave out --devices and --batch"};
   }
   return {.trial = first, .outcome = Outcome::unsupported, .reason = reason};
 }

@@ -10,7 +10,7 @@ namespace {
 
 /// A step is far below its prediction if it takes this much longer than the range's slow end.
 constexpr double kFarBeyondRange = 1.3;
-/// No step that gets this share of the rate of large products is that slow.
+/// A step that reaches this share of the rate of large products cannot be far below its prediction.
 constexpr double kHealthyShare = 0.35;
 constexpr double kNotableHostWait = 0.2;
 constexpr size_t kMostNamedOperations = 3;
@@ -56,11 +56,11 @@ void add_caveats(const PredictedStep& step, const DeviceModel& device, const Set
   const bool knows_network = device.calibrated && device.calibrated->find("network") != nullptr;
   const DeviceModel* kind = find_device_model(device.products.at(0));
   if (time.crosses_nodes && !settings.network && !knows_network && kind != nullptr) {
-    add_once(warnings,
-             {NoticeCode::assumed_network,
-              fmt::format("assumed for {}: {} GPUs and {} Gb/s a node", device.name,
-                          Speeds().node_devices, format_number(8 * kind->network_bandwidth / 1e9)),
-              "--network gives yours"});
+    add_once(warnings, {NoticeCode::assumed_network,
+                        fmt::format("assumed for {}: {} GPUs and {} Gb/s a node", device.name,
+                                    devices_per_node(device),
+                                    format_number(8 * kind->network_bandwidth / 1e9)),
+                        "--network gives yours"});
   }
   if (time.host_wait > kNotableHostWait * time.seconds) {
     add_once(warnings, {NoticeCode::host_bound,

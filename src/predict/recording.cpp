@@ -23,7 +23,7 @@ class Tally {
     }
     const BatchLine count = std::exchange(operation.count, {});
     BatchLine& sum = like_.try_emplace(key, std::move(operation)).first->second.count;
-    // One of the two is level.
+    // Either the weight or the count is constant in the batch, so their product is still a line.
     sum.fixed += weight.fixed * count.fixed;
     sum.per_sample += weight.fixed * count.per_sample + weight.per_sample * count.fixed;
   }
@@ -155,6 +155,11 @@ void name_gpu_kernels(Operation& operation, const TrainingPoint& point) {
     operation.variant = "";
 }
 
+/// How much more of the weights a device holds when the layout has `to` devices, and not `from`.
+double growth_of_shards(const Layout& layout, int64_t from, int64_t to) {
+  return layout.shard == Layout::kRest ? static_cast<double>(from) / static_cast<double>(to) : 1;
+}
+
 }  // namespace
 
 std::optional<Notice> why_not_timed(const Trial& trial) {
@@ -189,10 +194,6 @@ StepRecord record_of(const std::vector<Trace>& traces, int64_t layers, const Tra
     add_averaging(record, gradient_bytes, point.devices);
   }
   return record;
-}
-
-double growth_of_shards(const Layout& layout, int64_t from, int64_t to) {
-  return layout.shard == Layout::kRest ? static_cast<double>(from) / static_cast<double>(to) : 1;
 }
 
 StepRecord resized(StepRecord record, const Layout& layout, int64_t from, int64_t to) {

@@ -39,6 +39,9 @@ struct DeviceModel {
   bool is_cpu = false;
   std::optional<Speeds> calibrated;
 
+  /// False for a GPU that --gpu names only by its memory.
+  [[nodiscard]] bool has_known_speed() const { return calibrated || !tflops.empty(); }
+
   /// FLOP/s in a value of --precision; nothing where the peak is not known.
   [[nodiscard]] std::optional<double> peak_flops(std::string_view precision) const;
 };
@@ -51,6 +54,11 @@ struct DeviceModel {
 
 /// The same for a name that the user typed. Throws InputError with suggestions.
 [[nodiscard]] const DeviceModel& choose_device_model(std::string_view name);
+
+/// The size of a node, for planning, pricing and measuring alike. A device file that was made on
+/// one node may have seen only some of its GPUs, so a card of a known kind gets at least the usual
+/// number. Any other file is taken at its word.
+[[nodiscard]] int64_t devices_per_node(const DeviceModel& device);
 
 /// The GPU that --gpu names; a size, such as "48GiB", is an A100 with that much memory.
 /// Throws InputError.

@@ -5,6 +5,8 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "extract/general/column_paces.h"
+#include "extract/general/suggested_flags.h"
 #include "extract/general/table_clock.h"
 #include "extract/speed/intervals.h"
 #include "stats/summary.h"
@@ -16,11 +18,11 @@ using Column = StepTable::Column;
 
 /// Two figures within this factor are of the same thing.
 constexpr double kSameThing = 1.25;
-/// Within this one, it does not matter which is read.
+/// Within this factor, it does not matter which of the two is read.
 constexpr double kSameFigure = 1.04;
 /// A step's time without a unit may be in milliseconds from here on.
 constexpr double kMostPlainSeconds = 20;
-/// And below this, in minutes or hours.
+/// A step's time without a unit may be in minutes or hours below this.
 constexpr double kLeastPlainSeconds = 0.002;
 
 constexpr std::pair<Word, std::string_view> kUnits[] = {{Word::tokens, "tokens/s"},
@@ -40,69 +42,8 @@ std::string quoted(const Column& column) {
   return column.kind->label.empty() ? "the clock" : fmt::format("\"{}\"", column.kind->label);
 }
 
-std::string escaped(std::string_view text) {
-  std::string pattern;
-  for (const char c : text) {
-    if (c == ' ' && pattern.ends_with(" *")) continue;
-    if (contains("\\.^$*+?()[]{}|", {&c, 1})) pattern += '\\';
-    pattern += c == ' ' ? " *" : c == '\'' ? "." : std::string(1, c);
-  }
-  return pattern;
-}
-
-/// A word that tells one line from another of its kind, as the start of a pattern.
-std::string mark_of(std::string_view line, std::string_view other) {
-  for (const std::string& word : split_list(line, ' ')) {
-    if (!contains(other, word) && word.find_first_of("0123456789") == std::string::npos) {
-      return escaped(word) + ".*?";
-    }
-  }
-  return "";
-}
-
-std::string flag_for(const Column& column, std::string_view metric, std::string_view start) {
-  const FieldKind& kind = *column.kind;
-  const std::string before = kind.before.empty() ? "" : "\\b" + escaped(kind.before);
-  const std::string after = kind.unit.empty() ? "" : " ?" + escaped(kind.unit);
-  return "--metric " + shell_quote(fmt::format("{}={}{}([\\d.]+){}", metric, start, before, after));
-}
-
-std::string flag_for(const Column& column, std::string_view start = "") {
-  if (column.role == Role::rate) return flag_for(column, "throughput", start);
-  return flag_for(column, column.kind->seconds == 1e-3 ? "step_ms" : "step_seconds", start);
-}
-
-/// A column of rates or times, as the seconds for one unit of work.
-struct Paces {
-  std::vector<size_t> rows;
-  std::vector<double> seconds;
-  std::vector<double> roundings;
-  std::vector<double> as_rates;  ///< Exactly as printed, where it is a rate a second.
-
-  void add(size_t row, const Column& column) {
-    const auto [value, rounding] = column.cells[row];
-    const double unit = seconds_per_unit(column);
-    const double pace = column.role == Role::rate ? unit / value : unit * value;
-    if (!column.has(row) || !std::isnormal(pace) || !std::isnormal(1 / pace)) return;
-    rows.push_back(row);
-    seconds.push_back(pace);
-    roundings.push_back(pace * rounding / value);
-    as_rates.push_back(column.role == Role::rate ? value / unit : 1 / pace);
-  }
-  [[nodiscard]] double level() const { return usual(seconds); }
-  /// Python drops the last zeros of a number, so one line with enough digits will do.
-  [[nodiscard]] bool is_coarse() const { return std::ranges::min(roundings) > 0.03 * level(); }
-  void scale(double factor) {
-    for (double& pace : seconds) pace *= factor;
-    for (double& rounding : roundings) rounding *= factor;
-  }
-};
-
-Paces paces_in(const Column& column) {
-  Paces paces;
-  for (size_t row = 0; row < column.cells.size(); ++row) paces.add(row, column);
-  return paces;
-}
+/// How much a column says of the speed, from the least to the most.
+enum class Tier { none, bare_duration, rate_without_unit, step_rate, step_time, work_rate };
 
 class SpeedFinder {
  public:
@@ -120,26 +61,25 @@ class SpeedFinder {
     if (!found_.speed && found_.doubt.empty() && !table_.has_counter && time != nullptr &&
         time->count > 1 && !time->is_clock) {
       found_.doubt = quoted(*time) + " is a time, but no counter says of how many steps";
-      found_.flags = {flag_for(*time, "seconds", "")};
+      found_.flags = {metric_flag(*time, "seconds")};
     }
     return std::move(found_);
   }
 
  private:
-  /// A rate of tokens or samples says most. Then come a step's time, a rate of steps, a rate
-  /// without a unit, and a time that does not say of what.
-  [[nodiscard]] int tier_of(const Column& column) const {
+  [[nodiscard]] Tier tier_of(const Column& column) const {
     const Word work = column.kind->work;
     if (column.role == Role::duration) {
-      return table_.has_counter && !clock_.accumulates(column) ? 1 : 0;
+      return table_.has_counter && !clock_.accumulates(column) ? Tier::bare_duration : Tier::none;
     }
-    if (column.role != Role::rate && column.role != Role::pace) return 0;
-    if (work == Word::unknown) return 2;
-    if (work != Word::step) return 5;
+    if (column.role != Role::rate && column.role != Role::pace) return Tier::none;
+    if (work == Word::unknown) return Tier::rate_without_unit;
+    if (work != Word::step) return Tier::work_rate;
     // `time/batch: 7` counts batches.
     const bool is_count = column.kind->seconds == 0 && clock_.accumulates(column) &&
                           column.last == std::floor(column.last);
-    return column.role == Role::rate ? 3 : is_count ? 0 : 4;
+    if (column.role == Role::rate) return Tier::step_rate;
+    return is_count ? Tier::none : Tier::step_time;
   }
 
   /// Keras prints its step time only when an epoch is over.
@@ -168,7 +108,8 @@ class SpeedFinder {
       const size_t needed = column.role == Role::duration
                                 ? (table_.steps + 1) / 2
                                 : std::min<size_t>(table_.steps, ends_a_pass(column) ? 1 : 2);
-      if (column.count < needed || tier_of(column) == 0 || paces_in(column).rows.empty()) continue;
+      if (column.count < needed || tier_of(column) == Tier::none || paces_in(column).rows.empty())
+        continue;
       if (is_shorter_than_a_part(column)) continue;
       columns.push_back(&column);
       most = std::max(most, column.count);
@@ -208,23 +149,24 @@ class SpeedFinder {
       found_.doubt =
           fmt::format("{} and {} could each be the speed", quoted(column), quoted(*rival));
       found_.flags = {
-          flag_for(column, rival->is_second ? "^.*?" : ""),
-          flag_for(*rival, rival->is_second ? escaped(column.kind->label) + ".*?" : "")};
+          speed_flag(column, rival->is_second ? "^.*?" : ""),
+          speed_flag(*rival, rival->is_second ? pattern_for(column.kind->label) + ".*?" : "")};
       return true;
     }
     const double factor = std::exp(column.other_speeds / static_cast<double>(column.count));
     if (is_within(kSameThing, factor, 1)) return false;
     found_.doubt =
         fmt::format("each step has two lines, with different figures for {}", quoted(column));
-    found_.flags = {flag_for(column, mark_of(column.line, column.other_line))};
-    add_once(found_.flags, flag_for(column, mark_of(column.other_line, column.line)));
+    found_.flags = {speed_flag(column, distinguishing_start(column.line, column.other_line))};
+    add_once(found_.flags,
+             speed_flag(column, distinguishing_start(column.other_line, column.line)));
     return true;
   }
 
   void read_best(const std::vector<const Column*>& best) {
     const Column& column = *best.front();
     if (has_rival(column, best)) return;
-    found_.flags = {flag_for(column)};
+    found_.flags = {speed_flag(column)};
     Paces paces = paces_in(column);
     const bool is_step_time = column.role == Role::duration ||
                               (column.role == Role::pace && column.kind->work == Word::step);
@@ -235,11 +177,11 @@ class SpeedFinder {
     const bool is_averaged = undo_running_mean(column, paces, work, speed);
     if (!is_averaged && paces.is_coarse() && work == Word::step) refine(column, paces, speed);
     finish(paces, speed);
-    if (!is_averaged) check(work, speed);
+    if (!is_averaged) infer_scope_and_check(work, speed);
     std::ranges::move(assumed_, std::back_inserter(speed.warnings));
   }
 
-  /// One line with a rate and no counter is a summary, of who knows what.
+  /// A lone line without a counter is a summary, and nothing says of which steps.
   [[nodiscard]] bool is_a_series() const { return table_.has_counter || table_.steps > 1; }
 
   Speed& begin(bool is_rate, Word work, Scope scope, const Column& example, std::string_view what) {
@@ -315,8 +257,7 @@ class SpeedFinder {
             "{} could be the time of one step, or of the {:g} since the line "
             "before",
             quoted(column), steps);
-        found_.flags.push_back(
-            flag_for(column, fmt::format("seconds_for_{:.0f}_steps", steps), ""));
+        found_.flags.push_back(metric_flag(column, fmt::format("seconds_for_{:.0f}_steps", steps)));
         return false;
       }
       assume(
@@ -333,7 +274,7 @@ class SpeedFinder {
     if (paces.level() >= kMostPlainSeconds) {
       if (measured) return false;
       found_.doubt = quoted(column) + " could be in seconds or in milliseconds";
-      found_.flags.push_back(flag_for(column, "step_ms", ""));
+      found_.flags.push_back(metric_flag(column, "step_ms"));
       return false;
     }
     assume(quoted(column) + " has no unit, and is taken as seconds");
@@ -456,7 +397,7 @@ class SpeedFinder {
   }
 
   /// The count of all tokens so far shows whether a rate is of all devices or of one.
-  void check(Word work, Speed& speed) const {
+  void infer_scope_and_check(Word work, Speed& speed) const {
     const Column* counter = clock_.counter_of(work);
     const auto measured = counter != nullptr ? clock_.usual_pace(counter) : std::nullopt;
     if (measured && speed.scope == Scope::unknown && counter->kind->scope == Scope::global) {
@@ -490,7 +431,7 @@ class SpeedFinder {
     found_.flags = {"--metric " + shell_quote(fmt::format(
                                       "{}=/{:.0f}\\b.*?([\\d.]+) ?{}",
                                       example->role == Role::rate ? "throughput" : "step_seconds",
-                                      table_.total, escaped(example->kind->unit)))};
+                                      table_.total, pattern_for(example->kind->unit)))};
     Speed& speed = begin(true, work, work == Word::step ? Scope::global : Scope::unknown, *example,
                          "the rate of the bar");
     found_.is_printed = true;
@@ -501,7 +442,7 @@ class SpeedFinder {
                              use_clock(nullptr, speed);
     if (!is_averaged && paces.is_coarse()) refine(*example, paces, speed);
     finish(paces, speed);
-    if (work == Word::step && !is_averaged) check(work, speed);
+    if (work == Word::step && !is_averaged) infer_scope_and_check(work, speed);
   }
 
   void read_clock() {

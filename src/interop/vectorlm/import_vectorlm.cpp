@@ -40,8 +40,7 @@ void read_line(std::string_view line, Log& log) {
 Log read_log(std::string_view text) {
   Log log;
   for (int number = 1; !text.empty(); ++number) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    const std::string_view line = take_line(text);
     if (trim(line).empty()) continue;
     try {
       read_line(line, log);
@@ -113,7 +112,7 @@ bool is_vectorlm_log(std::string_view text) {
   return trim(text).starts_with('{') && contains(text.substr(0, 4096), "\"time_since_launch\"");
 }
 
-Record read_vectorlm_log(std::string_view text, const std::string& file, size_t skip) {
+ImportedAttempt read_vectorlm_log(std::string_view text, const std::string& file, size_t skip) {
   Log log = read_log(text);
   for (const char* name :
        {"training_batch_size", "model_name", "device_info", "peft_method", "max_length"}) {
@@ -122,7 +121,7 @@ Record read_vectorlm_log(std::string_view text, const std::string& file, size_t 
                      "its run ended before it began to train", {file});
     }
   }
-  Record record{.environment = {{"imported from", "VectorLM"}}};
+  ImportedAttempt record{.environment = {{"imported from", "VectorLM"}}};
   Attempt& attempt = record.attempt;
   try {
     attempt = describe_run(log.facts);
