@@ -184,3 +184,45 @@ def test_a_model_that_cannot_train_on_one_sample_is_traced_on_more(worker, tmp_p
     )
     reply = trace(worker, f"{tmp_path}/net.py:build", {"batches": [1, 2, 3]})
     assert [each["batch"] for each in reply.all("trace")] == [2, 3]
+
+
+def test_a_pytorch_without_grouped_products_traces_a_step(start_worker):
+    """Those came after 2.6, which is the oldest that the package allows."""
+    prelude = (
+        "import torch._dynamo, torch._ops\n"
+        "kind, find = torch._ops._OpNamespace, torch._ops._OpNamespace.__getattr__\n"
+        "kind.__getattr__ = lambda ops, name: find(ops, name.replace('_grouped_mm', 'absent'))\n"
+        "del torch.ops.aten._grouped_mm"
+    )
+    with start_worker(prelude=prelude) as old:
+        assert peak(trace(old)) > 0
+
+
+def refusals_of(version, *requests):
+    """What a prediction of each request says under that version of PyTorch."""
+    import torch
+    from torch.torch_version import TorchVersion
+    from trainmark_worker.models.blueprint import Notes
+    from trainmark_worker.protocol.errors import WorkerError
+    from trainmark_worker.protocol.request import TrialRequest
+    from trainmark_worker.trace.fake_strategy import _sharded
+
+    said = []
+    for request in requests:
+        trial = TrialRequest.parse(request).trial
+        strategy = _sharded(trial.layout, 0, on_gpu=True)
+        torch.__version__ = TorchVersion(version)
+        with pytest.raises(WorkerError) as refusal:
+            strategy.distribute(torch.nn.Identity(), trial, Notes())
+        said.append([refusal.value.kind, refusal.value.message])
+    return said
+
+
+def test_a_layout_that_an_old_pytorch_lacks_names_the_version_that_it_needs(worker):
+    needs = {"fsdp": "2.7", "tp2": "2.7", "cp2": "2.8", "pp2": "2.11"}
+    requests = [worker.request(devices=2, parallel=name) for name in needs]
+    said = worker.call(refusals_of, "2.6.0+cu124", *requests)
+    for (name, oldest), (kind, message) in zip(needs.items(), said, strict=True):
+        assert kind == "unsupported"
+        assert message.startswith(f"--parallel {name}")
+        assert message.endswith(f"needs PyTorch {oldest} or later, and this is 2.6.0+cu124")

@@ -19,7 +19,7 @@ from torch.distributed.tensor import DTensor, Shard
 from ..machine.emulator import is_emulated
 from ..machine.precision import PRECISIONS
 from ..models.blueprint import Notes
-from ..protocol.errors import WorkerError
+from ..protocol.errors import WorkerError, require_torch
 from ..protocol.request import Layout, Trial
 from ..training.optimizers import make_optimizer
 from ..training.strategy import trained_weights
@@ -48,6 +48,7 @@ class ShardedStrategy(RankStrategy):
             self.training_step = PipelineStep
 
     def distribute(self, model: torch.nn.Module, trial: Trial, notes: Notes) -> torch.nn.Module:
+        self._check_torch(trial)
         model = super().distribute(model, trial, notes)
         layout, meshes = self.layout, self._meshes
         policy = self._precision_policy(model, trial, notes)
@@ -127,6 +128,19 @@ class ShardedStrategy(RankStrategy):
             return self.layout.devices_per_stage // parts * (2 if weight is self._tied else 1)
 
         clip_across_ranks({each: copies(each) for each in weights}, limit, self.device)
+
+    def _check_torch(self, trial: Trial) -> None:
+        """The newest need comes first, so that one upgrade is enough."""
+        layout, name = self.layout, f"--parallel {trial.parallel}"
+        if layout.pipeline > trial.accumulate and not trial.infers:
+            require_torch("2.11", f"{name} with an --accumulate below {layout.pipeline}")
+        if self.device.type == "cpu":  # Fake tensors lie there too.
+            # With gloo, 2.7 cannot average the gradients of copies, and its pipelines hang.
+            copies = layout.replicate or (not layout.shard and (layout.context or layout.expert))
+            oldest = "2.8" if (copies or layout.pipeline) and not trial.infers else "2.7"
+            require_torch(oldest, f"{name}, in a prediction or on a CPU,")
+        if layout.tensor > 1 or layout.pipeline:
+            require_torch("2.7", name)
 
     def _split_experts(self, model: torch.nn.Module, notes: Notes) -> set[torch.nn.Module]:
         is_real = self._ranks.predicted_stage is None and not is_emulated()

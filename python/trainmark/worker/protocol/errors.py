@@ -40,6 +40,18 @@ def require(package: str, needed_by: str) -> None:
         raise missing_package(package, needed_by)
 
 
+def require_torch(oldest: str, needed_by: str) -> None:
+    """For what the oldest PyTorch that we support cannot do."""
+    import torch
+
+    if torch.__version__ < oldest:  # Its own type of string, which compares as a version.
+        raise WorkerError(
+            "unsupported",
+            f"{needed_by} needs PyTorch {oldest} or later, and this is {torch.__version__}",
+            f"run `{sys.executable} -m pip install --upgrade torch`",
+        )
+
+
 def one_line(error: BaseException) -> str:
     text = " ".join(str(error).split()) or type(error).__name__
     return text if len(text) <= _LONGEST_MESSAGE else text[:_LONGEST_MESSAGE] + "..."

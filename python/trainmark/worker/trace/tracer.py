@@ -154,7 +154,7 @@ class Tracer(TorchDispatchMode):
             return self._view(op, args, kwargs)
         if _only_writes_values(op):
             return args[0] if op._schema.returns else None
-        if op is aten._grouped_mm.default:
+        if op.name() == "aten::_grouped_mm":  # By name, since older versions lack it.
             return self._grouped_mm(*args[:3])
         result = self._on_fakes(op, args, kwargs)
         if op is aten.topk.default and _may_be_real(result[1]):
