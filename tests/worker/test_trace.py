@@ -226,3 +226,24 @@ def test_a_layout_that_an_old_pytorch_lacks_names_the_version_that_it_needs(work
         assert kind == "unsupported"
         assert message.startswith(f"--parallel {name}")
         assert message.endswith(f"needs PyTorch {oldest} or later, and this is 2.6.0+cu124")
+
+
+def is_new_enough(versions, oldest):
+    import torch
+    from torch.torch_version import TorchVersion
+    from trainmark_worker.protocol.errors import WorkerError, require_torch
+
+    def passes(version):
+        torch.__version__ = TorchVersion(version)
+        try:
+            require_torch(oldest, "it")
+        except WorkerError:
+            return False
+        return True
+
+    return {version: passes(version) for version in versions}
+
+
+def test_a_build_from_before_a_release_counts_as_that_release(worker):
+    wanted = {"2.7.1+cu126": False, "2.8.0a0+5228986c39.nv25.06": True, "2.10.0": True}
+    assert worker.call(is_new_enough, list(wanted), "2.8") == wanted

@@ -44,7 +44,8 @@ def require_torch(oldest: str, needed_by: str) -> None:
     """For what the oldest PyTorch that we support cannot do."""
     import torch
 
-    if torch.__version__ < oldest:  # Its own type of string, which compares as a version.
+    # Its own type of string compares as a version. NVIDIA's containers have such as 2.8.0a0.
+    if torch.__version__ < f"{oldest}.dev0":
         raise WorkerError(
             "unsupported",
             f"{needed_by} needs PyTorch {oldest} or later, and this is {torch.__version__}",
