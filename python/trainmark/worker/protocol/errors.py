@@ -44,6 +44,19 @@ def require(package: str, needed_by: str) -> None:
         raise missing_package(package, needed_by)
 
 
+def require_torch(oldest: str, needed_by: str) -> None:
+    """For what the oldest PyTorch that we support cannot do."""
+    import torch
+
+    # Its own type of string compares as a version. NVIDIA's containers have such as 2.8.0a0.
+    if torch.__version__ < f"{oldest}.dev0":
+        raise WorkerError(
+            "unsupported",
+            f"{needed_by} needs PyTorch {oldest} or later, and this is {torch.__version__}",
+            f"run `{sys.executable} -m pip install --upgrade torch`",
+        )
+
+
 def one_line(error: BaseException) -> str:
     text = " ".join(str(error).split()) or type(error).__name__
     return text if len(text) <= _LONGEST_MESSAGE else text[:_LONGEST_MESSAGE] + "..."
