@@ -7,7 +7,7 @@
 
 namespace trainmark {
 
-std::vector<std::string> words_of(std::string_view text) {
+std::vector<std::string> unbreakable_words(std::string_view text) {
   std::vector<std::string> words;
   for (std::string& word : split(printable(text), ' ')) {
     const bool follows_number = !words.empty() && !words.back().empty() &&
@@ -26,7 +26,7 @@ std::vector<std::string> words_of(std::string_view text) {
 std::vector<std::string> wrap_words(std::string_view text, size_t width) {
   std::vector<std::string> lines;
   size_t used = 0;
-  for (const std::string& word : words_of(text)) {
+  for (const std::string& word : unbreakable_words(text)) {
     const size_t length = display_width(word);
     if (!lines.empty() && used + 1 + length <= width) {
       lines.back() += ' ' + word;

@@ -7,7 +7,7 @@
 namespace trainmark {
 
 /// The printable pieces between spaces. A number and its unit, "5 GiB", are one piece.
-[[nodiscard]] std::vector<std::string> words_of(std::string_view text);
+[[nodiscard]] std::vector<std::string> unbreakable_words(std::string_view text);
 
 /// Printable lines of at most `width` columns, broken at spaces. A longer word has its own line.
 [[nodiscard]] std::vector<std::string> wrap_words(std::string_view text, size_t width);

@@ -8,7 +8,7 @@
 
 namespace trainmark {
 
-/// data/pricing.json. They are the same for every device; docs/plan.md says what each rests on.
+/// data/pricing.json. They are the same for every device; docs/speed.md says what each rests on.
 struct PricingConstants {
   double sustained_share = 0;  ///< Of a burst's rate of arithmetic, at the power limit.
   double launch_seconds = 0;

@@ -28,7 +28,7 @@ using Slots = std::vector<Slot>;
 
 size_t longest_word(std::string_view text) {
   size_t longest = 0;
-  for (const std::string& word : words_of(text)) {
+  for (const std::string& word : unbreakable_words(text)) {
     longest = std::max(longest, display_width(word));
   }
   return longest;
