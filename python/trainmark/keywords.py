@@ -520,6 +520,7 @@ class HistoryKeywords(TypedDict, total=False):
     metric: Scalar | None
     last: Scalar | None
     threshold: Scalar | None
+    verbose: bool | None
     store: Scalar | None
 
 
