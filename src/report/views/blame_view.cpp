@@ -32,10 +32,10 @@ Statement statement_of_rest(const Blame& blame, const Difference& rest) {
   if (rest.verdict == Judgement::broke) {
     return {"There is no answer: the good and the bad commit must both run."};
   }
-  Statement statement{
-      rest.verdict == Judgement::unchanged
-          ? (is_first ? "The bad commit is no slower" : "The speed has not fallen since")
-          : (is_first ? "There is no answer" : "The later commits are in doubt")};
+  Statement statement{rest.verdict == Judgement::unchanged
+                          ? (is_first ? "The bad commit is no slower, within the threshold"
+                                      : "No later slowdown passes the threshold")
+                          : (is_first ? "There is no answer" : "The later commits are in doubt")};
   statement.text +=
       rest.rounds > 0 ? fmt::format(": up to {}, {}.", rest.name, change_in_turns(rest)) : ".";
   if (!rest.note.empty()) statement.details.push_back("But " + rest.note + ".");
