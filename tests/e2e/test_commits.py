@@ -194,7 +194,7 @@ def test_two_profiled_commits_take_turns_of_a_few_steps(trainmark, repository):
     for seconds in (0.02, 0.06):
         repository.commit(TRAINING.format(batch=2, seconds=seconds), "train.py")
     words = ("compare", "--refs", "HEAD~1,HEAD", "--cmd", "train.py", "--profile")
-    process = trainmark.start(*words, "--steps", 3, "--trial-budget", "1s")
+    process = trainmark.start(*words, "--steps", 3, "--trial-budget", "6s")
     job = trainmark.folder / ".trainmark/runs/1/jobs/0"
     wait_until((job / "0000003/attempt.json").exists, seconds=600)
     process.terminate()
@@ -203,6 +203,8 @@ def test_two_profiled_commits_take_turns_of_a_few_steps(trainmark, repository):
     speeds = [dict(each) for each in match["rounds"]]
     assert len(speeds) >= 3
     assert sum(each[1] for each in speeds) < 0.8 * sum(each[0] for each in speeds)
+    # Turns stay four of the longer steps long, although a pause makes a sleeping step look short.
+    assert len(speeds) <= 6 / (2 * 4 * 0.06) + 1
 
 
 @pytest.mark.torch

@@ -72,7 +72,7 @@ def test_a_script_that_never_ends_gets_an_answer_in_every_format(trainmark):
     text = " ".join(trainmark(*words).stdout.split())
     assert "A step of train.py takes" in text and "Its largest part is forward" in text
     assert "▓▓▓" in text and "waiting for data not seen" in text and "no setting to change" in text
-    assert text.endswith("-- python train.py --output x")
+    assert text.replace(" \\", "").endswith("-- python train.py --output x")
     (trial,) = trainmark.json("report", "last")["trials"]
     step = trial["metrics"]["step_seconds"]
     assert step["value"] >= 0.01 and step["low"] < step["value"] < step["high"]

@@ -193,7 +193,7 @@ def test_a_pytorch_without_grouped_products_traces_a_step(start_worker):
         "del torch.ops.aten._grouped_mm"
     )
     with start_worker(prelude=prelude) as old:
-        assert peak(trace(old)) > 0
+        assert trace(old).traced_peak > 0
 
 
 def refusals_of(version, *requests):

@@ -102,11 +102,12 @@ class Player {
     return median(seconds);
   }
 
-  /// No neighbour makes a step faster, so this is a step's own length.
+  /// No neighbour makes a step faster, so this is a step's own length. It goes by the clock: a step
+  /// that was paused can seem to have worked very little, since its waits went on meanwhile.
   [[nodiscard]] double shortest_step() const {
     double shortest = HUGE_VAL;
     for (const JointStep& step : steps_)
-      shortest = std::min(shortest, time_worked_on(step.front()));
+      shortest = std::min(shortest, step.front().ended - step.front().began);
     return shortest;
   }
 
