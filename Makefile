@@ -48,7 +48,7 @@ test: setup-dev
 test-gpu:
 	@test -x "$${TRAINMARK_BINARY:-build/trainmark}" || { echo "Run make first, or set TRAINMARK_BINARY." >&2; exit 1; }
 	@python="$(if $(wildcard $(PYTHON)),$(PYTHON),python3)"; status=0; \
-	for check in gpu profile emulator; do "$$python" scripts/check_$$check.py || status=1; done; exit $$status
+	for check in gpu profile choices speed emulator; do "$$python" scripts/check_$$check.py || status=1; done; exit $$status
 
 lint: build/lint/build.ninja
 	scripts/lint

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,31 +22,35 @@ Finding = tuple[bool | None, str]  # None where the machine lacks what the check
 
 
 @dataclass(frozen=True)
-class Rig:
+class Program:
     binary: str
     store: str
-    device: str
-    model: str
-    seq: int
-    batch: int = 8
 
     def command(self, *words: object) -> list[str]:
         common = ("--python", sys.executable, "--store", self.store, "--format", "json")
-        return [self.binary, *map(str, words), *common]
+        return [os.path.abspath(self.binary), *map(str, words), *common]
 
-    def axes(self, batch: object = None) -> tuple[object, ...]:
-        sizes = ("--seq", self.seq, "--batch", batch or self.batch)
-        return (self.model, "--device", self.device, "--precision", "fp32", *sizes)
-
-    def document(self, *words: object, **variables: str) -> Any:
-        environment = os.environ | variables
-        done = subprocess.run(self.command(*words), capture_output=True, text=True, env=environment)
+    def document(self, *words: object, folder: Path | None = None, **variables: str) -> Any:
+        command, environment = self.command(*words), os.environ | variables
+        done = subprocess.run(command, capture_output=True, text=True, cwd=folder, env=environment)
         if not done.stdout:
             raise RuntimeError(done.stderr.strip())
         return json.loads(done.stdout)
 
     def trials(self, *words: object, **variables: str) -> list[Trial]:
-        return self.document(*words, **variables)["trials"]
+        return self.document(*words, folder=None, **variables)["trials"]
+
+
+@dataclass(frozen=True)
+class Rig(Program):
+    device: str
+    model: str
+    seq: int
+    batch: int = 8
+
+    def axes(self, batch: object = None) -> tuple[object, ...]:
+        sizes = ("--seq", self.seq, "--batch", batch or self.batch)
+        return (self.model, "--device", self.device, "--precision", "fp32", *sizes)
 
 
 def value(trial: Trial, metric: str) -> float:
@@ -111,6 +116,13 @@ def kernel_prediction(rig: Rig, *flags: str) -> Finding:
         *flags,
     )
     return prediction(rig, *axes)
+
+
+def recipes(rig: Rig, *axes: str) -> Finding:
+    sizes = ("--seq", 64, "--batch", 2, "--steps", 3, "--keep-going")
+    trials = rig.trials("model", "tiny-llama", "--device", rig.device, *sizes, *axes)
+    failed = [f"{trial['name']}: {trial['cause']}" for trial in trials if trial["outcome"] != "ok"]
+    return not failed, "; ".join([f"{len(trials) - len(failed)} of {len(trials)} ran", *failed])
 
 
 def identity(rig: Rig) -> Finding:
@@ -189,6 +201,13 @@ CHECKS = {
         rig, "--method", "lora", "--checkpointing", "on"
     ),
     "with --clip": lambda rig: kernel_prediction(rig, "--precision", "fp16-mixed", "--clip", "1"),
+    "precisions": lambda rig: recipes(rig, "--precision", "fp16,bf16-autocast,fp16-autocast"),
+    "optimizers": lambda rig: recipes(rig, "--optimizer", "adafactor,muon"),
+    "ways to save memory": lambda rig: recipes(
+        rig, "--checkpointing", "selective", "--loss", "chunked", "--offload", "off,all"
+    ),
+    "compiling": lambda rig: recipes(rig, "--compile", "blocks"),
+    "generating": lambda rig: recipes(rig, "--mode", "infer"),
     "devices against nvidia-smi": identity,
     "power against nvidia-smi": power,
     "two devices": two_devices,
@@ -196,8 +215,9 @@ CHECKS = {
 }
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def run_checks(checks: Mapping[str, Callable[[Rig], Finding]], description: str) -> int:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("words", nargs="*", help="only the checks with one of these in their name")
     parser.add_argument("--binary", default=os.environ.get("TRAINMARK_BINARY", "build/trainmark"))
     parser.add_argument("--rehearse", action="store_true", help="try this script on the CPU")
     options = parser.parse_args()
@@ -213,7 +233,9 @@ def main() -> int:
         print("A rehearsal on the CPU." if options.rehearse else ", ".join(facts) + ".")
         print("\n| check | result | figures |\n| --- | --- | --- |")
         failed = False
-        for name, check in CHECKS.items():
+        for name, check in checks.items():
+            if options.words and not any(word in name for word in options.words):
+                continue
             try:
                 passed, figures = check(rig)
             except (RuntimeError, ValueError, subprocess.CalledProcessError) as error:
@@ -225,4 +247,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_checks(CHECKS, __doc__))
