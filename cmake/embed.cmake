@@ -1,5 +1,6 @@
 # Turns the data tables, the Python code and the preloaded libraries into a source file, read
-# through base/embedded.h.
+# through base/embedded.h. When it is included, this file adds a build step, and that step runs this
+# file again as a script to write the source.
 if(CMAKE_SCRIPT_MODE_FILE)
   set(arrays "")
   set(rows "")

@@ -1,5 +1,6 @@
-# The emulated GPU: a shared library that the program embeds and other processes preload.
-# Its table of symbols gives its exports, and the functions that need no code of their own.
+# The two shared libraries that the program embeds and other processes preload: the emulated GPU and
+# the guard. The emulator's table of symbols gives its exports, and the functions that need no code
+# of their own.
 set(table "${PROJECT_SOURCE_DIR}/src/emulator/symbols.txt")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${table}")
 file(STRINGS "${table}" lines REGEX "^[^#]")
@@ -56,6 +57,6 @@ set_target_properties(
   trainmark_emulator PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LINK_DEPENDS "${made}/exports.map")
 target_link_options(trainmark_emulator PRIVATE "LINKER:--version-script=${made}/exports.map")
 
-# It keeps a script on the emulator from saving or uploading.
+# The guard keeps a script on the emulator from saving or uploading.
 add_preloaded_library(guard)
 set_target_properties(trainmark_guard PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

@@ -1,4 +1,4 @@
-"""clang-format, clang-tidy (cached by content), the include rule, ruff and mypy."""
+"""Runs clang-format, clang-tidy (cached by content), ruff, mypy and the project's own rules."""
 
 import hashlib
 import json
@@ -65,7 +65,10 @@ def types_are_defined_once(files: list[Path]) -> bool:
 
 
 def nested_braces_name_their_type(files: list[Path]) -> bool:
-    """g++ 12 destroys `a` of `{.a = {.x = 1}, .b = f()}` twice if `f` throws; `A{.x = 1}` once."""
+    """A bug of g++ 12 destroys `a` of `{.a = {.x = 1}, .b = f()}` twice if `f` throws.
+
+    Written as `.a = A{.x = 1}`, it is destroyed once.
+    """
     faults = [
         f"{file}:{number}: name the type of these inner braces"
         for file in files
@@ -79,6 +82,7 @@ def nested_braces_name_their_type(files: list[Path]) -> bool:
 
 
 def with_own_headers(file: Path, seen: set[Path]) -> set[Path]:
+    """Adds to `seen` the file and all of the project that it includes, however indirectly."""
     seen.add(file)
     for name in INCLUDE.findall(file.read_text()):
         for header in (Path("src") / name, Path("tests") / name, file.parent / name):

@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 
-# One program for each folder of src/, so that `make quick ROOM=stats` builds little.
+# One program for each folder of tests/, so that `make quick ROOM=stats` builds little.
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*_test.cpp)
 set(rooms ${test_sources})
 list(TRANSFORM rooms REPLACE "/.*" "")
