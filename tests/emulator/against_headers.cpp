@@ -40,7 +40,8 @@ concept Sized = requires {
 }
 &&!std::is_function_v<T>;
 
-/// Passed in the same registers, and where it points to memory, writes no more than there is.
+/// Whether our type is passed in the same registers as NVIDIA's. If it is a pointer, what it points
+/// to must be as large as theirs, though our structure may be only the start of theirs.
 template <typename Ours, typename Theirs>
 constexpr bool same_value() {
   if constexpr (std::is_void_v<Ours> || std::is_void_v<Theirs>) {
@@ -104,6 +105,7 @@ constexpr size_t offset_of(Attribute attribute) {
   return 0;
 }
 
+// Each PROPERTY advances __COUNTER__, so the line after them can check that none is missing.
 constexpr int kFirstProperty = __COUNTER__ + 1;
 #define PROPERTY(name, attribute, field)                             \
   SAME(Attribute::name, cudaDevAttr##attribute);                     \

@@ -19,7 +19,7 @@ HEADERS = {
     13: [SITE / each / "include" for each in SHARED_HEADERS],
     12: [CUDA_12 / "cuda_runtime/include", SITE / SHARED_HEADERS[-1] / "include"],
 }
-# Those that only one version declares.
+# The functions that only one version declares.
 ONLY_IN = {
     12: {"cudaGetDeviceProperties_v2", "cudaStreamGetCaptureInfo_v2", "cudaGetDriverEntryPoint"}
     | {"cudaEventElapsedTime_v2"},
@@ -84,15 +84,12 @@ def test_types_constants_and_functions_are_nvidias(cuda_wheel, tmp_path, version
     if not HEADERS[version][0].is_dir():
         pytest.skip(f"{HEADERS[version][0]} is absent: run make setup-dev")
     sections = table()
-    absent = ONLY_IN[25 - version]
-    families = ("cuda", "cu") if version == 12 else ("cu", "nccl", "nvml")
+    absent = ONLY_IN[13 if version == 12 else 12]
+    # For CUDA 12 there are only the headers of the driver and the runtime.
+    families = re.compile("cu(?!blas|dnn)" if version == 12 else "cu|nccl|nvml")
 
     def declared(title):
-        names = [each for each in sections[title] if each.startswith(families)]
-        names = [
-            each for each in names if version == 13 or not each.startswith(("cublas", "cudnn"))
-        ]
-        return [each for each in names if each not in absent]
+        return [each for each in sections[title] if families.match(each) and each not in absent]
 
     checks = [f"SAME_CALL({name})" for name in declared("modelled")]
     checks += [f"MAKES_HANDLE({name})" for name in declared("modelled as a handle")]

@@ -8,6 +8,10 @@ import pytest
 from driver import emulated_gpu, plain_variables
 
 MIB = 2**20
+# The statuses that NVIDIA's functions return.
+SUCCESS, INVALID_VALUE, OUT_OF_MEMORY, NOT_INITIALIZED = range(4)
+INVALID_DEVICE, NOT_SUPPORTED, CUDNN_NOT_SUPPORTED = 101, 801, 3000
+
 PRELUDE = """
 import ctypes, json, os
 from ctypes import byref, c_int, c_size_t, c_void_p, create_string_buffer
@@ -31,7 +35,7 @@ def say(*values): print(json.dumps(values), flush=True)
 
 
 def on_gpu(code, gpu="2GiB", devices=1, **variables):
-    """What the code says, a list for each call."""
+    """Runs the code after PRELUDE, and returns the values of each of its calls of `say`."""
     environment = plain_variables() | emulated_gpu(gpu, devices) | variables
     words = [sys.executable, "-S", "-c", PRELUDE + code]
     printed = subprocess.check_output(words, env=environment, text=True, timeout=60)
@@ -47,7 +51,11 @@ say(gpu.cudaSetDevice(1), free_bytes(), gpu.cudaSetDevice(2), allocate(2**64 - 1
 say(gpu.cudaFree(first), gpu.cudaFree(first), gpu.cudaSetDevice(0), free_bytes())
 """
     room = 1280 * MIB
-    assert on_gpu(code, devices=2) == [[room, 0, None, 2, 0], [0, room, 101, None], [0, 1, 0, room]]
+    assert on_gpu(code, devices=2) == [
+        [room, 0, None, OUT_OF_MEMORY, SUCCESS],
+        [SUCCESS, room, INVALID_DEVICE, None],
+        [SUCCESS, INVALID_VALUE, SUCCESS, room],
+    ]
 
 
 def test_values_are_certain_until_a_kernel_runs_and_are_then_invented_and_counted():
@@ -71,7 +79,7 @@ def test_the_first_unsupported_call_is_kept_and_each_fails_in_its_librarys_way()
 say(gpu.trainmark_emulator_unsupported().decode())
 say(gpu.cudaGraphLaunch(), gpu.cudnnRNNForward(), gpu.trainmark_emulator_unsupported().decode())
 """
-    assert on_gpu(code) == [[""], [801, 3000, "cudaGraphLaunch"]]
+    assert on_gpu(code) == [[""], [NOT_SUPPORTED, CUDNN_NOT_SUPPORTED, "cudaGraphLaunch"]]
 
 
 def test_as_on_a_real_gpu_a_fork_may_follow_nvml_but_not_the_drivers_start():
@@ -87,7 +95,7 @@ nvml.nvmlDeviceGetHandleByIndex_v2(2, byref(handle))
 nvml.nvmlDeviceGetName(handle, name, 96)
 say(count.value, name.value.decode(), in_child(), gpu.cuInit(0), in_child())
 """
-    assert on_gpu(code, "l4", 3) == [[3, "NVIDIA L4", 0, 0, 3]]
+    assert on_gpu(code, "l4", 3) == [[3, "NVIDIA L4", SUCCESS, SUCCESS, NOT_INITIALIZED]]
 
 
 @pytest.mark.parametrize(("visible", "count"), [("2,0", 2), ("1,7,0", 1), ("", 0)])
@@ -102,7 +110,7 @@ def test_a_real_driver_on_the_path_is_never_loaded(tmp_path):
     variables = emulated_gpu("h100", LD_LIBRARY_PATH=str(tmp_path))
     assert variables["LD_LIBRARY_PATH"].endswith(f":{tmp_path}")
     code = 'say(gpu.cuInit(0), ctypes.CDLL("libnvidia-ml.so.1").nvmlInit_v2())'
-    assert on_gpu(code, **variables) == [[0, 0]]
+    assert on_gpu(code, **variables) == [[SUCCESS, SUCCESS]]
 
 
 def test_a_cache_whose_path_cannot_be_preloaded_is_passed_over(tmp_path):

@@ -63,6 +63,8 @@ def build(): return torch.nn.Identity(), len, len
 
 @dataclass
 class Reply:
+    """The events that answered one request. `reply["built"]` is the first event of that name."""
+
     events: list
     log: str = ""
     status: int | None = None
@@ -79,6 +81,16 @@ class Reply:
         """The loss of each step, of a request that must have succeeded."""
         assert self["done"] and not self.status
         return [step["loss"] for step in self.all("step")]
+
+    @property
+    def peak(self):
+        """The measured peak of a request that ran on one device, in bytes."""
+        (peak,) = self["memory"]["peak_bytes"]
+        return peak
+
+    def warnings(self, event="built"):
+        """The text of each warning, by its code."""
+        return {each["code"]: each["text"] for each in self[event]["warnings"]}
 
     @property
     def traced_peak(self):
@@ -134,6 +146,7 @@ class Worker:
 
     @staticmethod
     def converse(channel, request, steps=2):
+        """Sends the request, asks for so many steps, and collects the events."""
         reply = Reply([])
         channel.sendall(json.dumps(request).encode() + b"\n")
         with channel.makefile() as lines:
@@ -170,6 +183,10 @@ class Worker:
 
     def measure(self, model="tiny-llama", steps=2, **options):
         return self.ask(self.request(model, **options), steps)
+
+    def trace(self, model="tiny-llama", target=None, **options):
+        """`target` has further fields of the request, such as the device to trace for."""
+        return self.measure(model, extra={"op": "trace", **(target or {})}, **options)
 
     def describe(self, *models, **fields):
         models = [self.model(model, **fields) for model in models]
@@ -242,7 +259,7 @@ def hub():
 
 @pytest.fixture(scope="session")
 def start_worker(tmp_path_factory, hub):
-    import driver  # Workers run this file too, and cannot import that.
+    import driver  # Not at the top: `Worker.call` runs this file where `driver` is not on the path.
 
     @contextlib.contextmanager
     def start(env=None, overlay=None, **options):
@@ -272,6 +289,7 @@ def worker(start_worker):
 
 @pytest.fixture(scope="session")
 def worker4(start_worker):
+    """A parent with transformers 4."""
     with start_worker(overlay="transformers4") as parent:
         assert parent.describe()["machine"]["versions"]["transformers"].startswith("4.57")
         yield parent

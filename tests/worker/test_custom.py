@@ -21,8 +21,7 @@ def test_the_example_trains_alike_on_one_device_and_on_two(worker, options):
         worker.measure(EXAMPLE, accumulate=2),
         worker.measure(EXAMPLE, devices=2, **options),
     )
-    expected = pytest.approx([step["loss"] for step in whole.all("step")], abs=1e-5)
-    assert [step["loss"] for step in split.all("step")] == expected
+    assert split.losses == pytest.approx(whole.losses, abs=1e-5)
     assert split["built"]["tokens_per_sample"] is None
 
 

@@ -38,7 +38,7 @@ def test_the_longest_context_of_roberta_is_two_less_than_its_table_and_runs(work
 
 def test_only_the_config_is_downloaded(each_worker, hub, shapes):
     assert each_worker.describe("org/open")["model"]["config"] == shapes["tiny-gpt2"]
-    assert all(path.endswith("/config.json") for path in hub.paths if "org/" in path)
+    assert {path.rsplit("/", 1)[1] for path in hub.paths if "org/" in path} == {"config.json"}
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_an_allocation_that_failed_is_out_of_memory(error):
         "a name",
     ],
 )
-def test_an_error_that_only_mentions_memory_is_not(error):
+def test_an_error_that_only_mentions_memory_is_an_ordinary_failure(error):
     assert explain(error).kind == "failed"
 
 

@@ -1,51 +1,56 @@
+import itertools
+
 import pytest
 
 pytestmark = pytest.mark.torch
-
-# Greedy decoding with the cache, against the definition: read everything, take the likeliest.
-DECODING = """
-import torch, transformers
-from trainmark_worker.models.generation import greedy_tokens
-
-def check(config, auto):
-    model = auto.from_config(transformers.AutoConfig.for_model(**config)).eval()
-    for weight in model.parameters():
-        torch.nn.init.normal_(weight, std=0.3)
-    prompt = torch.randint(3, 200, (2, 5))
-    made = torch.zeros(2, 1, dtype=torch.long) if model.config.is_encoder_decoder else prompt
-    lengths = []
-    model.get_output_embeddings().register_forward_hook(lambda _, x, y: lengths.append(y.shape[1]))
-    start = {"decoder_input_ids": made} if model.config.is_encoder_decoder else {}
-    for token, _ in zip(greedy_tokens(model, {"input_ids": prompt, **start}), range(6)):
-        assert lengths[-1] == 1 or len(lengths) == 1
-        inputs = {"input_ids": made}
-        if model.config.is_encoder_decoder:
-            inputs = {"input_ids": prompt, "decoder_input_ids": made}
-        assert torch.equal(token, model(**inputs).logits[:, -1:].argmax(-1))
-        made = torch.cat([made, token], dim=1)
-
-def build():
-    torch.manual_seed(0)
-    with torch.no_grad():
-        check(CONFIG, transformers.AUTO)
-    return torch.nn.Linear(1, 1), lambda size: torch.ones(size, 1), lambda m, x: m(x).sum()
-"""
 
 
 def infer(worker, model="tiny-llama", **options):
     return worker.measure(model, mode="infer", **options)
 
 
+def decode_both_ways(config):
+    """Six tokens by the worker's decoding, and by reading the whole text again for each token.
+
+    Also the number of positions whose logits the worker computed, for each token.
+    """
+    import torch
+    import transformers
+    from trainmark_worker.models.generation import greedy_tokens
+
+    torch.manual_seed(0)
+    torch.set_grad_enabled(False)
+    config = transformers.AutoConfig.for_model(**config)
+    prompt = torch.randint(3, 200, (2, 5))
+    if config.is_encoder_decoder:
+        model = transformers.AutoModelForSeq2SeqLM.from_config(config).eval()
+        inputs = {"input_ids": prompt, "decoder_input_ids": torch.zeros(2, 1, dtype=torch.long)}
+    else:
+        model = transformers.AutoModelForCausalLM.from_config(config).eval()
+        inputs = {"input_ids": prompt}
+    for weight in model.parameters():
+        torch.nn.init.normal_(weight, std=0.3)
+
+    positions = []
+    head = model.get_output_embeddings()
+    with head.register_forward_hook(lambda _, __, logits: positions.append(logits.shape[1])):
+        cached = [token.tolist() for token in itertools.islice(greedy_tokens(model, inputs), 6)]
+
+    plain = []
+    growing = "decoder_input_ids" if config.is_encoder_decoder else "input_ids"
+    for _ in range(6):
+        token = model(**inputs).logits[:, -1:].argmax(-1)
+        inputs[growing] = torch.cat([inputs[growing], token], dim=1)
+        plain.append(token.tolist())
+    return cached, plain, positions
+
+
 @pytest.mark.parametrize("model", ["tiny-llama", "tiny-gpt2", "tiny-t5"])
-def test_decoding_with_the_cache_gives_the_tokens_of_decoding_without(
-    each_worker, shapes, tmp_path, model
-):
-    auto = "AutoModelForSeq2SeqLM" if model == "tiny-t5" else "AutoModelForCausalLM"
+def test_decoding_with_the_cache_gives_the_tokens_of_decoding_without(each_worker, shapes, model):
     config = shapes[model] | {"decoder_start_token_id": 0}
-    (tmp_path / "check.py").write_text(
-        DECODING.replace("CONFIG", str(config)).replace("AUTO", auto)
-    )
-    assert each_worker.measure(f"{tmp_path}/check.py:build", steps=0)["done"]
+    cached, plain, positions = each_worker.call(decode_both_ways, config)
+    assert cached == plain
+    assert positions[1:] == [1] * 5
 
 
 @pytest.mark.parametrize(
@@ -76,17 +81,17 @@ def test_without_generation_a_step_is_one_forward_pass(worker, model, new_tokens
     assert reply["built"]["decode_tokens_per_sample"] is None
     assert "first_token_seconds" not in reply["step"]
     weights = 4 * reply["built"]["parameter_count"]
-    assert weights < reply["memory"]["peak_bytes"][0] < 1.3 * weights
+    assert weights < reply.peak < 1.3 * weights
 
 
 def test_memory_grows_by_the_cache_of_the_new_tokens(worker, shapes):
     layers, batch = 12, 8
     model = shapes["tiny-llama"] | {"num_hidden_layers": layers}
     short, long = (
-        infer(worker, model, seq=1, batch=batch, new_tokens=count, steps=0)["memory"]["peak_bytes"]
+        infer(worker, model, seq=1, batch=batch, new_tokens=count, steps=0).peak
         for count in (8, 40)
     )
-    assert long[0] - short[0] == pytest.approx(2 * layers * batch * 32 * 128 * 4, rel=0.1)
+    assert long - short == pytest.approx(2 * layers * batch * 32 * 128 * 4, rel=0.1)
 
 
 def test_new_tokens_count_against_the_context(worker):

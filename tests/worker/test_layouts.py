@@ -33,7 +33,7 @@ def build():
 
 
 def same(reply):
-    """One update moves these losses by a hundred times as much."""
+    """Matches the reply's losses. One update moves a loss by a hundred times this tolerance."""
     return pytest.approx(reply.losses, abs=5e-6)
 
 
@@ -58,7 +58,8 @@ def test_a_layout_trains_as_one_process_does_on_the_global_batch(
     for count in ("parameter_count", "trainable_parameter_count"):
         assert split["built"][count] == whole["built"][count]
     assert len(split["step"]["seconds"]) == devices
-    assert [len(values) for values in list(split["memory"].values())[1:]] == [devices] * 4
+    figures = [values for name, values in split["memory"].items() if name != "event"]
+    assert [len(values) for values in figures] == [devices] * 4
 
 
 @pytest.mark.parametrize(
@@ -236,16 +237,6 @@ def test_deepspeed_says_that_it_runs_bf16_as_mixed_precision(deepspeed_worker):
     layout = {"replicate": 1, "zero_stage": 1}
     built = deepspeed_worker.measure(layout=layout, precision="bf16", steps=0)["built"]
     assert [warning["code"] for warning in built["warnings"]] == ["deepspeed-differs"]
-
-
-def test_gptq_lora_trains_the_same_adapters_as_lora(start_worker, worker):
-    uncompiled = {"TORCHDYNAMO_DISABLE": "1", "HF_HUB_OFFLINE": "1"}  # It would take a minute.
-    with start_worker(role="attempt", overlay="gptq", env=uncompiled) as gptq:
-        reply = gptq.converse(gptq.socket, gptq.request(method="gptq-lora"))
-    assert reply.losses == pytest.approx([math.log(2000)] * 2, abs=0.2)
-    lora = worker.measure(method="lora")["built"]
-    for field in ("parameter_count", "trainable_parameter_count", "flops"):
-        assert reply["built"][field] == lora[field]
 
 
 @pytest.mark.parametrize(

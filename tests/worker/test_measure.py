@@ -28,7 +28,10 @@ ADAPTERS = 2 * 2 * 2 * 128 * 8
 def test_every_task_starts_at_the_loss_of_guessing(each_worker, model, task, classes, method):
     reply = each_worker.measure(model, task=task, method=method, batch=4, steps=1)
     (loss,) = reply.losses
-    assert loss == pytest.approx(math.log(classes), abs=0.4) if classes else loss > 0
+    if classes:
+        assert loss == pytest.approx(math.log(classes), abs=0.4)
+    else:
+        assert loss > 0
     assert reply["built"]["tokens_per_sample"] == (None if model == "tiny-vit" else 16)
 
 
@@ -45,7 +48,7 @@ def test_every_task_starts_at_the_loss_of_guessing(each_worker, model, task, cla
     ],
     ids=str,
 )
-def test_no_axis_changes_what_is_computed(each_worker, options):
+def test_each_way_of_training_starts_at_the_loss_of_guessing(each_worker, options):
     assert each_worker.measure(**options).losses == pytest.approx([math.log(2000)] * 2, abs=0.2)
 
 
@@ -122,7 +125,7 @@ def test_the_peak_of_a_tiny_batch_is_weights_gradients_and_two_moments(worker):
 def test_checkpointing_lowers_the_peak(worker, shapes):
     def peak(**options):
         deep = shapes["tiny-llama"] | {"num_hidden_layers": 6, "vocab_size": 100}
-        return worker.measure(deep, seq=128, method="lora", **options)["memory"]["peak_bytes"][0]
+        return worker.measure(deep, seq=128, method="lora", **options).peak
 
     assert peak(checkpointing=True) < 0.6 * peak()
 
@@ -131,7 +134,7 @@ def test_qlora_keeps_the_parameter_count_in_less_memory(worker):
     lora, qlora = worker.measure(method="lora", seq=2), worker.measure(method="qlora", seq=2)
     assert None not in qlora.losses
     assert qlora["built"]["parameter_count"] == PARAMETERS + ADAPTERS
-    assert qlora["memory"]["peak_bytes"] < lora["memory"]["peak_bytes"]
+    assert qlora.peak < lora.peak
 
 
 def test_a_real_allocation_failure_is_out_of_memory(worker):

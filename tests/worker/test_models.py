@@ -84,10 +84,6 @@ def config_of(name):
     return MODELS[name] | {"architectures": [name]}
 
 
-def notes(reply):
-    return {each["code"]: each["text"] for each in reply["built"]["warnings"]}
-
-
 @pytest.fixture(scope="module")
 def vision_worker(start_worker):
     with start_worker(overlay="vision") as parent:
@@ -133,10 +129,8 @@ def test_a_trace_has_the_peak_of_a_real_step(vision_worker, name):
     options = {"batch": 4, "seq": 64, **SIZES.get(name, {})}
     measured = vision_worker.measure(config_of(name), steps=1, **options)
     assert measured["built"]["flops"] is None
-    traced = vision_worker.ask(
-        vision_worker.request(config_of(name), extra={"op": "trace"}, **options)
-    )
-    assert traced.traced_peak == pytest.approx(measured["memory"]["peak_bytes"][0], rel=0.05)
+    traced = vision_worker.trace(config_of(name), **options)
+    assert traced.traced_peak == pytest.approx(measured.peak, rel=0.05)
 
 
 def test_a_detector_trains_with_16_bit_weights(vision_worker):
@@ -162,10 +156,8 @@ def test_the_tokens_of_an_image_are_counted_and_must_leave_room_for_text(worker)
 
 def test_whisper_pads_a_short_clip_and_refuses_a_long_one(worker):
     assert worker.describe(config_of(WHISPER))["model"]["audio_seconds"] == 2
-    assert (
-        "padded"
-        in notes(worker.measure(config_of(WHISPER), steps=0, audio_seconds=1))["model-differs"]
-    )
+    short = worker.measure(config_of(WHISPER), steps=0, audio_seconds=1)
+    assert "padded" in short.warnings()["model-differs"]
     error = worker.measure(config_of(WHISPER), audio_seconds=3)["error"]
     assert (error["kind"], error["hint"]) == ("unsupported", "use --audio-seconds 2")
 
@@ -185,8 +177,8 @@ def test_whisper_pads_a_short_clip_and_refuses_a_long_one(worker):
     ],
     ids=range(5),
 )
-def test_less_than_was_named_is_said(worker, config, task, words):
-    assert words in notes(worker.measure(config, steps=0, task=task))["model-differs"]
+def test_a_warning_says_when_the_model_built_is_not_the_one_named(worker, config, task, words):
+    assert words in worker.measure(config, steps=0, task=task).warnings()["model-differs"]
 
 
 @pytest.mark.parametrize("name", [WHISPER, LLAVA, QWEN])
@@ -197,7 +189,7 @@ def test_text_is_generated_from_an_image_or_a_clip(each_worker, name):
 
 def test_only_a_rotary_model_runs_beyond_its_context(each_worker, shapes):
     llama = shapes["tiny-llama"] | {"max_position_embeddings": 8}
-    assert "beyond the 8" in notes(each_worker.measure(llama, steps=1))["beyond-context"]
+    assert "beyond the 8" in each_worker.measure(llama, steps=1).warnings()["beyond-context"]
     gpt2 = shapes["tiny-gpt2"] | {"n_positions": 8}
     assert each_worker.measure(gpt2)["error"]["hint"] == "use --seq 8 or less"
 
@@ -209,6 +201,7 @@ def test_a_hybrid_has_no_count_of_flops(worker):
 
 
 def with_set(config, changes, path):
+    """The config's value at a dotted path after `--set` has changed it, or else the refusal."""
     from trainmark_worker.models.load import load_blueprint
     from trainmark_worker.protocol.errors import WorkerError
     from trainmark_worker.protocol.request import ModelSpec

@@ -5,10 +5,6 @@ import pytest
 pytestmark = pytest.mark.torch
 
 
-def warnings_of(event):
-    return {warning["code"]: warning["text"] for warning in event["warnings"]}
-
-
 @pytest.mark.parametrize(
     ("model", "changes", "options", "code", "words"),
     [
@@ -25,8 +21,8 @@ def warnings_of(event):
     ],
 )
 def test_a_trace_says_where_its_model_differs(worker, shapes, model, changes, options, code, words):
-    reply = worker.measure(shapes[model] | changes, extra={"op": "trace"}, **options)
-    warnings = warnings_of(reply["subject"])
+    reply = worker.trace(shapes[model] | changes, **options)
+    warnings = reply.warnings("subject")
     assert list(warnings) == [code] + ["recipe-differs"] * (options.get("method") == "qlora")
     assert words in warnings[code]
 
@@ -35,7 +31,7 @@ def test_weights_that_a_checkpoint_lacks_are_named(worker, checkpoint):
     request = worker.request(checkpoint, task="sequence-classification")
     request["model"]["options"] = {"weights": "true"}
     text = "the checkpoint lacks score.weight; these start random"
-    assert warnings_of(worker.ask(request, steps=0)["built"]) == {"missing-weights": text}
+    assert worker.ask(request, steps=0).warnings() == {"missing-weights": text}
 
 
 def test_more_ranks_than_cores_are_reported(worker, tmp_path):
@@ -45,5 +41,5 @@ def test_more_ranks_than_cores_are_reported(worker, tmp_path):
         "def build():\n"
         "    return torch.nn.Linear(1, 1), lambda n: torch.ones(n, 1), lambda m, x: m(x).sum()\n"
     )
-    built = worker.measure(f"{tmp_path}/net.py:build", devices=2, parallel="ddp", steps=0)["built"]
-    assert warnings_of(built) == {"ranks-share-cores": "2 ranks take turns on 1 CPU threads"}
+    reply = worker.measure(f"{tmp_path}/net.py:build", devices=2, parallel="ddp", steps=0)
+    assert reply.warnings() == {"ranks-share-cores": "2 ranks take turns on 1 CPU threads"}

@@ -43,8 +43,8 @@ def test_a_fresh_process_computes_what_a_forked_one_does(worker, start_worker):
         reply = fresh.converse(fresh.socket, fresh.request())
         assert fresh.close() == 0
     forked = worker.measure()
-    assert [s["loss"] for s in reply.all("step")] == [s["loss"] for s in forked.all("step")]
-    assert reply["memory"]["peak_bytes"] == forked["memory"]["peak_bytes"]
+    assert reply.losses == forked.losses
+    assert reply.peak == forked.peak
 
 
 def test_the_parent_imports_what_is_needed_and_no_more_and_takes_its_child_along(start_worker):

@@ -1,5 +1,7 @@
 """Precisions, optimizers, losses and checkpointing: what each keeps the same, and what it saves."""
 
+import math
+
 import pytest
 
 pytestmark = pytest.mark.torch
@@ -62,15 +64,11 @@ def test_what_only_saves_memory_keeps_the_loss_and_the_gradients(worker, model, 
     assert worker.call(largest_difference, *requests, imports=requests[0]) < 1e-4
 
 
-def peak(reply):
-    return reply["memory"]["peak_bytes"][0]
-
-
 def test_a_chunked_loss_never_holds_all_logits(worker):
     wide = {**LLAMA, "vocab_size": 8000}
     logits = 8 * 64 * 8000 * 4
     plain, chunked = (
-        peak(worker.measure(wide, batch=8, seq=64, loss=loss)) for loss in ("default", "chunked")
+        worker.measure(wide, batch=8, seq=64, loss=loss).peak for loss in ("default", "chunked")
     )
     assert plain - chunked > 2 * logits
 
@@ -82,7 +80,7 @@ def test_a_chunked_loss_is_refused_for_other_losses(worker):
 
 def test_partial_checkpointing_lies_between_none_and_all(worker):
     off, every2, selective, on = (
-        peak(worker.measure(LLAMA, batch=8, seq=128, checkpointing=kind))
+        worker.measure(LLAMA, batch=8, seq=128, checkpointing=kind).peak
         for kind in (False, "every2", "selective", True)
     )
     assert on < every2 < 0.8 * off
@@ -163,8 +161,15 @@ def test_fp8_multiplies_in_eight_bits_and_has_nearly_the_same_loss(start_worker)
         odd = worker.measure({**LLAMA, "intermediate_size": 72}, precision="fp8", steps=1)
     assert count == 4 * 7 * 3  # Layers, their linear layers, and one forward and two backward.
     assert plain == [0, pytest.approx(loss, rel=0.01)]
-    share = 12288 / (12288 + 3 * 64 * 72)
+    # A width of 72 keeps the three MLP matrices out of fp8, and only attention's four are in it.
+    attention = 2 * 64 * 64 + 2 * 64 * 32
+    share = attention / (attention + 3 * 64 * 72)
     assert any(f"only {share:.0%} of" in each["text"] for each in odd["built"]["warnings"])
+
+
+def expert_types(request):
+    weights = built(request).step.model.named_parameters()
+    return sorted({str(each.dtype) for name, each in weights if "experts" in name})
 
 
 def test_qlora_packs_the_experts_and_still_counts_them(worker):
@@ -175,9 +180,14 @@ def test_qlora_packs_the_experts_and_still_counts_them(worker):
     assert worker.call(expert_types, request, imports=request) == ["torch.uint8"]
 
 
-def expert_types(request):
-    weights = built(request).step.model.named_parameters()
-    return sorted({str(each.dtype) for name, each in weights if "experts" in name})
+def test_gptq_lora_trains_the_same_adapters_as_lora(start_worker, worker):
+    uncompiled = {"TORCHDYNAMO_DISABLE": "1", "HF_HUB_OFFLINE": "1"}  # It would take a minute.
+    with start_worker(role="attempt", overlay="gptq", env=uncompiled) as gptq:
+        reply = gptq.converse(gptq.socket, gptq.request(method="gptq-lora"))
+    assert reply.losses == pytest.approx([math.log(2000)] * 2, abs=0.2)
+    lora = worker.measure(method="lora")["built"]
+    for field in ("parameter_count", "trainable_parameter_count", "flops"):
+        assert reply["built"][field] == lora[field]
 
 
 @pytest.mark.parametrize(
@@ -212,15 +222,15 @@ def test_flash_attention_is_emulated_without_its_package_and_makes_no_mask(emula
 
 
 def test_a_model_without_sdpa_is_traced_with_flash_attention(worker):
-    extra = {"op": "trace", "device": "cuda", "gpu": {"bf16": True}}
+    on_gpu = {"device": "cuda", "gpu": {"bf16": True}}
     options = {"precision": "bf16", "attention": "flash_attention_2"}
-    assert worker.ask(worker.request(GPT_OSS, extra=extra, **options))["trace"]["segments"]
+    assert worker.trace(GPT_OSS, on_gpu, **options)["trace"]["segments"]
 
 
 def test_layer_drop_does_not_make_the_peak_a_matter_of_chance(worker):
     options = {"seq": None, "audio_seconds": 1, "steps": 1}
     drops, keeps = (worker.measure({**SPEECH, "layerdrop": rate}, **options) for rate in (0.9, 0.0))
-    assert peak(drops) == peak(keeps)
+    assert drops.peak == keeps.peak
     assert "LayerDrop is off" in drops["built"]["warnings"][0]["text"]
 
 

@@ -168,7 +168,7 @@ def test_the_trace_of_a_pipeline_is_that_of_its_fullest_stage(
     options = {"devices": 2, "parallel": "pp2", "seq": 128, **options}
     real = worker.measure(model, steps=1, **options)["memory"]["peak_bytes"]
     assert real[fullest] > 1.2 * real[1 - fullest]
-    traced = worker.measure(model, extra={"op": "trace"}, **options)
+    traced = worker.trace(model, **options)
     assert traced.traced_peak == pytest.approx(real[fullest], rel=0.01)
 
 
@@ -195,7 +195,7 @@ def test_an_offloaded_model_is_emulated_without_filling_the_host(emulated_worker
     worker, model = emulated_worker, shapes["llama-2-7b"] | {"num_hidden_layers": 4}
     options = {"parallel": "fsdp", "offload": "all", "precision": "bf16", "accumulate": 2}
     on_gpu = {"device": "cuda", "gpu": {"bf16": True}, "whole": True}
-    traced = worker.measure(model, extra=on_gpu | {"op": "trace"}, **options)
+    traced = worker.trace(model, on_gpu, **options)
     request = worker.request(model, extra=on_gpu | {"op": "emulate"}, **options)
     verdict, resident = worker.call(emulate_and_find_resident_bytes, request, imports=request)
     state = 4 * 2 * traced["subject"]["parameter_count"]  # Weights, gradients and two moments.

@@ -16,10 +16,6 @@ class OwnModel(LlamaForCausalLM):
 """
 
 
-def trace(worker, model="tiny-llama", target=None, **options):
-    return worker.ask(worker.request(model, extra={"op": "trace", **(target or {})}, **options))
-
-
 def points(reply, phase=None):
     segments = reply["trace"]["segments"]
     return [p for each in segments if phase in (None, each["phase"]) for p in each["points"]]
@@ -40,8 +36,8 @@ def points(reply, phase=None):
 )
 def test_a_trace_has_the_peak_that_the_allocator_sees(each_worker, model, options):
     options = {"batch": 4, "seq": 64} | options
-    (real,) = each_worker.measure(model, steps=1, **options)["memory"]["peak_bytes"]
-    assert trace(each_worker, model, **options).traced_peak == pytest.approx(real, rel=0.02)
+    real = each_worker.measure(model, steps=1, **options).peak
+    assert each_worker.trace(model, **options).traced_peak == pytest.approx(real, rel=0.02)
 
 
 @pytest.mark.parametrize(
@@ -59,8 +55,8 @@ def test_a_trace_has_the_peak_that_the_allocator_sees(each_worker, model, option
 )
 def test_recipes_are_traced_as_they_run(worker, model, options):
     options = {"batch": 4, "seq": 64} | options
-    (real,) = worker.measure(model, steps=1, **options)["memory"]["peak_bytes"]
-    assert trace(worker, model, **options).traced_peak == pytest.approx(real, rel=0.02)
+    real = worker.measure(model, steps=1, **options).peak
+    assert worker.trace(model, **options).traced_peak == pytest.approx(real, rel=0.02)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +72,7 @@ def test_recipes_are_traced_as_they_run(worker, model, options):
 )
 def test_layouts_and_inference_are_traced_as_they_run(worker, options):
     # On a busy machine a thread of gloo may let go of a buffer late, which only ever adds.
-    traced, real = trace(worker, **options).traced_peak, math.inf
+    traced, real = worker.trace(**options).traced_peak, math.inf
     for _ in range(3 if "devices" in options else 1):
         real = min(real, max(worker.measure(**options)["memory"]["peak_bytes"]))
         if traced == pytest.approx(real, rel=0.02):
@@ -87,20 +83,20 @@ def test_layouts_and_inference_are_traced_as_they_run(worker, options):
 def test_a_loop_over_the_context_is_folded_and_keeps_its_peak(worker):
     config = {"model_type": "mamba", "hidden_size": 32, "num_hidden_layers": 1, "vocab_size": 64}
     options = {"batch": 1, "seq": 768, "task": "causal-lm"}
-    reply = trace(worker, config, **options)
-    (real,) = worker.measure(config, steps=1, **options)["memory"]["peak_bytes"]
+    reply = worker.trace(config, **options)
+    real = worker.measure(config, steps=1, **options).peak
     assert reply["trace"]["fold"] == 12 and reply.traced_peak == pytest.approx(real, rel=0.03)
 
 
 def test_tied_gradients_that_autograd_sums_in_place_count_once(worker, shapes):
     config = shapes["tiny-gpt2"] | {"vocab_size": 20000}
     options = {"batch": 1, "seq": 4, "precision": "bf16-mixed", "accumulate": 2}
-    (real,) = worker.measure(config, steps=1, **options)["memory"]["peak_bytes"]
-    assert trace(worker, config, **options).traced_peak == pytest.approx(real, rel=0.02)
+    real = worker.measure(config, steps=1, **options).peak
+    assert worker.trace(config, **options).traced_peak == pytest.approx(real, rel=0.02)
 
 
 def test_an_update_holds_the_weights_a_gradient_and_two_moments(worker):
-    reply = trace(worker, "llama-2-7b", MODERN_GPU | {"whole": True}, precision="bf16", batch=1)
+    reply = worker.trace("llama-2-7b", MODERN_GPU | {"whole": True}, precision="bf16", batch=1)
     assert reply["subject"]["parameter_count"] == 6_738_415_616
     expected = [size * 6_738_415_616 for size in (2, 2, 4)]
     assert points(reply, "update")[0][:3] == pytest.approx(expected, rel=1e-6)
@@ -111,7 +107,7 @@ def test_on_a_gpu_attention_with_dropout_keeps_no_square_matrix(worker, shapes):
 
     def growth(target, **options):
         short, long = (
-            trace(worker, config, target, seq=n, **options).traced_peak for n in (512, 1024)
+            worker.trace(config, target, seq=n, **options).traced_peak for n in (512, 1024)
         )
         return long / short
 
@@ -124,7 +120,7 @@ def test_on_a_gpu_autocast_keeps_softmax_in_fp32_and_dropout_keeps_a_byte(worker
     config = shapes["tiny-bert"] | {"num_hidden_layers": 1, "hidden_size": 4, "vocab_size": 4}
     config |= {"intermediate_size": 4}
     options = {"precision": "bf16-mixed", "attention": "eager", "seq": 512, "batch": 1}
-    reply = trace(worker, config, MODERN_GPU, **options)
+    reply = worker.trace(config, MODERN_GPU, **options)
     kept = points(reply, "forward")[-1][5] / (4 * 512 * 512)
     assert kept == pytest.approx(4 + 1 + 2, abs=0.3)  # Softmax, mask, and the product's operand.
 
@@ -141,7 +137,7 @@ def test_on_a_gpu_autocast_keeps_softmax_in_fp32_and_dropout_keeps_a_byte(worker
 def test_only_layers_that_repeat_are_left_out(worker, shapes, changes, depths):
     config = shapes["tiny-llama"] | {"model_type": "gemma2", "num_hidden_layers": 10}
     config |= {"layer_types": ["full_attention"] * 10, "attn_logit_softcapping": None}
-    reply = trace(worker, config | changes, {"batches": [2, 3]})
+    reply = worker.trace(config | changes, {"batches": [2, 3]})
     assert [each["layers"] for each in reply.all("trace")] == depths, reply.log
 
 
@@ -151,7 +147,7 @@ def test_dense_layers_ahead_of_the_experts_are_kept_and_the_rest_left_out(worker
     sizes |= {"qk_nope_head_dim": 4, "qk_rope_head_dim": 4, "n_routed_experts": 4, "topk_group": 1}
     heads = {"num_attention_heads": 2, "num_key_value_heads": 2, "num_experts_per_tok": 2}
     layers = {"model_type": "deepseek_v3", "num_hidden_layers": 20, "first_k_dense_replace": 3}
-    reply = trace(worker, layers | sizes | heads)
+    reply = worker.trace(layers | sizes | heads)
     assert [each["layers"] for each in reply.all("trace")] == [5, 6], reply.log
     assert reply["subject"]["lead_layers"] == 3
 
@@ -160,7 +156,7 @@ def test_positions_that_come_from_a_mask_of_floats_keep_their_values(worker):
     """Else transformers cannot see that no sequences are packed, and makes a dense mask."""
     sizes = {"hidden_size": 8, "word_embed_proj_dim": 8, "ffn_dim": 8, "vocab_size": 8}
     config = {"model_type": "opt", "num_hidden_layers": 1, "num_attention_heads": 1} | sizes
-    reply = trace(worker, config, seq=1024, batch=1)
+    reply = worker.trace(config, seq=1024, batch=1)
     assert max(reply["trace"]["sizes"]) < 1024 * 1024, reply.log
 
 
@@ -168,7 +164,7 @@ def test_a_model_that_branches_on_its_values_cannot_be_traced(worker, shapes, tm
     (tmp_path / "own.py").write_text(BRANCHES_ON_VALUES)
     config = shapes["tiny-llama"] | {"auto_map": {"AutoModelForCausalLM": "own.OwnModel"}}
     model = {"id": str(tmp_path), "config": config, "trust_remote_code": True}
-    error = trace(worker, target={"model": model})["error"]
+    error = worker.trace(target={"model": model})["error"]
     assert error["kind"] == "unsupported"
     assert "cannot be traced" in error["message"]
 
@@ -180,68 +176,5 @@ def test_a_model_that_cannot_train_on_one_sample_is_traced_on_more(worker, tmp_p
         "    net = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.BatchNorm1d(4))\n"
         "    return net, lambda size: torch.randn(size, 4), lambda net, x: net(x).sum()\n"
     )
-    reply = trace(worker, f"{tmp_path}/net.py:build", {"batches": [1, 2, 3]})
+    reply = worker.trace(f"{tmp_path}/net.py:build", {"batches": [1, 2, 3]})
     assert [each["batch"] for each in reply.all("trace")] == [2, 3]
-
-
-def test_a_pytorch_without_grouped_products_traces_a_step(start_worker):
-    """Those came after 2.6, which is the oldest that the package allows."""
-    prelude = (
-        "import torch._dynamo, torch._ops\n"
-        "kind, find = torch._ops._OpNamespace, torch._ops._OpNamespace.__getattr__\n"
-        "kind.__getattr__ = lambda ops, name: find(ops, name.replace('_grouped_mm', 'absent'))\n"
-        "del torch.ops.aten._grouped_mm"
-    )
-    with start_worker(prelude=prelude) as old:
-        assert trace(old).traced_peak > 0
-
-
-def refusals_of(version, *requests):
-    """What a prediction of each request says under that version of PyTorch."""
-    import torch
-    from torch.torch_version import TorchVersion
-    from trainmark_worker.models.blueprint import Notes
-    from trainmark_worker.protocol.errors import WorkerError
-    from trainmark_worker.protocol.request import TrialRequest
-    from trainmark_worker.trace.fake_strategy import _sharded
-
-    said = []
-    for request in requests:
-        trial = TrialRequest.parse(request).trial
-        strategy = _sharded(trial.layout, 0, on_gpu=True)
-        torch.__version__ = TorchVersion(version)
-        with pytest.raises(WorkerError) as refusal:
-            strategy.distribute(torch.nn.Identity(), trial, Notes())
-        said.append([refusal.value.kind, refusal.value.message])
-    return said
-
-
-def test_a_layout_that_an_old_pytorch_lacks_names_the_version_that_it_needs(worker):
-    needs = {"fsdp": "2.7", "tp2": "2.7", "cp2": "2.8", "pp2": "2.11"}
-    requests = [worker.request(devices=2, parallel=name) for name in needs]
-    said = worker.call(refusals_of, "2.6.0+cu124", *requests)
-    for (name, oldest), (kind, message) in zip(needs.items(), said, strict=True):
-        assert kind == "unsupported"
-        assert message.startswith(f"--parallel {name}")
-        assert message.endswith(f"needs PyTorch {oldest} or later, and this is 2.6.0+cu124")
-
-
-def is_new_enough(versions, oldest):
-    import torch
-    from torch.torch_version import TorchVersion
-    from trainmark_worker.protocol.errors import WorkerError, require_torch
-
-    def passes(version):
-        torch.__version__ = TorchVersion(version)
-        try:
-            require_torch(oldest, "it")
-        except WorkerError:
-            return False
-        return True
-
-    return {version: passes(version) for version in versions}
-
-
-def test_a_build_from_before_a_release_counts_as_that_release(worker):
-    wanted = {"2.7.1+cu126": False, "2.8.0a0+5228986c39.nv25.06": True, "2.10.0": True}
-    assert worker.call(is_new_enough, list(wanted), "2.8") == wanted
