@@ -65,7 +65,8 @@ struct Study {
   Run run;
 };
 
-/// "name verdict" for speed and outcomes, and for memory where it changed.
+/// A line for each difference, such as "a regressed" or "a memory improved". Memory that is
+/// unchanged has no line.
 std::vector<std::string> verdicts(const Study& base, const Study& next) {
   std::vector<std::string> lines;
   for (const Difference& entry : compare(base.result(), next.result(), {}).differences) {
@@ -77,7 +78,8 @@ std::vector<std::string> verdicts(const Study& base, const Study& next) {
   return lines;
 }
 
-/// 20 trials of 5 attempts with 2% noise on speed and memory; the first is `slowed`.
+/// 20 trials of 5 attempts with 2% noise on speed and memory. The first trial's speed is
+/// multiplied by `slowed`.
 Result simulated(std::mt19937& random, double slowed) {
   std::normal_distribution noise(1.0, 0.02);
   Result result;
@@ -141,8 +143,9 @@ TEST(Comparison, OneAttemptProvesNothingHoweverManyStepsItHad) {
   EXPECT_TRUE(fails(compare(base, next, {.strict = true})));
 }
 
-TEST(Comparison, TheTestAndTheAdviceMatchTheTables) {
-  // t = 2.306 with 8 degrees of freedom; 17 a side find one standard deviation at that level.
+TEST(Comparison, ItsPValuesAndSampleSizesMatchStatisticalTables) {
+  // With 8 degrees of freedom, t = 2.306 has a one-sided p of 0.025. At that level it takes 17
+  // attempts on each side to find a difference of one standard deviation.
   EXPECT_NEAR(p_of_difference({0, 2.5, 5}, {2.306, 2.5, 5}).value_or(1), 0.025, 1e-4);
   EXPECT_EQ(repeats_to_show({10, 1, 3}, {11, 1, 3}, 0.025), 17U);
   EXPECT_THAT(significant_among(std::vector{0.04, 0.01, 0.03}, 0.05),

@@ -53,13 +53,14 @@ TEST(Text, FilesReadTheSameInAnyEncoding) {
     EXPECT_EQ(decode_text(bytes), "a é\n");
   }
   EXPECT_EQ(decode_text("\xFF\xFE\x3D\xD8\x00\xDE"s), "😀");
-  EXPECT_EQ(decode_text("\xFF\xFE\x3D\xD8x\0"s), "\uFFFDx");  // Half a pair.
-  EXPECT_EQ(decode_text("#\0\x2D\x4E\n\0"s),
-            "#中\n");  // No mark, and no zero in the second character.
+  // Half of a surrogate pair.
+  EXPECT_EQ(decode_text("\xFF\xFE\x3D\xD8x\0"s), "\uFFFDx");
+  // UTF-16 without a byte order mark, whose second character has no zero byte.
+  EXPECT_EQ(decode_text("#\0\x2D\x4E\n\0"s), "#中\n");
   EXPECT_EQ(decode_text("a\0 is no UTF-16"s), "a\0 is no UTF-16"s);
 }
 
-TEST(Text, SlipsGetASuggestionAndOtherWordsDoNot) {
+TEST(Text, TyposGetASuggestionAndOtherWordsDoNot) {
   EXPECT_EQ(closest("bacth", {"seq", "batch"}), "batch");
   EXPECT_EQ(closest("banana", {"seq", "batch"}), std::nullopt);
   EXPECT_EQ(choose("method", " LoRA", {"full", "lora"}), "lora");

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text.h"
+#include "refusal.h"
 
 namespace trainmark {
 namespace {
@@ -11,12 +12,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 std::string refusal(const std::string& text) {
-  try {
-    static_cast<void>(parse_yaml(text, "f.yml"));
-  } catch (const InputError& fault) {
-    return fault.render();
-  }
-  return "accepted";
+  return refusal_of([&] { return parse_yaml(text, "f.yml"); });
 }
 
 TEST(Yaml, OwnKeysWinAMergeAndThenTheEarlierAlias) {

@@ -19,6 +19,7 @@ std::string recurring(std::string_view line) {
   });
 }
 
+/// One state of a tqdm progress bar, at `pace` seconds a step.
 std::string drawing(std::string_view label, int count, int total, double pace) {
   const auto seconds = static_cast<int>(count * pace);
   return fmt::format("{} {}%|##| {}/{} [{:02}:{:02}<00:09, {:.2f}{}]", label, 100 * count / total,
@@ -26,6 +27,7 @@ std::string drawing(std::string_view label, int count, int total, double pace) {
                      pace > 1 ? "s/it" : "it/s");
 }
 
+/// Every state of such a bar, a line each.
 std::string bar(std::string_view label, int total, double pace) {
   return lines(total, [&](int i) { return drawing(label, i, total, pace); });
 }
@@ -73,7 +75,7 @@ TEST(General, ReadsASpeedInAnyLayoutWithItsUnitAndScope) {
            "it/s", Scope::global}}) {
     const Attempt attempt = scan(recurring(one.line));
     const Metric& speed = attempt.metrics.at(0);
-    EXPECT_NEAR(speed.value.value_or(-1), one.value, 1e-6) << one.line;
+    EXPECT_NEAR(speed.value.value_or(kNoValue), one.value, 1e-6) << one.line;
     EXPECT_EQ(speed.unit, one.unit) << one.line;
     EXPECT_EQ(speed.scope, one.scope) << one.line;
     EXPECT_EQ(value(attempt, "loss"), 0.1) << one.line;

@@ -46,19 +46,19 @@ inline std::string lines(int count, const std::function<std::string(int)>& line)
   return log;
 }
 
-/// The value of a metric, or -1 where it has none.
-inline double value(const Attempt& attempt, std::string_view name) {
-  return value_of(attempt.metrics, name).value_or(-1);
+/// Python's traceback of an exception, with `prefix` before each line.
+inline std::string traceback(const std::string& exception, const std::string& prefix = "") {
+  return fmt::format(
+      "{0}Traceback (most recent call last):\n{0}  File \"t.py\", line 3, in f\n{0}    "
+      "g()\n{0}{1}\n",
+      prefix, exception);
 }
 
-template <typename Action>
-std::string refusal_of(Action action) {
-  try {
-    action();
-  } catch (const InputError& error) {
-    return error.render();
-  }
-  return "not refused";
+/// What `value` gives for a metric that has none.
+inline constexpr double kNoValue = -1;
+
+inline double value(const Attempt& attempt, std::string_view name) {
+  return value_of(attempt.metrics, name).value_or(kNoValue);
 }
 
 }  // namespace trainmark

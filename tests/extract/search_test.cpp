@@ -1,9 +1,12 @@
 // The quick ways to find a literal and to read a pattern, against the plain ones.
+#include <algorithm>
 #include <random>
 #include <set>
 
 #include "base/text.h"
+#include "extract/lines/line_finder.h"
 #include "extract/lines/long_literals.h"
+#include "extract/patterns/pattern.h"
 #include "notices.h"
 #include "reader.h"
 
@@ -12,7 +15,6 @@ namespace {
 
 TEST(LongLiterals, FindWhatASearchOfEveryPlaceFinds) {
   std::mt19937 random(1);
-  // '@' and '`' differ only in the bit that makes a letter small.
   const auto draw = [&](size_t size, std::string_view alphabet) {
     std::string text;
     while (text.size() < size) text += alphabet[random() % alphabet.size()];
@@ -25,6 +27,7 @@ TEST(LongLiterals, FindWhatASearchOfEveryPlaceFinds) {
   }
   size_t total = 0;
   for (size_t size = 0; size < 1000; size += 7) {
+    // '@' and '`' differ in the same bit as 'A' and 'a', and must not be taken for each other.
     const std::string text = draw(size, "aaAA@@@`");
     std::multiset<std::pair<size_t, size_t>> expected;
     for (size_t number = 0; number < literals.size(); ++number) {
@@ -42,6 +45,40 @@ TEST(LongLiterals, FindWhatASearchOfEveryPlaceFinds) {
     total += found.size();
   }
   EXPECT_GT(total, 100U);
+}
+
+TEST(Literals, NeverHideALineThatThePatternMatches) {
+  std::mt19937 random(3);
+  const std::vector<std::string> atoms{"a",      "b",       "ab",   "abab",      "baab",
+                                       "B",      ".",       "[ab]", "(a|bb)",    "(?:abba|baba)",
+                                       "(?!aa)", "(?<=ab)", "\\.",  "(?i:AABB)", "(ab$)"};
+  const std::vector<std::string> joints{"", "", "", "", "", "?", "*", "+", "{2}", "{,2}", "|"};
+  std::string lines;
+  for (int i = 0; i < 1500; ++i) lines += "aaaaaaabbbbbbbB.\n"[random() % 17];
+  lines += '\n';
+  size_t matches = 0;
+  for (int round = 0; round < 300; ++round) {
+    std::string text;
+    for (int i = 0; i < 3; ++i)
+      text += atoms[random() % atoms.size()] + joints[random() % joints.size()];
+    const Pattern pattern(text, {});
+    std::vector<LineFinder::Hit> hits;
+    LineFinder({pattern.literals()}).find(lines, hits);
+    for (std::string_view rest = lines; !rest.empty();) {
+      const std::string_view line = take_line(rest);
+      if (!pattern.matches(line)) continue;
+      ++matches;
+      const auto hit = std::ranges::find(hits, line.data() - lines.data(), &LineFinder::Hit::start);
+      ASSERT_NE(hit, hits.end()) << text << " in " << line;
+      size_t in_line = 0;
+      for (size_t from = 0;
+           from <= line.size() && pattern.search(line, from) == Pattern::Found::yes; ++in_line) {
+        from = pattern.match().data() - line.data() + std::max<size_t>(pattern.match().size(), 1);
+      }
+      ASSERT_TRUE(!pattern.consumes_literal() || in_line <= hit->most) << text << " in " << line;
+    }
+  }
+  EXPECT_GT(matches, 1000U);
 }
 
 Attempt scan_with(const std::string& pattern, const std::string& log) {

@@ -107,7 +107,7 @@ void logs(std::string_view bytes) {
       values.push_back(metric.value);
       require_plain(metric.source);
       const bool is_speed = metric.name == "throughput" || metric.name == "step_seconds";
-      require(!is_speed || !(metric.value <= 0 && metric.value), "a speed is above zero");
+      if (is_speed && metric.value) require(*metric.value > 0, "a speed is above zero");
     }
     return std::tuple(attempt.outcome, attempt.reason.cause, values);
   };
@@ -189,7 +189,8 @@ void devices(std::string_view bytes) {
         ["product", "", "fp32", [1, 64, 64, 64], 1e5, 1], ["rows", "", "bf16", [1], 1e9, 1],
         ["attention-backward", "", "fp32", [4, 64, 128, 32], 1e5, 1],
         ["all-reduce", "", "", [64, 1], 1e6, 1]]}])"));
-    if (!std::isfinite(price_step(step, speeds.value_or(Speeds()), 1, 1).seconds)) std::abort();
+    require(std::isfinite(price_step(step, speeds.value_or(Speeds()), 1, 1).seconds),
+            "a step takes a finite time");
   });
 }
 

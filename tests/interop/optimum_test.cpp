@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "frontend/model/shared_describe.h"
 #include "interop/optimum/optimum_suite.h"
+#include "refusal.h"
 
 namespace trainmark {
 namespace {
@@ -26,6 +27,7 @@ class Optimum : public testing::Test {
     return folder_.path() / name;
   }
 
+  /// In an override, "T." is short for "scenario.training_arguments.".
   Suite expand(Words overrides) {
     for (std::string& word : overrides)
       word = replace_all(word, "T.", "scenario.training_arguments.");
@@ -40,12 +42,7 @@ class Optimum : public testing::Test {
   }
 
   std::string refusal(const std::string& text, const Words& overrides = {}) {
-    try {
-      const OptimumStudy study(write("main.yaml", text), overrides, true);
-    } catch (const InputError& fault) {
-      return fault.render();
-    }
-    return "accepted";
+    return refusal_of([&] { return OptimumStudy(write("main.yaml", text), overrides, true); });
   }
 
  private:
@@ -79,7 +76,7 @@ c: ${hydra.job.override_dirname})");
   EXPECT_EQ(jobs.config(0).read("z").text(), "p,q");
 }
 
-TEST_F(Optimum, WhatHasNoEndIsRefused) {
+TEST_F(Optimum, CirclesAndExpansionsWithoutEndAreRefused) {
   EXPECT_THAT(refusal("defaults: [main]"), HasSubstr("includes itself"));
   EXPECT_THAT(refusal("defaults: [base]\nname: ${name}"), HasSubstr("refers to itself"));
   std::string laughs = "defaults: [base]\nname: ${a30}\na0: ''\n";
@@ -155,28 +152,6 @@ TEST_F(Optimum, AContextThatOneJobCannotHaveLeavesTheOthers) {
   EXPECT_THAT(suite.trials.at(1).reason.cause, HasSubstr("longer than the 32"));
 }
 
-TEST(HydraValues, AreWhatHydrasGrammarGives) {
-  const Properties cases{{"range(0,1,0.25)", "0.0|0.25|0.5|0.75"},
-                         {"range(3,-1,-2)", "3|1"},
-                         {"range(start=1, stop=3)", "1|2"},
-                         {"int(range(0.0,2.0))", "0|1"},
-                         {"sort(10,9,reverse=true)", "10|9"},
-                         {"sort([3,1])", "[1,3]"},
-                         {"tag(log,choice(a,b))", "a|b"},
-                         {"float(1),str(1),bool(0)", "1.0|'1'|false"},
-                         {"glob(*,exclude=[b*])", "a|c"},
-                         {R"(a\,b,'c,d',[e,f],g(h))", R"(a\,b|'c,d'|[e,f]|g(h))"}};
-  for (const auto& [typed, values] : cases) {
-    EXPECT_EQ(join(expand_values(typed, {"c", "big", "a"}), "|"), values);
-  }
-  EXPECT_EQ(read_value(R"(a\,b\ c)", {}).text(), "a,b c");
-  EXPECT_EQ(read_value(R"('it\'s')", {}).text(), "it's");
-  EXPECT_EQ(read_value("{a:{b:x:y}}", {})["a"]["b"].text(), "x:y");
-  for (const char* wrong : {"interval(0,1)", "range(1,1)", "range(0,9,0)", "int(a)", "'a"}) {
-    EXPECT_THROW(static_cast<void>(expand_values(wrong, {})), InputError) << wrong;
-  }
-}
-
 TEST_F(Optimum, AnAppendedGroupWinsAndADeletedOneIsGone) {
   write("study/half.yaml",
         "# @package _global_\ndefaults: [{override /launcher: torchrun}]\nbackend: {model: bert}");
@@ -197,6 +172,28 @@ TEST_F(Optimum, AKeyWithoutEffectInAJobDoesNotStopIt) {
   EXPECT_THAT(axis("model", {"backend=llama_cpp", "backend.filename=a"}),
               HasSubstr("only PyTorch"));
   EXPECT_EQ(expand({}).trials.at(0).name, "base");
+}
+
+TEST(HydraValues, AreWhatHydrasGrammarGives) {
+  const Properties cases{{"range(0,1,0.25)", "0.0|0.25|0.5|0.75"},
+                         {"range(3,-1,-2)", "3|1"},
+                         {"range(start=1, stop=3)", "1|2"},
+                         {"int(range(0.0,2.0))", "0|1"},
+                         {"sort(10,9,reverse=true)", "10|9"},
+                         {"sort([3,1])", "[1,3]"},
+                         {"tag(log,choice(a,b))", "a|b"},
+                         {"float(1),str(1),bool(0)", "1.0|'1'|false"},
+                         {"glob(*,exclude=[b*])", "a|c"},
+                         {R"(a\,b,'c,d',[e,f],g(h))", R"(a\,b|'c,d'|[e,f]|g(h))"}};
+  for (const auto& [typed, values] : cases) {
+    EXPECT_EQ(join(expand_values(typed, {"c", "big", "a"}), "|"), values);
+  }
+  EXPECT_EQ(read_value(R"(a\,b\ c)", {}).text(), "a,b c");
+  EXPECT_EQ(read_value(R"('it\'s')", {}).text(), "it's");
+  EXPECT_EQ(read_value("{a:{b:x:y}}", {})["a"]["b"].text(), "x:y");
+  for (const char* wrong : {"interval(0,1)", "range(1,1)", "range(0,9,0)", "int(a)", "'a"}) {
+    EXPECT_THROW(static_cast<void>(expand_values(wrong, {})), InputError) << wrong;
+  }
 }
 
 }  // namespace

@@ -1,8 +1,7 @@
-// What a cluster without accounting cannot show. tests/e2e/test_slurm.py has the rest.
+// What the small real cluster of tests/e2e/test_slurm.py cannot show, such as quotas and other
+// sites.
 
 #include <gmock/gmock.h>
-
-#include <map>
 
 #include "launch/slurm/division.h"
 #include "launch/slurm/job_state.h"
@@ -10,6 +9,7 @@
 #include "launch/slurm/remote_inventory.h"
 #include "launch/slurm/script.h"
 #include "launch/slurm/slurm_placement.h"
+#include "scoped_variables.h"
 
 namespace trainmark::slurm {
 namespace {
@@ -104,7 +104,7 @@ TEST(SlurmAnswer, TellsAFullQuotaAndALostAnswerFromARefusal) {
   EXPECT_EQ(read_answer({}).kind, Answer::Kind::unknown);
 }
 
-TEST(SlurmFate, OfAForgottenJobIsReadFromTheLastWordsOfItsLog) {
+TEST(SlurmJobEnd, OfAForgottenJobIsReadFromTheLastWordsOfItsLog) {
   const std::string requeued =
       "slurmstepd: *** JOB 5 ON n1 CANCELLED AT 9 DUE TO JOB REQUEUE ***\n";
   const std::string late = "slurmstepd: *** JOB 5 ON n1 CANCELLED AT 9 DUE TO TIME LIMIT ***\n";
@@ -115,7 +115,7 @@ TEST(SlurmFate, OfAForgottenJobIsReadFromTheLastWordsOfItsLog) {
   EXPECT_TRUE(end_of_job(nullptr, "").is_mishap);
 }
 
-TEST(SlurmFate, OnlyALimitOnTheSingleJobIsHopeless) {
+TEST(SlurmJobEnd, OnlyALimitOnTheSingleJobIsHopeless) {
   const auto hopeless = [](const char* reason) {
     return end_of_pending({.state = "PENDING", .reason = reason}).has_value();
   };
@@ -130,7 +130,7 @@ TEST(SlurmFate, OnlyALimitOnTheSingleJobIsHopeless) {
   }
 }
 
-TEST(SlurmFate, AHoldAfterFailedLaunchesIsHopelessButAUsersHoldIsNot) {
+TEST(SlurmJobEnd, AHoldAfterFailedLaunchesIsHopelessButAUsersHoldIsNot) {
   const auto hopeless = [](const char* reason) {
     return end_of_pending({.state = "REQUEUE_HOLD", .reason = reason}).has_value();
   };
@@ -139,21 +139,10 @@ TEST(SlurmFate, AHoldAfterFailedLaunchesIsHopelessButAUsersHoldIsNot) {
   EXPECT_FALSE(hopeless("job requeued in held state"));
 }
 
-/// Sets variables for one test, and has scripts stand in for Slurm's commands.
-class SlurmVariables : public testing::Test {
+/// Shell scripts stand in for Slurm's commands, and variables are set for one test only.
+class SlurmCommands : public testing::Test, protected ScopedVariables {
  protected:
   void SetUp() override { set("PATH", folder_.path().string() + ":/usr/bin:/bin"); }
-
-  void TearDown() override {
-    for (const auto& [name, value] : before_) {
-      value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
-    }
-  }
-
-  void set(const std::string& name, const std::optional<std::string>& value) {
-    before_.try_emplace(name, variable(name));
-    value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
-  }
 
   void stand_in(const char* command, const std::string& script) {
     write_file(folder_.path() / command, "#!/bin/sh\n" + script + "\n");
@@ -162,10 +151,9 @@ class SlurmVariables : public testing::Test {
 
  private:
   TemporaryFolder folder_;
-  std::map<std::string, std::optional<std::string>> before_;
 };
 
-TEST_F(SlurmVariables, ThatAskForGpusOrDescribeAnOuterJobDoNotReachSbatch) {
+TEST_F(SlurmCommands, VariablesThatAskForGpusOrDescribeAnOuterJobDoNotReachSbatch) {
   stand_in(
       "sbatch",
       "echo $SBATCH_GRES $SBATCH_GPUS_PER_NODE $SBATCH_WAIT4SWITCH $SLURM_CPU_BIND >&2; exit 1");
@@ -179,7 +167,7 @@ TEST_F(SlurmVariables, ThatAskForGpusOrDescribeAnOuterJobDoNotReachSbatch) {
   EXPECT_EQ(submit({}).text, "60");
 }
 
-TEST_F(SlurmVariables, GiveANodesOneTaskTheCpusOfAllTheJobsTasksThere) {
+TEST_F(SlurmCommands, TheOneTaskOnANodeGetsTheCpusOfAllTheJobsTasksThere) {
   stand_in("scontrol", "echo n1; echo n2; echo n3");
   set("SLURM_CPUS_PER_TASK", "4");
   set("SLURM_TASKS_PER_NODE", "8(x2),6");
@@ -189,7 +177,7 @@ TEST_F(SlurmVariables, GiveANodesOneTaskTheCpusOfAllTheJobsTasksThere) {
   EXPECT_THAT(program.words, Contains("--cpus-per-task=24"));
 }
 
-TEST_F(SlurmVariables, TellACommandItsGpusAndItsOwnSrunTheJobsCpus) {
+TEST_F(SlurmCommands, ACommandIsToldItsGpusAndItsOwnSrunIsToldTheJobsCpus) {
   set("SLURM_GPUS_ON_NODE", std::nullopt);
   set("SRUN_CPUS_PER_TASK", std::nullopt);
   set("SLURM_JOB_GPUS", "0,2,3");
@@ -211,7 +199,7 @@ std::vector<std::string> asked_for(const char* sbatch, const Site& site = two_pa
   return resource_options(request_of(suite, job, options, site), options);
 }
 
-TEST(SlurmSites, TheUsersLaterOptionsWinAndOtherResourcesStandBesideOurGpus) {
+TEST(SlurmSite, TheUsersLaterOptionsWinAndOtherResourcesStandBesideOurGpus) {
   using testing::Not;
   using testing::StartsWith;
   const auto memory = asked_for("--mem-per-gpu=32G --mem 64G");
@@ -226,7 +214,7 @@ TEST(SlurmSites, TheUsersLaterOptionsWinAndOtherResourcesStandBesideOurGpus) {
               Not(Contains(StartsWith("--gres"))));
 }
 
-TEST(SlurmSites, TypesFromBeforeAmpereHaveNoBf16) {
+TEST(SlurmSite, GpusFromBeforeAmpereHaveNoBf16) {
   const auto has_bf16 = [](const char* type) {
     return remote_inventory({.python = "absent"}, read_options({{"gpu-type", type}}), {}, {}).bf16;
   };
@@ -236,7 +224,7 @@ TEST(SlurmSites, TypesFromBeforeAmpereHaveNoBf16) {
     EXPECT_TRUE(has_bf16(type)) << type;
 }
 
-TEST_F(SlurmVariables, SlurmIsAskedWhereItsFilterSendsAJobWithAGpu) {
+TEST_F(SlurmCommands, SlurmIsAskedWhereItsFilterSendsAJobWithAGpu) {
   stand_in("sinfo", "echo 'cpu*|1:00:00|32|4|(null)'; echo 'big|1:00:00|32+|4|gpu:4'");
   stand_in("scontrol", "");
   stand_in(
@@ -245,7 +233,7 @@ TEST_F(SlurmVariables, SlurmIsAskedWhereItsFilterSendsAJobWithAGpu) {
   EXPECT_THAT(asked_for("", read_site({})), Contains("--gres=gpu:2"));
 }
 
-TEST_F(SlurmVariables, AnExitStatusIsReadInBothOfItsForms) {
+TEST_F(SlurmCommands, AnExitStatusIsReadInBothOfItsForms) {
   stand_in("squeue",
            "echo 'CLUSTER: a'; for c in 32512 127:0 0:9; do echo \"7|n|FAILED|$c|0|n1|x\"; done");
   std::vector<int> codes;
@@ -253,7 +241,7 @@ TEST_F(SlurmVariables, AnExitStatusIsReadInBothOfItsForms) {
   EXPECT_THAT(codes, ElementsAre(127, 127, 137));
 }
 
-TEST_F(SlurmVariables, ALimitOnOwnJobsIsARefusalWhereThereAreNone) {
+TEST_F(SlurmCommands, ASubmitLimitIsARefusalWhenTheUserHasNoJobs) {
   stand_in("sbatch", "echo AssocMaxSubmitJobLimit >&2; exit 1");
   stand_in("squeue", "echo 5");
   EXPECT_EQ(submit({}).kind, Answer::Kind::full);
@@ -261,7 +249,7 @@ TEST_F(SlurmVariables, ALimitOnOwnJobsIsARefusalWhereThereAreNone) {
   EXPECT_THAT(submit({}).hint, HasSubstr("--account"));
 }
 
-TEST_F(SlurmVariables, ARunIsFollowedOnTheClusterThatItBeganOn) {
+TEST_F(SlurmCommands, ARunIsFollowedOnTheClusterThatItBeganOn) {
   const TemporaryFolder run;
   const Ledger ledger{RunFolder(run.path())};
   make_folder(ledger.folder());

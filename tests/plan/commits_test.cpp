@@ -1,7 +1,6 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
-#include <cstdlib>
 #include <iostream>
 #include <random>
 
@@ -14,7 +13,7 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-/// The speed of each commit. One of 0 does not run.
+/// The speed of each commit. A commit whose speed is 0 fails to run.
 using Speeds = std::vector<double>;
 
 Suite history_of(size_t commits, SuiteKind kind = SuiteKind::bisect, bool profiled = false) {
@@ -36,7 +35,8 @@ Speeds steps_at(size_t commits, const std::map<size_t, double>& steps) {
   return speeds;
 }
 
-/// `noise` is of each attempt. With `drift` the machine's own speed wanders by that much.
+/// Both are relative standard deviations: `noise` of each attempt's speed, and `drift` of the step
+/// that the machine's own speed takes from one attempt to the next.
 Machine machine_of(Speeds speeds, unsigned seed, double noise, double drift = 0) {
   return [speeds = std::move(speeds), random = std::mt19937(seed), noise, drift, level = 1.0](
              Attempt& attempt, const Proposal&) mutable {
@@ -54,12 +54,6 @@ std::vector<size_t> culprits_of(const Rehearsal& rehearsal) {
     if (finding.stop == "slower") culprits.push_back(finding.origin);
   }
   return culprits;
-}
-
-/// bench/bisect_histories.py sets these, to judge on seeds that no test has seen.
-unsigned from_variable(const char* name, unsigned fallback) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::stoul(text) : fallback;
 }
 
 TEST(Bisect, FindsAStepOfFivePerCentAndAccusesNoOneElse) {
@@ -84,7 +78,7 @@ TEST(Bisect, FindsAStepOfFivePerCentAndAccusesNoOneElse) {
   std::cout << "histories: found " << 100 * found / histories << " attempts "
             << attempts / histories << " accused " << 100 * accused / histories
             << " attempts_unchanged " << attempts_unchanged / histories << "\n";
-  // So few histories show only a gross fault. The benchmark holds many against the targets.
+  // So few histories show only a gross fault. bench/bisect_histories.py runs many more.
   EXPECT_GE(found / histories, 0.9);
   EXPECT_LE(attempts / histories, 66);
   EXPECT_LE(accused / histories, 0.04);
@@ -175,7 +169,7 @@ TEST(Duel, OneFailureMayBeChance) {
   EXPECT_EQ(rehearsal.findings.at(0).stop, "same");
 }
 
-TEST(Duel, StallsThatEveryMatchShowsCount) {
+TEST(Duel, AStallThatEveryMatchShowsCountsAsASlowdown) {
   const Machine alone = machine_of({100, 100}, 0, 0);
   const Rehearsal rehearsal =
       rehearse(history_of(2, SuiteKind::refs, true), [&](Attempt& attempt, const Proposal& asked) {
@@ -188,7 +182,7 @@ TEST(Duel, StallsThatEveryMatchShowsCount) {
   EXPECT_NEAR(rehearsal.findings.at(0).contrasts.at(0).change_percent, -8, 1e-9);
 }
 
-TEST(Duel, TheFirstWallTimeOfACheckoutIsNoTurn) {
+TEST(Duel, WithWallTimeTheFirstRunOfEachCheckoutIsAWarmUp) {
   Suite suite = history_of(2, SuiteKind::refs);
   std::get<CommandWorkload>(suite.workloads[0].what).metrics = {};
   EXPECT_EQ(story_of(rehearse(suite, machine_of({100, 95}, 0, 0)).attempts), "0 1 0 1 1 0 0 1");

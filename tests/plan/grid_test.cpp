@@ -22,6 +22,7 @@ Suite suite_of(std::string_view letters, Settings settings = {}) {
   return suite;
 }
 
+/// The trials that are named end with these outcomes, and the others succeed.
 Machine ending(std::map<std::string, Outcome> outcomes) {
   return [outcomes = std::move(outcomes)](Attempt& attempt, const Proposal&) {
     const auto found = outcomes.find(attempt.trial.name);
@@ -68,7 +69,7 @@ TEST(Grid, FailuresOfMemoryOrOfSeveralCausesSkipNothing) {
               testing::EndsWith(" d"));
 }
 
-TEST(Grid, StopOnErrorEndsAtTheFirst) {
+TEST(Grid, StopOnErrorEndsAtTheFirstFailure) {
   EXPECT_EQ(story(suite_of("abc", {.repeat = 2, .stop_on_error = true}), {{"b", kFailed}}),
             "a b:failed c:skipped");
 }

@@ -2,6 +2,7 @@
 
 // Drives a planner as an agent would, against a function in place of a machine.
 
+#include <cstdlib>
 #include <functional>
 #include <stdexcept>
 
@@ -12,12 +13,20 @@
 
 namespace trainmark {
 
+/// Fills in the attempt that a planner has proposed. Its outcome is `ok` unless this changes it.
 using Machine = std::function<void(Attempt&, const Proposal&)>;
 
 struct Rehearsal {
   std::vector<Attempt> attempts;
   std::vector<Finding> findings;
 };
+
+/// A number from the environment. The benchmarks set FIRST_SEED and HISTORIES, to judge on seeds
+/// that no test has seen.
+inline unsigned from_variable(const char* name, unsigned fallback) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::stoul(text) : fallback;
+}
 
 inline std::unique_ptr<Planner> planner_of(const Suite& suite) {
   if (suite.commits() == nullptr)

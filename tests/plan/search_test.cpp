@@ -1,7 +1,6 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
-#include <cstdlib>
 #include <iostream>
 #include <random>
 #include <set>
@@ -20,6 +19,7 @@ using testing::Contains;
 using testing::HasSubstr;
 using testing::StartsWith;
 
+/// Samples a second at each batch size.
 using Shape = std::function<double(double batch)>;
 constexpr int64_t kNoWall = 1'000'000'000;
 
@@ -106,6 +106,7 @@ struct Case {
         wall);
   }
 
+  /// How much slower the chosen size is than the best one, as a share of the best speed.
   [[nodiscard]] double regret(int64_t chosen) const {
     double best = 0;
     for (int64_t batch = 1; batch <= wall; ++batch) {
@@ -128,12 +129,12 @@ TEST(Search, LooksBehindAPlateau) {
 }
 
 TEST(Search, OnACpuItEndsWhereNoFixedCostIsLeftToShareOut) {
-  double level = 1;  // Each stride seems to gain.
+  double level = 1;  // The machine gets faster, so each larger batch seems to gain.
   const Shape flattered = [&](double batch) { return (level *= 1.05) * batch / (batch + 1); };
   EXPECT_EQ(*measured(rehearse(model_search("cpu"), machine(flattered))).rbegin(), 128);
 }
 
-TEST(Search, TheTurnsAndNotTheFirstAttemptsChoose) {
+TEST(Search, ChoosesByMeasuringInTurnsAndNotByTheFirstAttempts) {
   // The machine gets faster with every attempt, which flatters the sizes that come late.
   double level = 1;
   const Shape drifting = [&](double batch) { return (level *= 1.02) * (batch == 4 ? 1.05 : 1); };
@@ -206,8 +207,7 @@ TEST(Search, ChoosesWithinThreePerCentOnSimulatedCurves) {
   double certain = 0;
   double wrongly_certain = 0;
   std::vector<int> missed(5);
-  const char* first_seed = std::getenv("FIRST_SEED");
-  const unsigned first = first_seed != nullptr ? std::stoul(first_seed) : 0;
+  const unsigned first = from_variable("FIRST_SEED", 0);
   for (unsigned seed = first; seed < first + kCases; ++seed) {
     Case drawn(seed);
     const Rehearsal rehearsal = rehearse(suite, drawn.noisy());

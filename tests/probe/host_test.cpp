@@ -43,7 +43,7 @@ TEST_F(Host, MemoryIsTheSmallestLimitAmongTheCgroupAndItsAncestors) {
   EXPECT_EQ(usable_memory(), gibibytes(4));
 }
 
-TEST_F(Host, Version1WinsAndAContainerReadsTheMountsRoot) {
+TEST_F(Host, CgroupVersion1WinsAndAContainerReadsTheMountsRoot) {
   put("proc/self/cgroup", "4:memory:/docker/abc\n2:cpu,cpuacct:/docker/abc\n0::/");
   put("sys/fs/cgroup/memory.max", gibibytes(1).count);
   put("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712");

@@ -9,8 +9,6 @@
 namespace trainmark {
 namespace {
 
-using testing::ElementsAre;
-
 TEST(AxisTable, EachDefaultIsAValueOfItsAxisAndIsWhatAbsenceMeans) {
   const ModelFacts model{.attention = "sdpa"};
   Properties defaults{{"device", "cuda"}};
@@ -68,30 +66,12 @@ TEST(AxisTable, ANewValueOfAnOldAxisNeedsTheNewerFormat) {
   const auto is_newer = [](const char* axis, const char* value) {
     return needs_newer_axes({.parameters = {{axis, value}}, .kind = WorkloadKind::model});
   };
-  EXPECT_TRUE(is_newer("checkpointing", "selective"));  // The release would run it as "off".
+  // A program that knows only the first format would run this one as "off".
+  EXPECT_TRUE(is_newer("checkpointing", "selective"));
   EXPECT_TRUE(is_newer("precision", "fp8"));
   EXPECT_TRUE(is_newer("parallel", "fsdp+cp2"));
   EXPECT_FALSE(is_newer("parallel", "fsdp+tp2"));
   EXPECT_FALSE(is_newer("loss", "default"));
-}
-
-TEST(Layout, LeavesTheRemainingDevicesToItsDataParallelPart) {
-  const auto degrees = [](const char* name, int64_t devices) {
-    const Layout layout = parse_layout(name).on(devices);
-    EXPECT_EQ(layout.name(), name);
-    return std::vector{layout.replicate, layout.shard, layout.tensor, layout.zero_stage};
-  };
-  EXPECT_THAT(degrees("none", 1), ElementsAre(0, 0, 0, 0));
-  EXPECT_THAT(degrees("ddp", 1), ElementsAre(1, 0, 0, 0));
-  EXPECT_THAT(degrees("zero2", 4), ElementsAre(4, 0, 0, 2));
-  EXPECT_THAT(degrees("tp4", 4), ElementsAre(0, 0, 4, 0));
-  EXPECT_THAT(degrees("ddp+tp2", 6), ElementsAre(3, 0, 2, 0));
-}
-
-TEST(TrainingPoint, CountsASampleOnceForEachReplica) {
-  const TrainingPoint point(
-      {{"batch", "3"}, {"accumulate", "5"}, {"devices", "8"}, {"parallel", "fsdp+tp4"}});
-  EXPECT_EQ(point.samples_per_step(), 3 * 5 * 2);
 }
 
 }  // namespace

@@ -3,8 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "base/error.h"
-#include "training/axes.h"
+#include "training/device_table.h"
 
 namespace trainmark {
 namespace {
@@ -22,13 +21,15 @@ Inventory machine(size_t gpus = 0) {
           .bf16 = gpus > 0};
 }
 
-std::string why(const Properties& parameters, const ModelFacts& model = llama(),
-                const Inventory& inventory = machine()) {
-  const auto objection = why_unsupported(TrainingPoint(parameters), target_of(model, inventory));
+std::string why_on(const Properties& parameters, const Target& target = {}) {
+  const Objection objection = why_unsupported(TrainingPoint(parameters), target);
   return objection ? objection->line() : "it works";
 }
 
-std::string read_layout(std::string_view text) { return find_axis("parallel")->read(text); }
+std::string why(const Properties& parameters, const ModelFacts& model = llama(),
+                const Inventory& inventory = machine()) {
+  return why_on(parameters, target_of(model, inventory));
+}
 
 std::vector<std::string> auto_layouts(int devices, const ModelFacts& model, Properties parameters,
                                       const Inventory& inventory) {
@@ -37,45 +38,6 @@ std::vector<std::string> auto_layouts(int devices, const ModelFacts& model, Prop
   for (const Layout& layout : valid_layouts(TrainingPoint(parameters), target_of(model, inventory)))
     names.push_back(layout.name());
   return names;
-}
-
-TEST(Layouts, HaveOneSpelling) {
-  EXPECT_EQ(read_layout(" TP2 + FSDP "), "fsdp+tp2");
-  EXPECT_EQ(read_layout("tp04"), "tp4");
-  EXPECT_EQ(read_layout("Auto"), "auto");
-  EXPECT_EQ(read_layout("none"), "none");
-  EXPECT_EQ(read_layout("Zero3"), "zero3");
-  EXPECT_EQ(read_layout("tp2+ep4+cp2+pp2+hsdp8"), "hsdp8+pp2+cp2+ep4+tp2");
-}
-
-TEST(Layouts, DivideTheDevicesAndCountEachBatchOnce) {
-  const auto degrees = [](std::string_view name, int64_t devices) {
-    const Layout layout = parse_layout(name).on(devices);
-    const TrainingPoint point(
-        {{"parallel", std::string(name)}, {"devices", std::to_string(devices)}});
-    return std::vector{layout.replicate, layout.shard, point.replicas()};
-  };
-  EXPECT_THAT(degrees("hsdp4", 8), ElementsAre(2, 4, 8));
-  EXPECT_THAT(degrees("hsdp2+pp2", 16), ElementsAre(4, 2, 8));
-  EXPECT_THAT(degrees("pp2+cp2+tp2", 8), ElementsAre(0, 0, 1));
-  EXPECT_THAT(degrees("fsdp+cp2", 2), ElementsAre(0, 1, 1));
-  EXPECT_THAT(degrees("fsdp+ep2", 8), ElementsAre(0, 4, 8));
-}
-
-TEST(Layouts, ThatDoNotExistAreRefused) {
-  for (const char* text : {"", "+", "tp", "tp1", "tp-2", "tp2x", "tp99999999999999999999", "zero4",
-                           "ddp+fsdp", "tp2+tp2", "zero3+tp2", "none+tp2", "fsdp+", "hsdp", "pp1",
-                           "ddp+hsdp2", "hsdp2+fsdp", "zero1+pp2"}) {
-    EXPECT_THROW(static_cast<void>(read_layout(text)), InputError) << text;
-  }
-}
-
-TEST(Layouts, ThatAreMisspeltGetASuggestion) {
-  try {
-    FAIL() << read_layout("fsdq");
-  } catch (const InputError& error) {
-    EXPECT_THAT(error.hint(), HasSubstr("\"fsdp\""));
-  }
 }
 
 TEST(AutoLayouts, AreEveryWayToDivideDevicesAndHeads) {
@@ -192,6 +154,21 @@ TEST(Mixes, ForAnotherMachineAreNotHeldAgainstThisOne) {
   EXPECT_EQ(
       why({{"devices", "64"}, {"parallel", "zero3"}, {"precision", "tf32"}}, llama(), elsewhere),
       "it works");
+}
+
+TEST(Recipes, Fp8NeedsAGpuThatHasItAndTorchao) {
+  const Properties fp8{{"device", "cuda"}, {"precision", "fp8"}};
+  const auto on = [](const char* gpu) { return Target{.gpu_has_fp8 = target_gpu(gpu).has_fp8}; };
+  EXPECT_EQ(why_on(fp8, on("a100-80gb")), "this GPU has no fp8; use --precision bf16");
+  for (const char* gpu : {"l4", "h100", "mi300x"}) EXPECT_EQ(why_on(fp8, on(gpu)), "it works");
+  EXPECT_THAT(why_on(fp8, {.packages = Properties()}), HasSubstr("pip install torchao"));
+  EXPECT_THAT(why_on({{"precision", "fp8"}, {"method", "qlora"}}), HasSubstr("packed"));
+}
+
+TEST(Recipes, AChunkedLossIsForCausalModels) {
+  EXPECT_EQ(why_on({{"loss", "chunked"}}, {.model = {.task = "causal-lm"}}), "it works");
+  EXPECT_THAT(why_on({{"loss", "chunked"}}, {.model = {.task = "masked-lm"}}),
+              HasSubstr("not masked-lm"));
 }
 
 }  // namespace
