@@ -12,6 +12,12 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 
+# Reads the "speed 5" that the tests' small scripts print.
+SPEED = ("--metric", "speed=speed ([0-9.]+)")
+
+# Keeps torchrun on this machine.
+LOOPBACK = ("--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1")
+
 
 def release_binary():
     binary = Path(os.environ.get("TRAINMARK_BINARY", ROOT / "build/trainmark")).resolve()
@@ -107,11 +113,20 @@ def wait_until(condition, seconds=60, pause=0.02):
     return result
 
 
-def is_running(pid):
+def state_of(pid):
+    """The kernel's letter for the state of a process, or None if it is gone."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0]
     except OSError:
-        return False
+        return None
+
+
+def is_running(pid):
+    return state_of(pid) not in (None, "Z")
+
+
+def is_stopped(pid):
+    return state_of(pid) == "T"
 
 
 def children_of(pid):

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from driver import value
+from driver import SPEED, value
 from test_compare import trial
 
 # A step takes 80 ms and 10 ms a sample, and the loss falls with the samples seen.
@@ -69,21 +69,21 @@ def test_compare_carries_warnings_and_a_busy_machine_proves_no_change(trainmark)
 
 
 def test_a_strict_gate_that_compared_no_number_fails(trainmark):
-    trainmark("sweep", "--base-cmd", "true", "--metric", r"speed=speed (\S+)", status=1)
+    trainmark("sweep", "--base-cmd", "true", *SPEED, status=1)
     assert "no number was compared" in trainmark("compare", 1, 1).stdout
     assert "<failure" in trainmark("compare", 1, 1, "--strict", "--format=junit", status=1).stdout
 
 
 def test_a_winner_of_one_attempt_each_says_so(trainmark):
     words = ("sweep", "--base-cmd", "echo speed", "--variations", "100|101", "--format", "md")
-    words += ("--metric", r"speed=speed (\S+)")
+    words += SPEED
     assert "one attempt each" in trainmark(*words).stdout
     assert "one attempt" not in trainmark(*words, "--repeat", 2).stdout
 
 
 def test_a_lopsided_interval_is_a_range_above_zero(trainmark):
     command = "sh -c 'mkdir once 2>/dev/null && echo speed 100 || echo speed 200'"
-    words = ("--base-cmd", command, "--metric", r"speed=speed (\S+)", "--repeat", 2)
+    words = ("--base-cmd", command, *SPEED, "--repeat", 2)
     assert "0 to 790" in trainmark("sweep", *words).stdout
     assert "0 to 785.31" in trainmark("report", 1, "--verbose").stdout  # 150 + 12.706 * 50
 

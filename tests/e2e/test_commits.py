@@ -3,12 +3,12 @@
 import json
 import os
 import signal
-import subprocess
 
 import pytest
-from driver import wait_until
+from driver import SPEED, wait_until
+from git_repository import Repository
 
-SPEED = ("--cmd", "sh train.sh", "--metric", r"speed=speed (\S+)")
+SCRIPT = ("--cmd", "sh train.sh", *SPEED)
 TRAINING = """\
 import time, torch
 model = torch.nn.Linear(4, 4)
@@ -19,31 +19,6 @@ for _ in range(100_000):
     optimizer.step()
     optimizer.zero_grad()
 """
-
-
-class Repository:
-    def __init__(self, folder):
-        self.folder = folder
-        self.git("init", "--quiet", "--initial-branch", "main")
-
-    def git(self, *words):
-        who = ("-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false")
-        return subprocess.check_output(["git", *who, *words], cwd=self.folder, text=True).strip()
-
-    def commit(self, text, file="train.sh", subject="change"):
-        (self.folder / file).parent.mkdir(parents=True, exist_ok=True)
-        (self.folder / file).write_text(text + "\n")
-        self.git("add", file)
-        self.git("commit", "--quiet", "--allow-empty", "-m", subject)
-        return self.git("rev-parse", "HEAD")
-
-    def of_speeds(self, *speeds):
-        return [self.commit(f"echo speed {each}" if each else "exit 3") for each in speeds]
-
-    def files(self):
-        """All that is the user's, with git's own."""
-        paths = (path for path in self.folder.rglob("*") if ".trainmark" not in path.parts)
-        return {path: path.read_bytes() for path in paths if path.is_file()}
 
 
 @pytest.fixture
@@ -66,7 +41,7 @@ def test_two_refs_take_turns_and_the_users_checkout_is_not_touched(
     before = repository.files()
     # As in a hook of git.
     variables = {"ORDER": str(order), "GIT_INDEX_FILE": str(trainmark.folder / ".git/index")}
-    words = ("compare", "--refs", "HEAD~1,main", *SPEED, "--format", "json")
+    words = ("compare", "--refs", "HEAD~1,main", *SCRIPT, "--format", "json")
     done = trainmark(*words, env=variables, status=1)
     found = first(json.loads(done.stdout))
     assert (found["verdict"], found["base"], found["new"]) == ("regressed", 100, 95)
@@ -99,7 +74,7 @@ def test_each_commit_is_built_once_and_installed_for_each_of_its_turns(
         *("--build", f"sh -c 'cp source built; echo >> {shared}/builds'"),
         *("--install", f"cp built {shared}/train.sh"),
     )
-    words = ("compare", "--refs", "HEAD~1,HEAD", "--cmd", f"sh {shared}/train.sh", *SPEED[2:])
+    words = ("compare", "--refs", "HEAD~1,HEAD", "--cmd", f"sh {shared}/train.sh", *SPEED)
     found = first(trainmark.json(*words, *steps, cwd=trainmark.folder / "sub dir", status=1))
     assert (found["change_percent"], found["low_percent"]) == pytest.approx((-50, -50))
     assert (shared / "builds").read_text() == "\n\n"
@@ -109,14 +84,14 @@ def test_each_commit_imports_its_own_package(trainmark, repository):
     repository.commit("", "pyproject.toml")
     for speed in (100, 50):
         repository.commit(f"print('speed', {speed})", "src/ours.py")
-    words = ("compare", "--refs", "HEAD~1,HEAD", "--cmd", "python -S -m ours", *SPEED[2:])
+    words = ("compare", "--refs", "HEAD~1,HEAD", "--cmd", "python -S -m ours", *SPEED)
     installed = {"PYTHONPATH": str(trainmark.folder / "src")}
     assert first(trainmark.json(*words, env=installed, status=1))["base"] == 100
 
 
 def test_a_commit_that_does_not_build_has_broken(trainmark, repository):
     repository.of_speeds(100, None)
-    words = ("compare", "--refs", "HEAD~1,HEAD", *SPEED, "--build", "sh train.sh")
+    words = ("compare", "--refs", "HEAD~1,HEAD", *SCRIPT, "--build", "sh train.sh")
     found = first(trainmark.json(*words, status=1))
     assert found["verdict"] == "broke"
     assert "--build failed" in found["note"]
@@ -125,7 +100,7 @@ def test_a_commit_that_does_not_build_has_broken(trainmark, repository):
 @pytest.mark.sanitized
 def test_bisect_finds_two_culprits_and_skips_what_does_not_run(trainmark, repository):
     commits = repository.of_speeds(100, 100, 100, 90, 90, 90, None, 72, 72, 72)
-    document = trainmark.json("bisect", "--good", commits[0], "--bad", "main", *SPEED)
+    document = trainmark.json("bisect", "--good", commits[0], "--bad", "main", *SCRIPT)
     assert [(each["commit"], each["change_percent"]) for each in document["culprits"]] == [
         (commits[3], pytest.approx(-10)),
         (commits[7], pytest.approx(-20)),
@@ -138,9 +113,9 @@ def test_bisect_finds_two_culprits_and_skips_what_does_not_run(trainmark, reposi
 
 def test_bisect_says_when_nothing_changed_and_fails_without_an_answer(trainmark, repository):
     commits = repository.of_speeds(None, 100, 100, 101)
-    assert trainmark.json("bisect", "--good", commits[1], *SPEED)["culprits"] == []
+    assert trainmark.json("bisect", "--good", commits[1], *SCRIPT)["culprits"] == []
     assert "The bad commit is no slower" in trainmark("resume", "last").stdout
-    assert "no answer" in trainmark("bisect", "--good", commits[0], *SPEED, status=1).stdout
+    assert "no answer" in trainmark("bisect", "--good", commits[0], *SCRIPT, status=1).stdout
 
 
 def test_bisect_follows_a_merge_and_a_subject_stays_text(trainmark, repository):
@@ -150,7 +125,7 @@ def test_bisect_follows_a_merge_and_a_subject_stays_text(trainmark, repository):
     repository.git("checkout", "--quiet", "main")
     repository.commit("", "notes")
     repository.git("merge", "--quiet", "--no-ff", "side", "-m", "<script>alert(1)</script>")
-    page = trainmark("bisect", "--good", good, *SPEED, "--format", "html").stdout
+    page = trainmark("bisect", "--good", good, *SCRIPT, "--format", "html").stdout
     assert repository.git("rev-parse", "--short=10", "HEAD") + " (&lt;script&gt;" in page
     assert "<script>alert" not in page
 
@@ -159,7 +134,7 @@ def test_an_interrupted_bisect_goes_on(trainmark, repository, tmp_path_factory):
     gate = tmp_path_factory.mktemp("gate")
     commits = [repository.commit(f"echo speed {speed}") for speed in (100, 100, 100, 90, 90)]
     wait = f"echo >> {gate}/count; [ $(wc -l < {gate}/count) = 8 ] && touch {gate}/now && sleep 600"
-    command = ("--cmd", f"sh -c '{wait}; sh train.sh'", *SPEED[2:])
+    command = ("--cmd", f"sh -c '{wait}; sh train.sh'", *SPEED)
     process = trainmark.start("bisect", "--good", commits[0], *command)
     wait_until((gate / "now").exists)
     os.kill(process.pid, signal.SIGINT)
@@ -184,7 +159,7 @@ def test_bad_input_is_refused_before_anything_runs(trainmark, repository, tmp_pa
         (("bisect", "--good", "HEAD~1"), shallow, "--unshallow"),
         (("compare", "--refs", "a,b"), bare, "not in a git repository"),
     ):
-        assert expected in trainmark(*words, *SPEED, cwd=folder, status=2).stderr
+        assert expected in trainmark(*words, *SCRIPT, cwd=folder, status=2).stderr
         assert not (folder / ".trainmark").exists()
 
 
@@ -219,5 +194,5 @@ def test_a_commit_with_another_batch_size_is_warned_of(trainmark, repository):
 
 def test_two_refs_that_both_fail_are_not_called_unchanged(trainmark, repository):
     refs = ",".join(repository.of_speeds(0, 0))
-    found = first(trainmark.json("compare", "--refs", refs, *SPEED, status=1))
+    found = first(trainmark.json("compare", "--refs", refs, *SCRIPT, status=1))
     assert found["verdict"] == "inconclusive"

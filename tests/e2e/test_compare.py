@@ -8,6 +8,7 @@ import statistics
 import xml.etree.ElementTree as ET
 
 import pytest
+from driver import SPEED
 
 HOSTILE = "=1+1|<script>alert(1)</script>"
 
@@ -173,7 +174,7 @@ def test_history_of_an_empty_store_is_empty(trainmark):
 def test_the_gate_is_not_passed_by_crashing_or_by_measuring_less(trainmark):
     def sweep(name, script, variation="a"):
         (trainmark.folder / "job.sh").write_text(script)
-        flags = ("--metric", r"speed=speed (\d+)", "--repeat", 3, "--variations", variation)
+        flags = (*SPEED, "--repeat", 3, "--variations", variation)
         trainmark("sweep", "--base-cmd", "sh job.sh", *flags, "--name", name, status=None)
 
     sweep("base", "echo speed 5")

@@ -6,10 +6,9 @@ import time
 from dataclasses import replace
 
 import pytest
-from driver import ROOT, value
+from driver import ROOT, SPEED, value
 
 GIB = 2**30
-METRIC = ("--metric", "speed=speed ([0-9.]+)")
 
 # Tells the stand-in driver that it holds 3 GiB of its first visible GPU, as CUDA would.
 TRAIN = """\
@@ -50,7 +49,7 @@ def nvidia(trainmark):
 
 
 def train(program, *more, **options):
-    return program.json("sweep", "--base-cmd", "sh train", *METRIC, *more, **options)
+    return program.json("sweep", "--base-cmd", "sh train", *SPEED, *more, **options)
 
 
 def test_a_commands_gpu_is_measured_and_recorded(nvidia):
@@ -97,7 +96,7 @@ def test_jobs_run_side_by_side_on_disjoint_gpus(nvidia):
 def test_our_own_process_that_the_driver_still_lists_is_no_intruder(nvidia):
     listed = nvidia.folder / "gpus/0/processes"
     (nvidia.folder / "train").write_text(f"echo $$ {GIB} > {listed}; echo speed 1")
-    words = ("sweep", "--base-cmd", "sh train", *METRIC, "--variations=a|b", "--isolation=error")
+    words = ("sweep", "--base-cmd", "sh train", *SPEED, "--variations=a|b", "--isolation=error")
     engine = nvidia.start(*words, env={"CUDA_VISIBLE_DEVICES": "0"})
     assert engine.stderr.readline().startswith("[1/2]")
     time.sleep(0.1)
@@ -110,7 +109,7 @@ def test_on_a_cpu_memory_and_utilisation_are_measured_and_unknown_power_is_left_
         "import time\nheld = b'x' * (200 << 20)\n"
         "while time.process_time() < 1: pass\nprint('speed 1')"
     )
-    (trial,) = without_gpus(trainmark).json("sweep", "--base-cmd", "work.py", *METRIC)["trials"]
+    (trial,) = without_gpus(trainmark).json("sweep", "--base-cmd", "work.py", *SPEED)["trials"]
     assert 200 << 20 < value(trial, "peak_device_memory_bytes") < 260 << 20
     cores = len(os.sched_getaffinity(0))
     busy = value(trial, "utilization") * cores * value(trial, "wall_seconds")
@@ -160,6 +159,6 @@ def test_doctor_says_what_can_run_and_that_torch_does_not_see_the_gpus(nvidia):
     assert checks["python", "GPUs in torch"]["detail"] == "0 of 1"
 
     # A sweep reads the versions without importing anything, and must find the same.
-    swept = nvidia.json("sweep", "--base-cmd", "echo speed 1", *METRIC)["run"]["environment"]
+    swept = nvidia.json("sweep", "--base-cmd", "echo speed 1", *SPEED)["run"]["environment"]
     for name in ("python", "torch", "cuda", "rocm", "transformers", "peft"):
         assert swept.get(name) == document["environment"].get(name)

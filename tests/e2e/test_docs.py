@@ -10,6 +10,7 @@ import urllib.request
 
 import pytest
 from driver import ROOT
+from git_repository import Repository
 
 sys.path.append(str(ROOT / "scripts"))
 from shown_output import BLOCK, PAGES, Program, blocks_by_command, excerpt, without_numbers
@@ -82,9 +83,9 @@ def check(command, workplace):
 
 
 def commit_the_script(folder):
-    git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com"]
-    for words in (["init"], ["add", "train.py"], *[["commit", "--allow-empty", "-m", "a"]] * 3):
-        subprocess.run([*git, *words], cwd=folder, check=True, capture_output=True)
+    repository = Repository(folder)
+    for _ in range(3):
+        repository.commit(FILES["train.py"], "train.py")
 
 
 @pytest.fixture

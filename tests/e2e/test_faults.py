@@ -8,9 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from driver import children_of, is_running, value, wait_until
-
-SPEED = ("--metric", r"speed=speed (\d+)")
+from driver import SPEED, children_of, is_running, value, wait_until
 
 # Leaves a descendant that has its own session, is an orphan, and ignores SIGTERM.
 DAEMON = """(setsid sh -c 'trap "" TERM; echo $$ > pid.new; mv pid.new pid; exec sleep 600' &)

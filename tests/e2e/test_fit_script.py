@@ -8,7 +8,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from driver import ROOT, emulated_gpu, value
+from driver import LOOPBACK, ROOT, emulated_gpu, value
 
 pytestmark = [pytest.mark.torch, pytest.mark.fresh_python, pytest.mark.usefixtures("cuda_build")]
 
@@ -193,10 +193,8 @@ def test_one_rank_of_a_launcher_stands_for_512(trainmark):
         optimizer = torch.optim.AdamW(model.parameters())
         while True: step(torch.ones(8))
     """
-    loopback = "--rdzv-backend=c10d --rdzv-endpoint=127.0.0.1:0 --local-addr=127.0.0.1"
-    trial = fit(
-        trainmark, body, "--devices=512", cmd=f"torchrun {loopback} --nproc-per-node=8 train.py"
-    )
+    command = f"torchrun {' '.join(LOOPBACK)} --nproc-per-node=8 train.py"
+    trial = fit(trainmark, body, "--devices=512", cmd=command)
     assert trial["outcome"] == "ok" and "all 512 ranks" in " ".join(trial["warnings"])
     assert value(trial, "parameter_count") * 4 > 1280 * MIB
 

@@ -4,14 +4,13 @@ import json
 import os
 import signal
 import time
-from pathlib import Path
 
 import pytest
-from driver import children_of, is_running, value, wait_until
+from driver import SPEED, children_of, is_running, is_stopped, value, wait_until
 
 # Its first attempt never ends by itself, so a result shows that the attempt was made again.
 SCRIPT = "[ -e pid ] || { echo $$ > new; mv new pid; exec sleep 600; }; echo speed 5"
-SWEEP = ("sweep", "--base-cmd", "sh job.sh", "--metric", r"speed=speed (\d+)", "--format", "json")
+SWEEP = ("sweep", "--base-cmd", "sh job.sh", *SPEED, "--format", "json")
 
 
 def start(trainmark, *words, script=SCRIPT):
@@ -25,10 +24,6 @@ def start(trainmark, *words, script=SCRIPT):
     engine = trainmark.start(*SWEEP, *words, preexec_fn=as_a_job)
     wait_until((trainmark.folder / "pid").exists)
     return engine, int((trainmark.folder / "pid").read_text())
-
-
-def is_stopped(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] == "T"
 
 
 def only_trial(engine):

@@ -11,13 +11,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from driver import ROOT, overlay, value
+from driver import LOOPBACK, ROOT, overlay, value
 
 pytestmark = [pytest.mark.torch, pytest.mark.fresh_python]
 
 SCRIPTS = ROOT / "tests/e2e/scripts"
 FRAMEWORKS = json.loads((SCRIPTS / "frameworks.json").read_text())
-LOOPBACK = ("--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1")
 PARTS = ("data", "forward", "backward", "communication", "optimizer", "other")
 
 

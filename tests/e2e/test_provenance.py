@@ -1,22 +1,15 @@
 """What a run depended on is recorded, and respected later."""
 
 import shutil
-import subprocess
 
-from driver import value
+from driver import SPEED, value
+from git_repository import Repository
 
-SWEEP = ("sweep", "--base-cmd", "sh train.sh $DATA", "--metric", r"speed=speed (\d+)")
+SWEEP = ("sweep", "--base-cmd", "sh train.sh $DATA", *SPEED)
 
 
 def script(folder, text="echo speed $1"):
     (folder / "train.sh").write_text(text + "\n")
-
-
-def commit_script(folder):
-    script(folder)
-    git = ("git", "-c", "user.name=t", "-c", "user.email=t@example.com")
-    for words in (["init", "-q"], ["add", "train.sh"], ["commit", "-qm", "one"]):
-        subprocess.run([*git, *words], cwd=folder, check=True)
 
 
 def lose_last_attempt(store):
@@ -24,7 +17,7 @@ def lose_last_attempt(store):
 
 
 def test_each_change_that_is_not_committed_gives_another_environment(trainmark):
-    commit_script(trainmark.folder)
+    Repository(trainmark.folder).commit("echo speed $1")
     changes = []
     for text in ("echo speed $1", "echo speed 2", "echo speed 3"):
         script(trainmark.folder, text)
@@ -34,7 +27,7 @@ def test_each_change_that_is_not_committed_gives_another_environment(trainmark):
 
 
 def test_changes_that_git_cannot_list_are_unknown(trainmark):
-    commit_script(trainmark.folder)
+    Repository(trainmark.folder).commit("echo speed $1")
     (trainmark.folder / ".git/index").write_text("damaged")
     environment = trainmark.json(*SWEEP, env={"DATA": "1"})["run"]["environment"]
     assert environment["git_changes"] == "unknown"

@@ -9,6 +9,7 @@ import sys
 import pytest
 import trainmark as api
 from driver import ROOT, is_running, wait_until
+from git_repository import Repository
 
 SPEED = {"speed": r"speed (\d+)"}
 
@@ -119,12 +120,9 @@ def test_history_comparisons_and_resumed_runs_are_frames_too(trainmark):
 
 
 def test_commits_are_compared_and_bisected(trainmark):
-    git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com"]
-    subprocess.run([*git, "init", "--quiet"], check=True)
+    repository = Repository(trainmark.folder)
     for number, speed in enumerate((100, 100, 80, 80)):
-        (trainmark.folder / "speed").write_text(f"speed {speed}")
-        for words in (["add", "speed"], ["commit", "--allow-empty", "-qm", f"change {number}"]):
-            subprocess.run([*git, *words], check=True)
+        repository.commit(f"speed {speed}", "speed", subject=f"change {number}")
     found = api.bisect("HEAD~3", "HEAD", "cat speed", metric=SPEED)
     (culprit,) = found.culprits
     assert found.certain and "change 2" in culprit.name and "change 2" in repr(found)

@@ -3,9 +3,7 @@
 import json
 
 import pytest
-from driver import ROOT, value, wait_until
-
-SPEED = ("--metric", r"speed=speed (\d+)")
+from driver import ROOT, SPEED, value, wait_until
 
 
 def test_a_search_killed_at_any_moment_resumes_to_the_same_result(trainmark):

@@ -46,8 +46,9 @@ def test_the_public_files_expand_to_their_variants(trainmark, shared):
     assert count == 177
 
 
-def test_every_extraction_case_gives_its_value_or_is_refused(trainmark, shared, tmp_path):
-    # Only its --np matters here; the real one is tested below.
+@pytest.mark.parametrize("way", ["alone", "mpirun"])
+def test_every_extraction_case_gives_its_value_or_is_refused(trainmark, shared, tmp_path, way):
+    # This stand-in drops its --np, which trainmark reads. The real mpirun has a test below.
     (tmp_path / "mpirun").write_text('#!/bin/sh\nshift 2; exec "$@"\n')
     (tmp_path / "mpirun").chmod(0o755)
     cases = (shared / "graphcore/extraction.jsonl").read_text().split("\n")
@@ -58,12 +59,17 @@ def test_every_extraction_case_gives_its_value_or_is_refused(trainmark, shared, 
         command = f"sh -c 'cat out; cat err >&2; exit {case.get('exit_code', 0)}'"
         entry = {key: case[key] for key in ("data", "derived", "parameters") if key in case}
         entry["cmd"] = f"./mpirun --np {case.get('replicas', 1)} {command}"
+        words = ("run", "case.yml")
+        if way == "alone" and "replicas" in case:  # Without a launcher, its log can only be read.
+            words = ("scan", "out", "--spec", "case.yml")
+        elif way == "alone":
+            entry["cmd"] = command
         (tmp_path / "case.yml").write_text(json.dumps({"case": entry}, ensure_ascii=False))
         if case.get("refused"):
-            trainmark("run", "case.yml", status=2)
+            trainmark(*words, status=2)
             continue
         complete = None not in case["expected"].values()
-        [trial] = run(trainmark, "case.yml", status=0 if complete else 1)
+        [trial] = trainmark.json(*words, status=0 if complete else 1)["trials"]
         found = {name: value(trial, name) for name in case["expected"]}
         if found != {k: v and pytest.approx(v, rel=1e-9) for k, v in case["expected"].items()}:
             wrong[case["id"]] = (found, case["expected"])

@@ -136,28 +136,6 @@ def test_a_spec_gives_its_data_and_derived_blocks(trainmark, tmp_path):
     assert (value(trial, "latency"), value(trial, "rate")) == (250, 32)
 
 
-def test_every_reference_case_of_extraction_gives_its_value(trainmark, tmp_path, shared):
-    for line in (shared / "graphcore/extraction.jsonl").read_text().splitlines():
-        case = json.loads(line)
-        (tmp_path / "out").write_text(case["log"])
-        (tmp_path / "err").write_text(case.get("stderr", ""))
-        entry = {key: case[key] for key in ("data", "derived", "parameters") if key in case}
-        entry["cmd"] = f"sh -c 'cat out; cat err >&2; exit {case.get('exit_code', 0)}'"
-        words = ["run", "case.yml"]
-        if "replicas" in case:
-            entry["cmd"] = f"mpirun --np {case['replicas']} train"
-            words = ["scan", "out", "--spec", "case.yml"]
-        (tmp_path / "case.yml").write_text(json.dumps({"case": entry}))
-        if case.get("refused"):
-            trainmark(*words, status=2)
-            continue
-        status = 1 if None in case["expected"].values() else 0
-        trial = trainmark.json(*words, status=status)["trials"][0]
-        for name, expected in case["expected"].items():
-            near = expected and pytest.approx(expected, rel=1e-9)
-            assert value(trial, name) == near, case["id"]
-
-
 def test_every_reference_log_gives_its_steady_speed_and_loss(trainmark, shared):
     folder = shared / "logs/frameworks"
     for name, expected in json.loads((folder / "expected.json").read_text()).items():

@@ -1,6 +1,7 @@
 """No secret is shown, copied or stored as a cause."""
 
 import pytest
+from driver import SPEED
 
 SECRET = "Not'A real-Passw0rd"
 
@@ -29,7 +30,7 @@ def test_progress_and_errors_hide_a_flags_secret(trainmark):
 
 def test_trials_that_differ_only_in_a_secret_stay_apart(trainmark):
     (trainmark.folder / "job.sh").write_text("[ $2 = one ] && echo speed 9 || echo speed 3")
-    words = ("sweep", "--base-cmd", "sh job.sh", "--metric", r"speed=speed (\d+)", "--repeat", 2)
+    words = ("sweep", "--base-cmd", "sh job.sh", *SPEED, "--repeat", 2)
     trainmark(*words, "--variations", "--token one|--token two", "--output", "base.json")
     names = [
         t["name"]

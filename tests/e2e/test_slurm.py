@@ -11,10 +11,17 @@ from dataclasses import replace
 
 import pytest
 import slurm_cluster
-from driver import ROOT, Trainmark, is_running, plain_variables, release_binary, value, wait_until
-from test_commits import Repository
-
-METRIC = ("--metric", "speed=speed ([0-9.]+)")
+from driver import (
+    ROOT,
+    SPEED,
+    Trainmark,
+    is_running,
+    plain_variables,
+    release_binary,
+    value,
+    wait_until,
+)
+from git_repository import Repository
 
 # Notes that it began, prints its speed, and waits at the gate if one has been closed.
 TRAIN = """\
@@ -47,7 +54,7 @@ def login(trainmark, cluster):
 
 
 def sweep(variations, *more, command="./train"):
-    return ("sweep", "--base-cmd", command, "--variations", variations, *METRIC, "--slurm", *more)
+    return ("sweep", "--base-cmd", command, "--variations", variations, *SPEED, "--slurm", *more)
 
 
 def start(login, variations, *more):
@@ -106,7 +113,7 @@ def test_repeats_interleave_and_commits_take_turns_in_one_job(login):
         "HEAD~1,HEAD",
         "--cmd",
         "sh train.sh",
-        *METRIC,
+        *SPEED,
         "--slurm",
         "--yes",
     )
@@ -190,7 +197,7 @@ def test_a_batch_search_stays_in_one_allocation(login):
         '[ "$1" -le 12 ] || { echo "torch.OutOfMemoryError: CUDA out of memory."; exit 1; }\n'
         'exec ./train "$1"\n'
     )
-    words = ("sweep", "--base-cmd", "bash fits {batch}", "--batch", "auto", *METRIC)
+    words = ("sweep", "--base-cmd", "bash fits {batch}", "--batch", "auto", *SPEED)
     trials = login.json(*words, "--slurm", "--yes")["trials"]
     assert [trial["parameters"]["batch"] for trial in trials if trial["best"]] == ["12"]
     assert len(began(login)) > 2 and len({job for _, job in began(login)}) == 1
@@ -264,7 +271,7 @@ def test_a_harness_that_is_stopped_or_killed_leaves_its_jobs_and_none_is_submitt
 def test_a_requeued_job_keeps_finished_attempts_and_never_mixes_samples(login, cluster):
     (login.folder / "gate2").touch()
     words = ("sweep", "--base-cmd", "./train {batch}", "--batch", "auto", "--max-batch", "2")
-    process = login.start(*words, *METRIC, "--slurm", "--yes", "--format", "json")
+    process = login.start(*words, *SPEED, "--slurm", "--yes", "--format", "json")
     job = began(login, 2)[0][1]
     cluster.run("scontrol", "requeue", job)
     wait_until(lambda: queued(cluster, login, "PENDING"))
@@ -422,7 +429,7 @@ def test_a_job_that_reaches_its_time_limit_is_a_timeout_and_is_not_tried_again(o
 
 @pytest.mark.sanitized
 def test_slurms_options_need_slurm_and_a_dry_run_needs_no_cluster(trainmark):
-    plain = ("sweep", "--base-cmd", "/bin/true", *METRIC)
+    plain = ("sweep", "--base-cmd", "/bin/true", *SPEED)
     assert "add --slurm" in trainmark(*plain, "--qos", "low", status=2).stderr
     nothing = {"PATH": "/nonexistent", "TRAINMARK_SLURM_CONFIG": ""}
     assert "no sbatch" in trainmark(*plain, "--slurm", "--yes", env=nothing, status=2).stderr
@@ -432,7 +439,7 @@ def test_slurms_options_need_slurm_and_a_dry_run_needs_no_cluster(trainmark):
 @pytest.mark.sanitized
 def test_cancel_stops_a_local_run_too(trainmark):
     (trainmark.folder / "wait").write_text("touch began; sleep 100")
-    with trainmark.start("sweep", "--base-cmd", "sh wait", *METRIC) as process:
+    with trainmark.start("sweep", "--base-cmd", "sh wait", *SPEED) as process:
         wait_until((trainmark.folder / "began").exists)
         trainmark("cancel", "last")
         assert process.wait(60) == 143

@@ -8,9 +8,9 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from driver import value, wait_until
+from driver import SPEED, value, wait_until
 
-SWEEP = ("sweep", "--base-cmd", "echo speed 5", "--metric", r"speed=speed (\d+)")
+SWEEP = ("sweep", "--base-cmd", "echo speed 5", *SPEED)
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def speeds(document):
 def test_a_full_disk_stops_the_run_and_resume_goes_on(trainmark, small_disk):
     script = "[ $1 = b -a ! -e filled ] && { touch filled; yes > .trainmark/filler; }; echo speed 5"
     (trainmark.folder / "job.sh").write_text(script)
-    words = ("sweep", "--base-cmd", "sh job.sh", *SWEEP[3:], "--variations", "a|b|c")
+    words = ("sweep", "--base-cmd", "sh job.sh", *SPEED, "--variations", "a|b|c")
     assert "No space left" in trainmark(*words, status=1).stderr
     assert speeds(trainmark.json("report", "last")) == [5]
     assert trainmark.json("list")["runs"][0]["ok_attempts"] == 1
@@ -51,7 +51,7 @@ def test_a_read_only_store_is_read_and_takes_no_run(trainmark, small_disk):
 
 
 def test_a_store_that_cannot_be_made_stops_the_run_before_it_starts(trainmark):
-    words = ("sweep", "--base-cmd", "touch ran", *SWEEP[3:], "--store", "/proc/store")
+    words = ("sweep", "--base-cmd", "touch ran", *SPEED, "--store", "/proc/store")
     assert "--store" in trainmark(*words, status=2).stderr
     assert not (trainmark.folder / "ran").exists()
 

@@ -7,9 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from driver import ROOT, value, wait_until
-
-SPEED = ("--metric", r"speed=speed ([\d.]+)")
+from driver import ROOT, SPEED, value, wait_until
 
 # Like a Trainer script: writes all_results.json into its --output_dir.
 TRAINER = """
