@@ -105,6 +105,11 @@ def value(trial, metric):
     return trial["metrics"][metric]["value"]
 
 
+def warning_of(trial, code):
+    """The text of the trial's warning with this code, or None."""
+    return dict(zip(trial["warning_codes"], trial["warnings"], strict=True)).get(code)
+
+
 def wait_until(condition, seconds=60, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -205,3 +205,25 @@ def test_the_direction_that_a_baseline_declares_beats_a_guess(trainmark):
     trainmark(*words, env={"PPL": "2"})
     (found,) = trainmark.json("compare", 1, 2, "--metric", "ppl", status=1)["comparisons"]
     assert (found["verdict"], found["better"]) == ("regressed", "lower")
+
+
+def test_compare_carries_warnings_and_a_busy_machine_proves_no_change(trainmark, documents):
+    busy = {"warnings": ["other processes took 50% of the CPU"]}
+
+    def compare(base, new, status):
+        found = trainmark.json(*documents([base], [new]), status=status)
+        return [each["verdict"] for each in found["comparisons"]], found["warnings"]
+
+    fast, slow = trial("a", [99, 100, 101]), trial("a", [39, 40, 41], memory=2e9)
+    assert compare(fast, slow | busy, 1) == (
+        ["inconclusive", "regressed"],
+        ["new, a: other processes took 50% of the CPU"],
+    )
+    assert compare(fast | busy, slow, 1)[0] == ["regressed", "regressed"]
+    assert compare(slow | busy, fast, 0)[0] == ["inconclusive", "improved"]
+
+
+def test_a_strict_gate_that_compared_no_number_fails(trainmark):
+    trainmark("sweep", "--base-cmd", "true", *SPEED, status=1)
+    assert "no number was compared" in trainmark("compare", 1, 1).stdout
+    assert "<failure" in trainmark("compare", 1, 1, "--strict", "--format=junit", status=1).stdout

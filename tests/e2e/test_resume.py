@@ -1,4 +1,4 @@
-"""`resume` and `rerun`."""
+"""`resume`, `rerun` and `cancel`, on this machine."""
 
 import json
 
@@ -60,3 +60,13 @@ def test_a_file_named_like_a_run_does_not_hide_the_run(trainmark):
 def test_a_bisection_that_is_killed_loses_and_leaves_nothing(trainmark):
     printed = trainmark.python(ROOT / "bench/kill_scripts.py", "bisect", "--rounds", 3)
     assert "nothing was lost or left" in printed
+
+
+@pytest.mark.sanitized
+def test_cancel_stops_a_local_run(trainmark):
+    (trainmark.folder / "wait").write_text("touch began; sleep 100")
+    with trainmark.start("sweep", "--base-cmd", "sh wait", *SPEED) as process:
+        wait_until((trainmark.folder / "began").exists)
+        trainmark("cancel", "last")
+        assert process.wait(60) == 143
+    assert "not running" in trainmark("cancel", "last").stderr

@@ -434,13 +434,3 @@ def test_slurms_options_need_slurm_and_a_dry_run_needs_no_cluster(trainmark):
     nothing = {"PATH": "/nonexistent", "TRAINMARK_SLURM_CONFIG": ""}
     assert "no sbatch" in trainmark(*plain, "--slurm", "--yes", env=nothing, status=2).stderr
     assert "#!/bin/bash" in trainmark(*plain, "--slurm", "--dry-run", env=nothing).stderr
-
-
-@pytest.mark.sanitized
-def test_cancel_stops_a_local_run_too(trainmark):
-    (trainmark.folder / "wait").write_text("touch began; sleep 100")
-    with trainmark.start("sweep", "--base-cmd", "sh wait", *SPEED) as process:
-        wait_until((trainmark.folder / "began").exists)
-        trainmark("cancel", "last")
-        assert process.wait(60) == 143
-    assert "not running" in trainmark("cancel", "last").stderr

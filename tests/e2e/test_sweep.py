@@ -211,6 +211,17 @@ def test_repeats_interleave_and_failed_ones_stay_out_of_the_value(trainmark, scr
     assert first["metrics"]["speed"]["n"] == 2
 
 
+def test_repeats_interleave_under_jobs(trainmark):
+    words = ("--base-cmd", "true", "--variations", "a|b|c", "--repeat", 3, "--jobs", 2)
+    trials = trainmark.json("sweep", *words)["trials"]
+    starts = [sorted(attempt["started"] for attempt in each["attempts"]) for each in trials]
+    assert [len(each) for each in starts] == [3, 3, 3]
+    # One slot may be late, but the other then goes on in order.
+    assert sum(each[0] < starts[0][2] for each in starts[1:]) >= 1
+    jobs = [attempt["folder"].split("/")[-2] for attempt in trials[0]["attempts"]]
+    assert jobs in (["0", "3", "6"], ["0"] * 3)  # The second where there is only one core.
+
+
 @pytest.mark.sanitized
 def test_an_interrupted_sweep_goes_on_where_it_was(trainmark, script, tmp_path):
     job = script("printf $1 >> order; [ $1 != b -o -e go ] || sleep 600; echo speed 1")
