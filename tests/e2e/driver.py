@@ -26,8 +26,8 @@ def release_binary():
 
 
 def plain_variables():
-    """Ours, with this Python for the trials and without the developer's store."""
-    variables = {k: v for k, v in os.environ.items() if k != "TRAINMARK_STORE"}
+    """Ours, with this Python for the trials, and without the developer's store and width."""
+    variables = {k: v for k, v in os.environ.items() if k not in ("TRAINMARK_STORE", "COLUMNS")}
     variables["TRAINMARK_PYTHON"] = sys.executable
     variables["PATH"] = f"{Path(sys.executable).parent}:{variables['PATH']}"
     return variables
@@ -41,7 +41,7 @@ def overlay(name, *, with_programs=False):
     folder = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "trainmark", name)
     if not folder.is_dir():
         pytest.skip(f"{name} is not installed in {folder}")
-    programs = {"PATH": f"{folder}/bin:{os.environ['PATH']}"} if with_programs else {}
+    programs = {"PATH": f"{folder}/bin:{plain_variables()['PATH']}"} if with_programs else {}
     return {"PYTHONPATH": str(folder), **programs}
 
 

@@ -21,15 +21,18 @@ def test_a_lopsided_interval_is_a_range_above_zero(trainmark):
     assert "0 to 785.31" in trainmark("report", 1, "--verbose").stdout  # 150 + 12.706 * 50
 
 
-def test_a_command_that_computes_beside_busy_neighbours_says_so(trainmark):
+def test_a_command_that_computes_beside_a_busy_neighbour_says_so(trainmark):
+    def on_one_core():
+        """So that one neighbour fills all the cores that count, however many the machine has."""
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
     spin = "import time\nend = time.time() + {}\nwhile time.time() < end: pass"
     (trainmark.folder / "spin.py").write_text(spin.format(1.5))
-    words = [sys.executable, "-S", "-c", spin.format(30)]
-    neighbours = [subprocess.Popen(words) for _ in os.sched_getaffinity(0)]
-    try:
-        flags = ("--base-cmd", "python -S spin.py", "--isolation", "error")
-        assert warning_of(trainmark.json("sweep", *flags)["trials"][0], "cpu-busy")
-    finally:
-        for each in neighbours:
-            each.kill()
-            each.wait()
+    words = ("sweep", "--base-cmd", "python -S spin.py", "--isolation", "error")
+    busy = [sys.executable, "-S", "-c", spin.format(60)]
+    with subprocess.Popen(busy, preexec_fn=on_one_core) as neighbour:
+        try:
+            (trial,) = trainmark.json(*words, preexec_fn=on_one_core)["trials"]
+        finally:
+            neighbour.kill()
+    assert warning_of(trial, "cpu-busy")

@@ -181,9 +181,8 @@ def test_the_gate_is_not_passed_by_crashing_or_by_measuring_less(trainmark):
     sweep("flaky", "mkdir once && echo speed 5")
     sweep("renamed", "echo speed 5", variation="b")
     assert "2 of 3 new attempts failed" in trainmark("compare", "base", "flaky", status=1).stdout
-    assert "no trial in common" in str(
-        trainmark("compare", "base", "renamed", "--strict", status=1)
-    )
+    renamed = trainmark("compare", "base", "renamed", "--strict", status=1)
+    assert "no trial in common" in renamed.stdout + renamed.stderr
 
 
 @pytest.mark.parametrize("stored_as", ["lower", "higher"])

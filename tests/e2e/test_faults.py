@@ -61,17 +61,17 @@ def test_no_child_outlives_a_stopped_harness(trainmark, victim, number, status):
     assert value(trainmark.json("report", "last")["trials"][0], "speed") == 5
 
 
-def test_the_shells_own_processes_are_not_taken_for_ours(trainmark):
+def test_a_child_that_trainmark_inherits_from_a_shell_is_left_running(trainmark):
+    """After `exec`, the shell's `cat` is a child of trainmark. Ending it would lose the report."""
     words = shlex.join([str(trainmark.binary), *sweep(trainmark, "echo speed 5")])
     script = f"exec {words} > >(sleep 1; cat)"
-    done = subprocess.run(
-        ["bash", "-c", script], cwd=trainmark.folder, capture_output=True, check=True
-    )
-    assert b"speed" in done.stdout
+    place = {"cwd": trainmark.folder, "env": trainmark.variables}
+    assert b"speed" in subprocess.check_output(["bash", "-c", script], **place)
 
 
 def test_a_child_that_asks_for_input_gets_none(trainmark):
-    words = sweep(trainmark, "read answer || echo speed 1; read answer < /dev/tty || echo speed 1")
+    script = "read answer && exit 1; read answer < /dev/tty && exit 1; echo speed 1"
+    words = sweep(trainmark, script)
     assert trainmark.json(*words, stdin="yes\n", timeout=60)["trials"][0]["outcome"] == "ok"
 
 
@@ -171,7 +171,7 @@ def test_escape_codes_from_a_log_do_not_reach_the_terminal(trainmark):
     script = r"printf 'Error: \033]0;title\007\033[2J \302\233 2J \010boom\n' >&2; exit 1"
     shown = [trainmark(*sweep(trainmark, script, "--variations", "\x1b[2Ja|b"), status=1)]
     for words in (["report", 1], ["show", 1], ["show", 1, 1], ["list"], ["history"]):
-        shown += [trainmark(*words, "--format", form, status=None) for form in ("table", "md")]
+        shown += [trainmark(*words, "--format", form) for form in ("table", "md")]
     shown.append(trainmark("report", 1, "--format", "csv"))
     assert "boom" in shown[0].stdout
     for done in shown:

@@ -76,7 +76,7 @@ def test_a_trial_does_not_wait_for_the_reader_of_its_echo(trainmark):
 def test_a_trial_that_a_shutdown_reaches_first_is_repeated(trainmark):
     engine, trial = start(trainmark)
     os.kill(trial, signal.SIGTERM)
-    time.sleep(0.05)
+    wait_until(lambda: not is_running(trial))
     engine.terminate()
     assert only_trial(engine)["outcome"] == "cancelled"
     assert value(trainmark.json("resume", "last")["trials"][0], "speed") == 5
@@ -85,11 +85,12 @@ def test_a_trial_that_a_shutdown_reaches_first_is_repeated(trainmark):
 def test_an_attempt_whose_grandchild_was_stopped_starts_again(trainmark):
     engine, inner = start(trainmark, script=f"sh -c '{SCRIPT}'; true")
     os.kill(inner, signal.SIGSTOP)
-    time.sleep(3)  # Nothing tells us of it, so it must last until we look.
+    time.sleep(3)  # No signal tells trainmark of this stop, so it must last until trainmark looks.
     os.kill(inner, signal.SIGCONT)
     assert value(only_trial(engine), "speed") == 5
 
 
-def test_a_trial_that_ends_well_at_a_shutdown_was_cut_short_all_the_same(trainmark):
+def test_a_trial_that_exits_with_0_at_a_shutdown_is_cancelled(trainmark):
+    # trainmark waits for a late signal only after a trial that ran for more than a second.
     script = "sleep 1.1; echo 0 > new; mv new pid; echo speed 1; kill $PPID; exit 0"
     assert only_trial(start(trainmark, script=script)[0])["outcome"] == "cancelled"

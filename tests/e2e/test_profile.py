@@ -99,7 +99,8 @@ def test_ending_a_script_runs_none_of_its_code_and_leaves_no_process(trainmark):
         signal.signal(signal.SIGTERM, save)
         daemon = subprocess.Popen(["sleep", "600"], start_new_session=True)
         batches = iter(DataLoader(torch.randn(60000, 8), 6, num_workers=1))
-        open("pids", "w").write(f"{os.getpid()} {daemon.pid} {batches._workers[0].pid}")
+        open("new", "w").write(f"{os.getpid()} {daemon.pid} {batches._workers[0].pid}")
+        os.rename("new", "pids")
         try:
             for batch in batches: step(batch)
         finally:
@@ -112,6 +113,7 @@ def test_ending_a_script_runs_none_of_its_code_and_leaves_no_process(trainmark):
         (trainmark.folder / "pids").unlink(missing_ok=True)
         process = trainmark.start("profile", *flags, "--", "bash", "-c", wrapper)
         if status:
+            wait_until((trainmark.folder / "pids").exists)
             wait_until(lambda: list(trainmark.folder.glob(".trainmark/runs/2/**/*.jsonl")))
             process.send_signal(signal.SIGINT)
         process.communicate(timeout=120)

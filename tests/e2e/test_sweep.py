@@ -217,7 +217,7 @@ def test_repeats_interleave_under_jobs(trainmark):
     starts = [sorted(attempt["started"] for attempt in each["attempts"]) for each in trials]
     assert [len(each) for each in starts] == [3, 3, 3]
     # One slot may be late, but the other then goes on in order.
-    assert sum(each[0] < starts[0][2] for each in starts[1:]) >= 1
+    assert any(each[0] < starts[0][2] for each in starts[1:])
     jobs = [attempt["folder"].split("/")[-2] for attempt in trials[0]["attempts"]]
     assert jobs in (["0", "3", "6"], ["0"] * 3)  # The second where there is only one core.
 
