@@ -1,4 +1,4 @@
-"""How the tests are shared among pytest's workers."""
+"""What all the Python tests share, and how they are divided among pytest's workers."""
 
 import os
 import sys
@@ -6,7 +6,8 @@ from importlib import metadata
 
 import pytest
 
-# scripts/setup compiles little of its environment, and leaves the rest to the first import.
+# scripts/setup compiles few of its packages to bytecode. Let the first import save the rest, or
+# every test would compile them again.
 if not os.environ.get("TRAINMARK_PYTHON"):
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     sys.dont_write_bytecode = False

@@ -22,7 +22,7 @@ import socket
 import subprocess
 import sys
 
-# Not peft: how that is imported is the worker's own business.
+# peft is left out, because the worker has its own way of importing it.
 MODULES = ("torch", "torch._dynamo", "transformers.modeling_utils")
 
 # The starts of the names of variables that take effect during those imports.

@@ -1,3 +1,5 @@
+"""`model` and `fit` on a model that a function in the user's own file builds."""
+
 import pytest
 from driver import ROOT, value
 
@@ -9,7 +11,7 @@ EXAMPLE = f"{ROOT}/examples/custom-model/convnet.py:build"
 def test_the_example_gets_a_batch_search_and_a_prediction_that_holds(trainmark):
     words = ("model", EXAMPLE, "--max-batch", 8, "--steps", 3, "--warmup", 1)
     (best,) = (each for each in trainmark.json(*words)["trials"] if each["best"])
-    assert (value(best, "samples_per_second") > 0, value(best, "tokens_per_second")) == (True, None)
+    assert value(best, "samples_per_second") > 0 and value(best, "tokens_per_second") is None
     assert "seq" not in best["parameters"]
 
     words = ("fit", EXAMPLE, "--batch", best["parameters"]["batch"])
@@ -41,7 +43,7 @@ def test_sizes_that_are_as_fast_take_turns_of_steps(trainmark, layout, processes
     flags = ("--max-batch", 2, "--parallel", layout, "--steps", 1, "--warmup", 1)
     document = trainmark.json("model", "even.py:build", *flags)
     (contrast,) = document["findings"][0]["contrasts"]
-    assert (contrast["rounds"], abs(contrast["change_percent"]) < 40) == (3, True)
+    assert contrast["rounds"] == 3 and abs(contrast["change_percent"]) < 40
     assert [len(each["attempts"]) for each in document["trials"]] == [1, 1]
     match = [line.split() for line in (trainmark.folder / "steps").read_text().splitlines()[-8:]]
     assert "".join(size for _, size in match) == "11222112"  # With a step of warm-up each.
@@ -60,7 +62,6 @@ def test_weights_that_are_not_there_are_not_replaced_by_random_ones(trainmark):
     assert "cannot load the weights" in result.stdout + result.stderr
 
 
-@pytest.mark.torch
 def test_a_batch_that_stops_growing_gives_no_rate(trainmark):
     (trainmark.folder / "short.py").write_text(
         "import torch\nrows = torch.randn(6, 50)\n"

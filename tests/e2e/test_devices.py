@@ -75,7 +75,7 @@ def test_heat_and_another_process_are_warnings_and_isolation_refuses_the_latter(
     only_0 = {"CUDA_VISIBLE_DEVICES": "0"}
     (trial,) = train(nvidia, "--isolation", "error", status=1, env=only_0)["trials"]
     assert trial["outcome"] == "failed" and "another process" in trial["cause"]
-    assert (nvidia.folder / "used").read_text() == "0\n"  # The second never started.
+    assert (nvidia.folder / "used").read_text() == "0\n"  # The second sweep's script never started.
 
 
 def test_in_a_container_memory_is_that_of_the_whole_device(nvidia):
@@ -99,7 +99,7 @@ def test_our_own_process_that_the_driver_still_lists_is_no_intruder(nvidia):
     words = ("sweep", "--base-cmd", "sh train", *SPEED, "--variations=a|b", "--isolation=error")
     engine = nvidia.start(*words, env={"CUDA_VISIBLE_DEVICES": "0"})
     assert engine.stderr.readline().startswith("[1/2]")
-    time.sleep(0.1)
+    time.sleep(0.1)  # The driver forgets the process a moment after the first trial has ended.
     listed.unlink()
     assert "another process" not in engine.communicate(timeout=60)[0] and engine.returncode == 0
 

@@ -28,7 +28,7 @@ def outcomes(document):
 
 
 def test_fit_agrees_with_what_a_real_h100_did(trainmark):
-    """There a batch of 8 ran out of memory though its tensors fit, and LoRA at 4 took 73.93 GB."""
+    """On it a batch of 8 ran out of memory though its tensors fit, and LoRA at 4 took 73.93 GB."""
     model = ("llama-3-8b", "--gpu", "h100", "--seq", 2048)
     (full,) = trainmark.json("fit", *model, "--checkpointing", "on", "--batch", 8)["trials"]
     assert full["outcome"] == "predicted-out-of-memory"
@@ -64,7 +64,7 @@ def test_the_largest_batch_runs_in_model_and_the_search_stays_within_it(trainmar
     assert "emulated" in largest["warning_codes"] and largest["attempts"][0]["steps"] == []
     assert [value(largest, name) for name in ("loss", "step_seconds", "mfu")] == [None] * 3
     assert largest["attempts"][0]["settings"]["process"] == "forked"
-    # The cache is no part of what is used.
+    # Memory that the allocator only holds in its cache counts as free.
     left = 2 * GIB - 768 * 2**20 - value(small, "peak_memory_bytes")
     assert value(small, "memory_headroom_bytes") == left
 
@@ -114,7 +114,7 @@ def test_layouts_and_bitsandbytes_run_on_ranks_as_one_emulated_rank_predicts(tra
     assert trial["attempts"][0]["settings"]["quantisation"] == "nf4, double"
 
 
-def test_one_rank_stands_for_512(trainmark):
+def test_one_emulated_rank_predicts_the_memory_of_512(trainmark):
     axes = ("--seq", 256, "--batch", 1, "--devices", 512, "--parallel", "fsdp")
     (trial,) = trainmark.json("fit", "gpt2", "--gpu", "3GiB", *axes)["trials"]
     assert trial["attempts"][0]["settings"]["predicted_by"] == "emulator"
@@ -163,8 +163,8 @@ def test_a_run_that_skips_work_on_an_invented_value_is_not_believed(trainmark):
 
 
 @pytest.mark.parametrize("gpu", ["rtx-4090", "b300"])
-def test_a_card_that_runs_an_older_ones_kernels_sorts(trainmark, gpu):
-    """As the backward pass of an embedding does."""
+def test_sorting_works_on_a_card_that_runs_an_older_cards_kernels(trainmark, gpu):
+    """The backward pass of an embedding sorts, so training needs it."""
     trainmark.variables |= emulated_gpu(gpu)
     code = "import torch; print(len(torch.arange(9999, device='cuda').sort().values))"
     assert trainmark.python("-c", code) == "9999\n"

@@ -1,3 +1,5 @@
+"""`fit` for a model: the largest batch, the parts of its memory, and what to change."""
+
 import csv
 import json
 

@@ -87,7 +87,7 @@ def test_a_search_ends_where_the_data_does(trainmark):
     assert trial["parameters"]["batch"] == "2" and "grow no more" in trial["warnings"][-1]
 
 
-def test_steps_carry_it_through_an_evaluation_at_the_end_of_an_epoch(trainmark):
+def test_enough_steps_reach_the_evaluation_at_the_end_of_an_epoch(trainmark):
     body = """
         while True:
             for batch in DataLoader(torch.ones(20, 1024)): step(batch)
@@ -157,7 +157,7 @@ def test_a_script_that_cannot_be_emulated_gets_its_line(trainmark, line, outcome
     assert trial["cause"].startswith(f"train.py:{FIRST_LINE}") and cause in trial["cause"]
 
 
-def test_a_model_that_goes_by_computed_values_is_warned_of_and_selects_all(trainmark):
+def test_a_branch_or_mask_on_computed_values_is_warned_of_and_the_mask_keeps_all(trainmark):
     body = """
         model.register_forward_hook(lambda module, x, y: y * 2 if y.sum() > 0 else y)
         model.register_forward_hook(lambda module, x, y: y[y.sum(1) > 0].repeat(1, 8))
@@ -232,7 +232,8 @@ def test_a_trainer_of_8b_weights_takes_little_of_the_host_and_saves_nothing(trai
     trainmark.variables["USE_HUB_KERNELS"] = "0"  # Else transformers downloads some for a GPU.
     process = trainmark.start("fit", "--cmd", command, "--gpu=h100", "--steps=9", "--format=json")
     document = process.stdout.read()
-    assert os.wait4(process.pid, 0)[2].ru_maxrss < 2 * MIB  # In KiB, of the largest process.
+    largest_process_bytes = 1024 * os.wait4(process.pid, 0)[2].ru_maxrss
+    assert largest_process_bytes < 2048 * MIB
     (trial,) = json.loads(document)["trials"]
     # It runs to its end, so no further step is left to be recorded for a time.
     assert (trial["outcome"], trial["warning_codes"]) == (

@@ -52,7 +52,7 @@ def test_vectorlm_logs_give_the_true_median_and_a_dead_run_spoils_nothing(trainm
     assert f"(full) {GPU} x2  500.00 (batch: 4)" in trainmark("report", "last").stdout
 
 
-def test_skip_sets_the_warm_up(trainmark, logs):
+def test_the_skip_flag_sets_the_warm_up(trainmark, logs):
     trials = trainmark.json("import", logs, "--skip", 1)["trials"]
     assert value(trials[3], "tokens_per_second") == pytest.approx(3200)
 

@@ -1,3 +1,5 @@
+"""`--mode infer`: latency, generation and its memory."""
+
 import pytest
 from driver import ROOT, value
 
@@ -19,10 +21,11 @@ def test_generation_has_a_first_token_and_a_forward_pass_has_none(trainmark):
 
 
 @pytest.mark.torch
-def test_fit_includes_the_cache(trainmark):
+def test_fit_includes_the_key_value_cache(trainmark):
     words = ("tiny-llama", "--mode", "infer", "--seq", 8, "--batch", 32, "--new-tokens", 100)
     (predicted,) = trainmark.json("fit", *words)["trials"]
     (real,) = trainmark.json("model", *words, "--steps", 1, "--warmup", 0)["trials"]
+    # Keys and values, in 2 layers, for 32 rows of 107 tokens, of 128 numbers of 4 bytes.
     cache = 2 * 2 * 32 * 107 * 128 * 4
     peak = value(real, "peak_memory_bytes")
     assert peak > 4 * value(real, "parameter_count") + cache

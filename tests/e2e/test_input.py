@@ -45,7 +45,7 @@ def save(request, tmp_path):
     return write
 
 
-def test_a_spec_and_its_results_file(trainmark, save):
+def test_a_spec_and_its_results_file_read_the_same(trainmark, save):
     save("my results.csv", RESULTS)
     spec = save("my spec.yml", SPEC + "  location: .\n")
     trials = trainmark.json("run", spec, "--store", "my store", cwd=spec.parent)["trials"]
@@ -54,12 +54,12 @@ def test_a_spec_and_its_results_file(trainmark, save):
     assert trials[0]["metrics"]["débit"]["better"] == "lower"
 
 
-def test_an_optimum_config(trainmark, save):
+def test_an_optimum_config_reads_the_same(trainmark, save):
     (trial,) = trainmark.json("run", save("my config.yaml", CONFIG), "--dry-run")["trials"]
     assert [trial["parameters"][axis] for axis in ("seq", "precision")] == ["24", "bf16"]
 
 
-def test_a_log_and_the_document_made_from_it(trainmark, save):
+def test_a_log_and_the_document_made_from_it_read_the_same(trainmark, save):
     log = save("mein lauf.log", "débit: 1.5 学習\ndébit: 2.5\ndébit: 9.5\n")
     document = trainmark.json("scan", log, "--metric", r"débit=débit: (\S+)")
     assert value(document["trials"][0], "débit") == 2.5

@@ -1,7 +1,10 @@
+"""`--parallel`: layouts on real ranks, and a rank that fails."""
+
 import pytest
 from driver import emulated_gpu, value
 
-BRIEF = ("--seq", 16, "--steps", 3, "--warmup", 1)
+STEPS = ("--steps", 3, "--warmup", 1)
+BRIEF = ("--seq", 16, *STEPS)
 
 # Rank 1 fails in another way at each of the first batch sizes, and is slow at the last.
 TROUBLED = """
@@ -64,7 +67,7 @@ def test_tokens_count_once_where_devices_share_a_batch(trainmark):
 def test_one_emulated_rank_of_each_kind_stands_for_all_ranks(trainmark, cuda_build):
     words = ("tiny-mixtral", "--devices", 2, "--parallel", "pp2,ep2", "--batch", 2)
     words += ("--accumulate", 2, "--seq", 256)
-    measured = trainmark.json("model", *words, *BRIEF[2:], env=emulated_gpu("h100", 2))["trials"]
+    measured = trainmark.json("model", *words, *STEPS, env=emulated_gpu("h100", 2))["trials"]
     predicted = trainmark.json("fit", *words, "--gpu", "h100", "--memory-limit", "128MiB")["trials"]
     for ours, theirs in zip(predicted, measured, strict=True):
         assert ours["attempts"][0]["settings"]["predicted_by"] == "emulator"
@@ -88,7 +91,7 @@ def test_a_misspelt_layout_is_wrong_usage(trainmark):
 @pytest.mark.torch
 def test_the_rank_at_fault_is_named_and_the_run_goes_on(trainmark):
     (trainmark.folder / "net.py").write_text(TROUBLED)
-    words = ("net.py:build", "--devices", 2, "--parallel", "ddp", "--batch", "3,4", *BRIEF[2:])
+    words = ("net.py:build", "--devices", 2, "--parallel", "ddp", "--batch", "3,4", *STEPS)
     failed, slow = trainmark.json("model", *words, status=1)["trials"]
     assert (failed["outcome"], failed["cause"]) == ("failed", "rank 1: ValueError: boom")
     assert value(slow, "step_seconds") >= 0.2

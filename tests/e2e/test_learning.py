@@ -53,7 +53,7 @@ def test_steps_of_different_work_are_ranked_by_work_or_not_at_all(sweep):
         assert "none is called best" in warning_of(unknown[0], "work-differs")
 
 
-def test_a_loss_that_leaves_the_bases_is_warned_of_and_drawn(trainmark, sweep):
+def test_a_loss_that_departs_from_the_base_variations_is_warned_of_and_drawn(trainmark, sweep):
     variations = "--batch_size 2|--batch_size 8|--batch_size 2 --harm 0.5"
     _, larger, harmed = sweep(variations, "--preset", "auto")
     assert not warning_of(larger, "learns-differently")

@@ -16,7 +16,7 @@ QUICK = ("--seq", 32, "--steps", 3, "--warmup", 1)
 
 @pytest.mark.fresh_python
 @pytest.mark.torch
-def test_the_main_job_is_measured_stored_and_reported(trainmark):
+def test_a_grid_of_methods_and_batches_is_measured_stored_and_reported(trainmark):
     done = trainmark(
         "model", "tiny-llama", "--seq", 32, "--batch", "1, 2", "--method", "full,LoRA",
         "--trial-budget", "0.3s", "--name", "first", "--price", 3.6,

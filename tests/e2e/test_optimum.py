@@ -176,13 +176,13 @@ def test_the_report_has_the_true_throughput_of_all_ranks(run, tmp_path):
 
 @pytest.mark.torch
 def test_inference_runs_on_real_weights(run, trainmark, tmp_path):
-    # The same config without its weights shows that they are read.
     save = (
         "import transformers as t; t.LlamaForCausalLM(t.LlamaConfig(vocab_size=64, hidden_size=16,"
         "intermediate_size=32, num_hidden_layers=1, num_attention_heads=2)).save_pretrained('net')"
     )
     (tmp_path / "save.py").write_text(save)
     trainmark.python("save.py")
+    # The same config without its weights must fail, which shows that they are read.
     (tmp_path / "bare").mkdir()
     (tmp_path / "bare/config.json").write_text((tmp_path / "net/config.json").read_text())
     real, bare = run(

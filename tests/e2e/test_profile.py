@@ -367,7 +367,7 @@ def test_a_search_of_a_silent_script_ranks_by_its_samples(trainmark):
         assert own["samples_per_second"] * own["step_seconds"] == pytest.approx(8)
 
 
-def test_sweeps_files_compare_and_resume_take_it(trainmark):
+def test_sweep_run_resume_and_compare_work_on_a_profiled_script(trainmark):
     write(
         trainmark,
         "while os.path.exists('gate'): time.sleep(0.1)\n"

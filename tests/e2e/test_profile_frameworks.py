@@ -68,9 +68,9 @@ def test_each_delay_is_in_its_part_and_counts_and_losses_are_exact(trainmark, na
     assert (value(trial, "compile_seconds") > 0) == name.startswith("compiled")
 
     watched = losses(Path(trial["attempts"][0]["folder"], "stdout.log").read_text())
+    # The Trainer's learning rate follows from its number of steps, so there it must be the same.
     words = command(name, "--accumulate=2", "--steps=100000" if "Trainer" in name else "--steps=5")
     environment = trainmark.variables | variables(name)
-    # The Trainer's learning rate follows from its number of steps, so there it must be the same.
     with subprocess.Popen(
         [words[0], "-u", *words[1:]],
         env=environment,

@@ -221,7 +221,7 @@ def test_a_newer_axis_marks_the_store_only_off_its_default_and_labels_older_tria
     trainmark(*words)
     assert marker.read_text() == "1\n"
     trainmark(*words, "--clip=1")
-    assert marker.read_text() == "2\n"  # The release would run it again without clipping.
+    assert marker.read_text() == "2\n"  # A reader of format 1 would rerun it without clipping.
     merged = trainmark("report", FIRST / "model.json", "last", "--format=csv").stdout
     rows = list(csv.DictReader(merged.splitlines()))
     assert [row["clip"] for row in rows] == ["off"] * 4 + ["1"]

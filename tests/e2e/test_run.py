@@ -158,7 +158,7 @@ def test_stop_on_error_skips_the_rest(trainmark, spec):
 
 
 @pytest.mark.sanitized
-def test_reductions_units_repeats_and_exclusions(trainmark, spec):
+def test_an_entry_sets_its_reductions_units_repeats_and_exclusions(trainmark, spec):
     spec(
         r"""
         steps:
@@ -261,7 +261,7 @@ def test_setup_names_its_installs_and_refuses_a_wrong_list(trainmark, spec, tmp_
 
 
 @pytest.mark.sanitized
-def test_the_log_dir_has_the_old_tools_files(trainmark, spec, tmp_path):
+def test_the_log_dir_has_the_files_of_graphcores_runner(trainmark, spec, tmp_path):
     spec(
         r"""
         "=net":

@@ -78,7 +78,7 @@ def test_runtimes_generate_with_a_cache_and_take_turns(trainmark):
 
 @pytest.mark.fresh_python
 @pytest.mark.torch
-def test_the_winners_of_searches_take_turns_which_show_the_slow_one(trainmark):
+def test_the_runtimes_best_batches_take_turns_and_the_faster_runtime_wins(trainmark):
     model = network(trainmark, "torch.compiler.is_exporting() or time.sleep(0.01)")
     words = (model, *INFER, "--max-batch", 2, "--runtime", "torch,openvino")
     document = trainmark.json("model", *words, env=overlay("runtimes"))
@@ -120,10 +120,10 @@ def test_an_encoder_whose_heads_are_as_wide_as_its_context_runs_in_openvino(trai
 
 @pytest.mark.torch
 def test_a_missing_package_is_unsupported_with_its_cure(trainmark):
-    words = (network(trainmark), *INFER, "--batch", 1, "--runtime", "torch,openvino")
-    missing = trainmark.json("model", *words)["trials"][1]
+    words = (network(trainmark), "--batch", 1, "--runtime", "torch,openvino")
+    missing = trainmark.json("model", *words, *INFER)["trials"][1]
     assert missing["outcome"] == "unsupported" and "pip install openvino" in missing["hint"]
-    predicted = trainmark.json("fit", *words[:3], *words[-4:])["trials"][1]
+    predicted = trainmark.json("fit", *words, "--mode", "infer")["trials"][1]
     assert predicted["outcome"] == "unsupported" and "cannot be predicted" in predicted["cause"]
 
 
@@ -150,8 +150,11 @@ def test_optimum_benchmarks_configs_name_a_runtime(trainmark, backend, more, ref
     document = trainmark.json("run", "one.yaml", "--dry-run")
     (trial,) = document["trials"]
     assert trial["parameters"]["runtime"] == backend and trial["parameters"]["new-tokens"] == "4"
-    assert refusal in trial["cause"] if refusal else trial["outcome"] == "planned"
-    assert refusal or document["suite"]["workloads"][0]["variables"] == {"OMP_NUM_THREADS": "1"}
+    if refusal:
+        assert refusal in trial["cause"]
+    else:
+        assert trial["outcome"] == "planned"
+        assert document["suite"]["workloads"][0]["variables"] == {"OMP_NUM_THREADS": "1"}
 
 
 def test_the_example_for_llama_cpp_and_vllm_plans_their_own_benchmarks(trainmark):

@@ -50,7 +50,7 @@ def test_the_best_batch_need_not_be_the_largest(search):
 def test_it_stops_at_a_plateau_and_takes_the_smallest_tie(search):
     document = search("min(batch, 16)")
     assert best_batch(document) == 16
-    assert max(sizes(document)) == 256  # One look behind it.
+    assert max(sizes(document)) == 256  # It tries one size far beyond the plateau.
     assert document["findings"][0]["certain"] is True
     assert document["findings"][0]["stop"] == "plateau"
 

@@ -92,7 +92,8 @@ def overtime(cluster, tmp_path_factory):
     return program
 
 
-def test_a_sweep_runs_on_each_partition_in_arrays_within_the_sites_limit(login, overtime):
+@pytest.mark.usefixtures("overtime")  # The first test starts that job, so its minute costs nothing.
+def test_a_sweep_runs_on_each_partition_in_arrays_within_the_sites_limit(login):
     process = start(login, "1|2|3|4|5", "--partitions", "main, other", "--repeat", "2")
     trials, err = finish(process)
     assert speeds(trials) == [1, 2, 3, 4, 5] * 2
@@ -107,16 +108,7 @@ def test_repeats_interleave_and_commits_take_turns_in_one_job(login):
     finish(start(login, "1|2", "--repeat", "2", "--max-jobs", "1"))
     assert [variation for variation, _ in began(login)] == ["1", "2", "1", "2"]
     Repository(login.folder).of_speeds(100, 90)
-    words = (
-        "compare",
-        "--refs",
-        "HEAD~1,HEAD",
-        "--cmd",
-        "sh train.sh",
-        *SPEED,
-        "--slurm",
-        "--yes",
-    )
+    words = ("compare", "--refs", "HEAD~1,HEAD", "--cmd", "sh train.sh", *SPEED, "--slurm", "--yes")
     assert login.json(*words, status=1)["comparisons"][0]["verdict"] == "regressed"
 
 
@@ -298,7 +290,8 @@ def test_a_job_whose_node_fails_runs_elsewhere(login, cluster):
     process = start(login, "1", "--partitions", "meek", "--sbatch=--no-requeue")
     began(login, 1)
     cluster.run("scontrol", "update", "NodeName=n3", "State=DOWN", "Reason=test")
-    cluster.run("scontrol", "update", "NodeName=n3", "State=RESUME", check=False)  # Or it is back.
+    # This fails if the node has already come back by itself.
+    cluster.run("scontrol", "update", "NodeName=n3", "State=RESUME", check=False)
     began(login, 2)
     (login.folder / "gate").unlink()
     (trial,), err = finish(process)

@@ -107,9 +107,14 @@ def test_a_store_can_be_moved(trainmark):
     assert "moved/runs/1" in trainmark("show", 1, 1, "--store", "moved").stdout
 
 
+def run_six_at_once(trainmark, *words):
+    for process in [trainmark.start(*words) for _ in range(6)]:
+        _, errors = process.communicate()
+        assert process.returncode == 0, errors
+
+
 def test_several_runs_share_a_store(trainmark):
-    processes = [trainmark.start(*SWEEP, "--repeat", 5) for _ in range(6)]
-    assert [p.communicate() and p.returncode for p in processes] == [0] * 6
+    run_six_at_once(trainmark, *SWEEP, "--repeat", 5)
     assert [run["ok_attempts"] for run in trainmark.json("list")["runs"]] == [5] * 6
 
 
@@ -175,8 +180,7 @@ def test_remove_frees_a_disk_that_takes_no_byte_and_keeps_the_id_taken(trainmark
 
 def test_imports_beside_each_other_add_one_run(trainmark):
     trainmark(*SWEEP, "--repeat", 30, "--store", "other", "--output", "a.json")
-    processes = [trainmark.start("import", "a.json") for _ in range(6)]
-    assert [p.communicate() and p.returncode for p in processes] == [0] * 6
+    run_six_at_once(trainmark, "import", "a.json")
     assert [run["ok_attempts"] for run in trainmark.json("list")["runs"]] == [30]
 
 

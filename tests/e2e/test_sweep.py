@@ -99,7 +99,7 @@ def test_a_missing_key_lists_those_that_exist(trainmark, script):
 
 
 @pytest.mark.sanitized
-def test_the_old_tools_flags_give_a_table_for_github(trainmark, script, tmp_path):
+def test_the_flags_of_trainer_benchmark_give_a_table_for_github(trainmark, script, tmp_path):
     done = trainmark(
         *("sweep", "--base-cmd", script(TRAINER, "train.py"), *TARGET),
         *("--variations", "--rate 10|--rate 25|--rate x", "--output_dir", "out put"),

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.torch
 ONE_STEP = ("--batch", 1, "--steps", 1, "--warmup", 0)
 
 
-def test_a_result_without_an_image_size_had_the_configs(trainmark):
+def test_an_older_result_without_an_image_size_matches_the_configs_size(trainmark):
     new = trainmark.json("model", "tiny-vit", "--image-size", "32,64", *ONE_STEP)
     small, own = new["trials"]
     assert (small["parameters"]["image-size"], own["parameters"]["image-size"]) == ("32", "64")
@@ -28,7 +28,7 @@ def test_a_result_without_an_image_size_had_the_configs(trainmark):
     assert "removed" not in {each["verdict"] for each in found}
 
 
-def test_set_is_one_identity_from_flags_files_and_python(trainmark):
+def test_set_gives_the_same_parameter_from_flags_files_and_python(trainmark):
     flags = ("--set", "vocab_size=1k,tie_word_embeddings=true", "--set", "num_hidden_layers=1")
     (trial,) = trainmark.json("fit", "tiny-llama", "--seq", "0.5k", "--batch", 1, *flags)["trials"]
     identity = "num_hidden_layers=1,tie_word_embeddings=true,vocab_size=1024"

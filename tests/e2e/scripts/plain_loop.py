@@ -1,4 +1,7 @@
-"""Modes: no-loader, two-optimizers, scaler, compile, compile-function, ddp, fsdp."""
+"""Trains the model of planted.py in a plain loop.
+
+--mode may be no-loader, two-optimizers, scaler, compile, compile-function, ddp or fsdp.
+"""
 
 import contextlib
 

@@ -1,3 +1,5 @@
+"""Trains the model of planted.py with Accelerate."""
+
 from accelerate import Accelerator
 from planted import FLAGS, Model, Optimizer, batches, delay, loader
 

@@ -1,3 +1,5 @@
+"""Trains the model of planted.py with DeepSpeed's ZeRO stage 2, on CPUs."""
+
 import os
 
 os.environ["DS_ACCELERATOR"] = "cpu"

@@ -1,3 +1,5 @@
+"""Trains the model of planted.py with Lightning."""
+
 import lightning
 from planted import FLAGS, Model, Optimizer, delay, loader
 

@@ -1,4 +1,4 @@
-"""Modes: sft."""
+"""Trains the Llama of planted.py with the Trainer, or under --mode=sft with TRL's SFTTrainer."""
 
 import transformers
 from planted import BATCH, FLAGS, WORDS, Optimizer, collate, delay, llama, rows
