@@ -1,6 +1,7 @@
 """`sweep` through the real binary, on small shell programs and on a real Trainer."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -153,10 +154,10 @@ def test_a_batch_search_stops_at_memory(trainmark, script):
     assert [t["parameters"]["batch"] for t in trials if t["best"]] == ["8"]
 
 
-def test_a_module_runs_under_python(trainmark, tmp_path):
-    (tmp_path / "own.py").write_text("import sys; print('speed', len(sys.executable))")
-    [trial] = sweep(trainmark, "-m own", *SPEED)
-    assert value(trial, "speed") == len(sys.executable)
+def test_a_module_runs_under_the_python_of_the_trials(trainmark, tmp_path):
+    (tmp_path / "own.py").write_text("import sys; open('prefix', 'w').write(sys.prefix)")
+    sweep(trainmark, "-m own")
+    assert os.path.samefile((tmp_path / "prefix").read_text(), sys.prefix)
 
 
 @pytest.mark.parametrize(
