@@ -12,6 +12,12 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 
+# Reads the "speed 5" that the tests' small scripts print.
+SPEED = ("--metric", "speed=speed ([0-9.]+)")
+
+# Keeps torchrun on this machine.
+LOOPBACK = ("--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1")
+
 
 def release_binary():
     binary = Path(os.environ.get("TRAINMARK_BINARY", ROOT / "build/trainmark")).resolve()
@@ -20,8 +26,8 @@ def release_binary():
 
 
 def plain_variables():
-    """Ours, with this Python for the trials and without the developer's store."""
-    variables = {k: v for k, v in os.environ.items() if k != "TRAINMARK_STORE"}
+    """Ours, with this Python for the trials, and without the developer's store and width."""
+    variables = {k: v for k, v in os.environ.items() if k not in ("TRAINMARK_STORE", "COLUMNS")}
     variables["TRAINMARK_PYTHON"] = sys.executable
     variables["PATH"] = f"{Path(sys.executable).parent}:{variables['PATH']}"
     return variables
@@ -35,7 +41,7 @@ def overlay(name, *, with_programs=False):
     folder = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "trainmark", name)
     if not folder.is_dir():
         pytest.skip(f"{name} is not installed in {folder}")
-    programs = {"PATH": f"{folder}/bin:{os.environ['PATH']}"} if with_programs else {}
+    programs = {"PATH": f"{folder}/bin:{plain_variables()['PATH']}"} if with_programs else {}
     return {"PYTHONPATH": str(folder), **programs}
 
 
@@ -99,6 +105,11 @@ def value(trial, metric):
     return trial["metrics"][metric]["value"]
 
 
+def warning_of(trial, code):
+    """The text of the trial's warning with this code, or None."""
+    return dict(zip(trial["warning_codes"], trial["warnings"], strict=True)).get(code)
+
+
 def wait_until(condition, seconds=60, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -107,11 +118,20 @@ def wait_until(condition, seconds=60, pause=0.02):
     return result
 
 
-def is_running(pid):
+def state_of(pid):
+    """The kernel's letter for the state of a process, or None if it is gone."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0]
     except OSError:
-        return False
+        return None
+
+
+def is_running(pid):
+    return state_of(pid) not in (None, "Z")
+
+
+def is_stopped(pid):
+    return state_of(pid) == "T"
 
 
 def children_of(pid):

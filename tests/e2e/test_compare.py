@@ -8,6 +8,7 @@ import statistics
 import xml.etree.ElementTree as ET
 
 import pytest
+from driver import SPEED
 
 HOSTILE = "=1+1|<script>alert(1)</script>"
 
@@ -173,16 +174,15 @@ def test_history_of_an_empty_store_is_empty(trainmark):
 def test_the_gate_is_not_passed_by_crashing_or_by_measuring_less(trainmark):
     def sweep(name, script, variation="a"):
         (trainmark.folder / "job.sh").write_text(script)
-        flags = ("--metric", r"speed=speed (\d+)", "--repeat", 3, "--variations", variation)
+        flags = (*SPEED, "--repeat", 3, "--variations", variation)
         trainmark("sweep", "--base-cmd", "sh job.sh", *flags, "--name", name, status=None)
 
     sweep("base", "echo speed 5")
     sweep("flaky", "mkdir once && echo speed 5")
     sweep("renamed", "echo speed 5", variation="b")
     assert "2 of 3 new attempts failed" in trainmark("compare", "base", "flaky", status=1).stdout
-    assert "no trial in common" in str(
-        trainmark("compare", "base", "renamed", "--strict", status=1)
-    )
+    renamed = trainmark("compare", "base", "renamed", "--strict", status=1)
+    assert "no trial in common" in renamed.stdout + renamed.stderr
 
 
 @pytest.mark.parametrize("stored_as", ["lower", "higher"])
@@ -204,3 +204,25 @@ def test_the_direction_that_a_baseline_declares_beats_a_guess(trainmark):
     trainmark(*words, env={"PPL": "2"})
     (found,) = trainmark.json("compare", 1, 2, "--metric", "ppl", status=1)["comparisons"]
     assert (found["verdict"], found["better"]) == ("regressed", "lower")
+
+
+def test_compare_carries_warnings_and_a_busy_machine_proves_no_change(trainmark, documents):
+    busy = {"warnings": ["other processes took 50% of the CPU"]}
+
+    def compare(base, new, status):
+        found = trainmark.json(*documents([base], [new]), status=status)
+        return [each["verdict"] for each in found["comparisons"]], found["warnings"]
+
+    fast, slow = trial("a", [99, 100, 101]), trial("a", [39, 40, 41], memory=2e9)
+    assert compare(fast, slow | busy, 1) == (
+        ["inconclusive", "regressed"],
+        ["new, a: other processes took 50% of the CPU"],
+    )
+    assert compare(fast | busy, slow, 1)[0] == ["regressed", "regressed"]
+    assert compare(slow | busy, fast, 0)[0] == ["inconclusive", "improved"]
+
+
+def test_a_strict_gate_that_compared_no_number_fails(trainmark):
+    trainmark("sweep", "--base-cmd", "true", *SPEED, status=1)
+    assert "no number was compared" in trainmark("compare", 1, 1).stdout
+    assert "<failure" in trainmark("compare", 1, 1, "--strict", "--format=junit", status=1).stdout

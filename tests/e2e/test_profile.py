@@ -99,7 +99,8 @@ def test_ending_a_script_runs_none_of_its_code_and_leaves_no_process(trainmark):
         signal.signal(signal.SIGTERM, save)
         daemon = subprocess.Popen(["sleep", "600"], start_new_session=True)
         batches = iter(DataLoader(torch.randn(60000, 8), 6, num_workers=1))
-        open("pids", "w").write(f"{os.getpid()} {daemon.pid} {batches._workers[0].pid}")
+        open("new", "w").write(f"{os.getpid()} {daemon.pid} {batches._workers[0].pid}")
+        os.rename("new", "pids")
         try:
             for batch in batches: step(batch)
         finally:
@@ -112,6 +113,7 @@ def test_ending_a_script_runs_none_of_its_code_and_leaves_no_process(trainmark):
         (trainmark.folder / "pids").unlink(missing_ok=True)
         process = trainmark.start("profile", *flags, "--", "bash", "-c", wrapper)
         if status:
+            wait_until((trainmark.folder / "pids").exists)
             wait_until(lambda: list(trainmark.folder.glob(".trainmark/runs/2/**/*.jsonl")))
             process.send_signal(signal.SIGINT)
         process.communicate(timeout=120)
@@ -365,7 +367,7 @@ def test_a_search_of_a_silent_script_ranks_by_its_samples(trainmark):
         assert own["samples_per_second"] * own["step_seconds"] == pytest.approx(8)
 
 
-def test_sweeps_files_compare_and_resume_take_it(trainmark):
+def test_sweep_run_resume_and_compare_work_on_a_profiled_script(trainmark):
     write(
         trainmark,
         "while os.path.exists('gate'): time.sleep(0.1)\n"

@@ -11,13 +11,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from driver import ROOT, overlay, value
+from driver import LOOPBACK, ROOT, overlay, value
 
 pytestmark = [pytest.mark.torch, pytest.mark.fresh_python]
 
 SCRIPTS = ROOT / "tests/e2e/scripts"
 FRAMEWORKS = json.loads((SCRIPTS / "frameworks.json").read_text())
-LOOPBACK = ("--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1")
 PARTS = ("data", "forward", "backward", "communication", "optimizer", "other")
 
 
@@ -69,9 +68,9 @@ def test_each_delay_is_in_its_part_and_counts_and_losses_are_exact(trainmark, na
     assert (value(trial, "compile_seconds") > 0) == name.startswith("compiled")
 
     watched = losses(Path(trial["attempts"][0]["folder"], "stdout.log").read_text())
+    # The Trainer's learning rate follows from its number of steps, so there it must be the same.
     words = command(name, "--accumulate=2", "--steps=100000" if "Trainer" in name else "--steps=5")
     environment = trainmark.variables | variables(name)
-    # The Trainer's learning rate follows from its number of steps, so there it must be the same.
     with subprocess.Popen(
         [words[0], "-u", *words[1:]],
         env=environment,

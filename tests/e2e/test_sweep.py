@@ -1,15 +1,14 @@
 """`sweep` through the real binary, on small shell programs and on a real Trainer."""
 
 import json
+import os
 import re
 import signal
 import subprocess
 import sys
 
 import pytest
-from driver import ROOT, value, wait_until
-
-SPEED = ("--metric", r"speed=speed ([\d.]+)")
+from driver import ROOT, SPEED, value, wait_until
 
 # Like a Trainer script: writes all_results.json into its --output_dir.
 TRAINER = """
@@ -101,7 +100,7 @@ def test_a_missing_key_lists_those_that_exist(trainmark, script):
 
 
 @pytest.mark.sanitized
-def test_the_old_tools_flags_give_a_table_for_github(trainmark, script, tmp_path):
+def test_the_flags_of_trainer_benchmark_give_a_table_for_github(trainmark, script, tmp_path):
     done = trainmark(
         *("sweep", "--base-cmd", script(TRAINER, "train.py"), *TARGET),
         *("--variations", "--rate 10|--rate 25|--rate x", "--output_dir", "out put"),
@@ -155,10 +154,10 @@ def test_a_batch_search_stops_at_memory(trainmark, script):
     assert [t["parameters"]["batch"] for t in trials if t["best"]] == ["8"]
 
 
-def test_a_module_runs_under_python(trainmark, tmp_path):
-    (tmp_path / "own.py").write_text("import sys; print('speed', len(sys.executable))")
-    [trial] = sweep(trainmark, "-m own", *SPEED)
-    assert value(trial, "speed") == len(sys.executable)
+def test_a_module_runs_under_the_python_of_the_trials(trainmark, tmp_path):
+    (tmp_path / "own.py").write_text("import sys; open('prefix', 'w').write(sys.prefix)")
+    sweep(trainmark, "-m own")
+    assert os.path.samefile((tmp_path / "prefix").read_text(), sys.prefix)
 
 
 @pytest.mark.parametrize(
@@ -211,6 +210,17 @@ def test_repeats_interleave_and_failed_ones_stay_out_of_the_value(trainmark, scr
     assert (tmp_path / "order").read_text() == "ababab"
     assert value(first, "speed") == 10
     assert first["metrics"]["speed"]["n"] == 2
+
+
+def test_repeats_interleave_under_jobs(trainmark):
+    words = ("--base-cmd", "true", "--variations", "a|b|c", "--repeat", 3, "--jobs", 2)
+    trials = trainmark.json("sweep", *words)["trials"]
+    starts = [sorted(attempt["started"] for attempt in each["attempts"]) for each in trials]
+    assert [len(each) for each in starts] == [3, 3, 3]
+    # One slot may be late, but the other then goes on in order.
+    assert any(each[0] < starts[0][2] for each in starts[1:])
+    jobs = [attempt["folder"].split("/")[-2] for attempt in trials[0]["attempts"]]
+    assert jobs in (["0", "3", "6"], ["0"] * 3)  # The second where there is only one core.
 
 
 @pytest.mark.sanitized
