@@ -1,7 +1,7 @@
 // Sorts a table by the heading that is clicked. Numbers count with their units; rows without a
 // value stay last.
 const scales = {
-  KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30, TiB: 2 ** 40, "µs": 1e-6, ms: 1e-3, m: 60, h: 3600,
+  KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30, TiB: 2 ** 40, "µs": 1e-6, ms: 1e-3, m: 60, min: 60, h: 3600,
 };
 const collator = new Intl.Collator(undefined, { numeric: true });
 
@@ -9,7 +9,7 @@ function keyOf(cell) {
   const text = cell && !cell.classList.contains("remark") ? cell.textContent.trim() : "";
   if (text === "" || text === "-") return null;
   if (!cell.classList.contains("n")) return text;
-  const found = text.replaceAll(",", "").match(/^±?([-+]?[\d.]+(?:e[-+]?\d+)?) ?([a-zµ]*)(?: (\d+)[ms]$)?/i);
+  const found = text.replaceAll(",", "").match(/^[±<]?([-+]?[\d.]+(?:e[-+]?\d+)?) ?([a-zµ]*)(?: (\d+)[ms]$)?/i);
   if (!found) return null;
   const scale = Object.hasOwn(scales, found[2]) ? scales[found[2]] : 1;
   return (Number(found[1]) + Number(found[3] ?? 0) / 60) * scale;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "base/embedded.h"
 #include "base/text.h"
@@ -19,6 +20,8 @@ constexpr double kLine = 16;
 constexpr double kEdge = 14;
 constexpr double kBold = 1.15;  // How much wider bold text is.
 constexpr double kStackHeight = 18;
+/// A shorter whisker hardly shows beyond its marker.
+constexpr double kShortestWhisker = 12;
 /// A page enlarges a chart by a quarter on a wide screen, and shrinks it by a fifth on a phone.
 constexpr double kWidth = 440;
 constexpr double kSmallWidth = 360;
@@ -40,6 +43,15 @@ struct Scale {
     least = std::min(least, value);
     most = std::max(most, value);
   }
+
+  /// A very wide interval is cut off, so that it does not flatten the rest.
+  void include(const auto& figure, double value) {
+    for (const double each : {value, figure.low.value_or(0), figure.high.value_or(0)}) {
+      include(std::clamp(each, -2 * std::abs(value), 2 * std::abs(value)));
+    }
+  }
+
+  [[nodiscard]] bool holds(double value) const { return least <= value && value <= most; }
 
   double operator()(double value) const {
     if (!(least < most) || std::isnan(value)) return (from + to) / 2;
@@ -106,10 +118,10 @@ std::string heading(std::string_view title, double width, double& y) {
   return svg;
 }
 
-/// Draws text over as many lines as it needs, up to four, and moves `y` to the last of them.
+/// Draws text over as many lines as it needs, up to six, and moves `y` to the last of them.
 std::string text_lines(std::string_view words, std::string_view css, double width, double& y,
                        double x = kEdge) {
-  constexpr size_t kMostLines = 4;
+  constexpr size_t kMostLines = 6;
   const auto columns = static_cast<size_t>((width - kEdge / 2 - x) / kCharacter);
   std::vector<std::string> lines = wrap(words, columns);
   if (lines.size() > kMostLines) {
@@ -132,10 +144,56 @@ std::string whisker(char direction, double across, const Scale& scale, double lo
   };
   std::string path = fmt::format("M{}{}{:.1f}", point(scale(low), 0), direction, scale(high));
   for (const double end : {low, high}) {
-    if (end < scale.least || end > scale.most) continue;
+    if (!scale.holds(end)) continue;
     path += fmt::format("M{}L{}", point(scale(end), -4), point(scale(end), 4));
   }
   return fmt::format(R"(<path d="{}" class="interval {}"/>)", path, css);
+}
+
+/// What a caption can say of a chart's whiskers.
+struct DrawnWhiskers {
+  size_t count = 0;
+  bool some_lack = false;
+  bool some_are_cut = false;
+  double longest = 0;  ///< In pixels.
+
+  void add(const auto& figure, const Scale& scale) {
+    if (!figure.low || !figure.high) {
+      some_lack = true;
+      return;
+    }
+    ++count;
+    some_are_cut = some_are_cut || !scale.holds(*figure.low) || !scale.holds(*figure.high);
+    longest = std::max(longest, std::abs(scale(*figure.high) - scale(*figure.low)));
+  }
+
+  /// "95% intervals where known. One without a cap goes on beyond the chart."
+  [[nodiscard]] std::string described_as(std::string_view meaning) const {
+    return fmt::format("{}{}{}", meaning, some_lack ? " where known" : "",
+                       some_are_cut ? ". One without a cap goes on beyond the chart" : "");
+  }
+};
+
+std::string caption_of(const LineChart& chart, const Scale& y) {
+  DrawnWhiskers whiskers;
+  std::vector<std::string> sentences;
+  if (!chart.caption.empty()) sentences.push_back(chart.caption);
+  for (const Curve& series : chart.series) {
+    for (const Point& point : series.points) {
+      if (!series.is_guide) whiskers.add(point, y);
+      if (point.ringed) add_once(sentences, fmt::format("A ring marks {}.", chart.ring));
+    }
+  }
+  if (chart.series.size() > 1 &&
+      std::ranges::any_of(chart.marks, [](const Mark& mark) { return mark.series.has_value(); })) {
+    sentences.emplace_back("A marker above a dashed line only says whose line it is.");
+  }
+  if (whiskers.longest >= kShortestWhisker) {
+    sentences.push_back(fmt::format("Whiskers are {}.", whiskers.described_as(chart.whiskers)));
+  } else if (whiskers.count > 0 && !whiskers.some_lack) {
+    sentences.push_back(fmt::format("The {} are too small to see.", chart.whiskers));
+  }
+  return join(sentences, " ");
 }
 
 std::string frame(std::string_view title, double width, double height, const std::string& content) {
@@ -179,10 +237,12 @@ std::string x_axis(const LineChart& chart, const Scale& x, double y) {
     svg += line(x(tick.x), y, x(tick.x), y + 4, "axis") +
            text(x(tick.x), y + 17, "middle quiet", tick.label);
   }
-  return svg + text((x.from + x.to) / 2, y + 33, "middle quiet", chart.x_label);
+  return svg + text((x.from + x.to) / 2, y + 33, "middle quiet",
+                    chart.x_label + (chart.log_x ? ", on a log scale" : ""));
 }
 
-/// Marks at one place share a line and a label, and each series puts its marker above it.
+/// Marks at one place share a line and a label, and each of several series puts its marker above
+/// it.
 std::string upright_marks(const LineChart& chart, const Scale& x, double top, double bottom) {
   std::string svg;
   std::vector<double> labelled;
@@ -199,7 +259,7 @@ std::string upright_marks(const LineChart& chart, const Scale& x, double top, do
       svg += fmt::format(R"svg(<g transform="translate({:.1f} {:.1f}) rotate(-90)">{}</g>)svg",
                          px + 16, bottom - 6, text(0, 0, "halo", shorten(mark->label, 28)));
     }
-    if (mark->series) {
+    if (mark->series && chart.series.size() > 1) {
       // Above the plot, where it cannot be taken for a value.
       const double beside = px - 12 * static_cast<double>(earlier);
       svg += with_tip(marker(beside, top - 14, *mark->series), mark->label);
@@ -229,6 +289,26 @@ std::string plot(const LineChart& chart, size_t index, const Scale& x, const Sca
   const std::string css =
       series.is_guide ? "guide" : (chart.small ? "thin " : "line ") + colour(index);
   return fmt::format(R"(<path d="{}" class="{}"/>)", path, css) + marks;
+}
+
+/// Each label stands to the upper right of its marker, in the colour of its curve.
+std::string point_labels(const LineChart& chart, const Scale& x, const Scale& y) {
+  std::string svg;
+  std::vector<std::pair<double, double>> taken;
+  for (size_t at = 0; at < chart.series.size(); ++at) {
+    for (const Point& point : chart.series[at].points) {
+      const double px = x(point.x) + 7;
+      const double py = y(point.y) - 8;
+      const auto collides = [&](const auto& other) {
+        return std::abs(other.first - px) < width_of(point.label) + 4 &&
+               std::abs(other.second - py) < kLine - 4;
+      };
+      if (point.label.empty() || std::ranges::any_of(taken, collides)) continue;
+      taken.emplace_back(px, py);
+      svg += text(px, py, "halo strong dot " + colour(at), point.label);
+    }
+  }
+  return svg;
 }
 
 /// The label on the left, and the total on the right of the same line or of the next.
@@ -300,10 +380,7 @@ std::string draw(const LineChart& chart) {
   for (const Curve& series : chart.series) {
     for (const Point& point : series.points) {
       x.include(point.x);
-      for (const double value : {point.y, point.low.value_or(0), point.high.value_or(0)}) {
-        // A very wide interval is cut off, so that it does not flatten the rest.
-        y.include(std::clamp(value, -2 * std::abs(point.y), 2 * std::abs(point.y)));
-      }
+      y.include(point, point.y);
     }
   }
   for (const Mark& mark : chart.marks) x.include(mark.x);
@@ -326,49 +403,64 @@ std::string draw(const LineChart& chart) {
   svg += x_axis(chart, x, bottom);
   svg += upright_marks(chart, x, top, bottom);
   for (size_t at = 0; at < chart.series.size(); ++at) svg += plot(chart, at, x, y);
+  svg += point_labels(chart, x, y);
   double end = bottom + 33;
-  if (!chart.caption.empty()) svg += text_lines(chart.caption, "quiet", width, end += 2);
+  const std::string caption = caption_of(chart, y);
+  if (!caption.empty()) svg += text_lines(caption, "quiet", width, end += 2);
   return frame(chart.title, width, end + 10, svg);
 }
 
 std::string draw(const BarChart& chart) {
   constexpr double kLongestLabelBeside = 140;
+  const auto bars = std::span(chart.bars).first(std::min(chart.bars.size(), kMostBars));
+  std::string title = chart.title;
+  if (bars.size() < chart.bars.size()) {
+    title += fmt::format(" (1 to {} of {})", bars.size(), chart.bars.size());
+  }
   double y = 6;
-  std::string svg = heading(chart.title, kWidth, y);
+  std::string svg = heading(title, kWidth, y);
   y += 6;
-  Scale x{0, 0};
+  Scale x{-chart.reach, chart.reach};
   double labels = 0;
   double values = 0;
-  for (const Bar& bar : chart.bars) {
-    for (const double value : {bar.value, bar.low.value_or(0), bar.high.value_or(0)}) {
-      x.include(std::clamp(value, -2 * std::abs(bar.value), 2 * std::abs(bar.value)));
-    }
+  for (const Bar& bar : bars) {
+    x.include(bar, bar.value);
     labels = std::max(labels, width_of(bar.label));
     values = std::max(values, std::min(kBold * width_of(bar.text), 180.0));
   }
   if (x.least == x.most) x.most = 1;
   const bool labels_above = labels > kLongestLabelBeside;
   x.from = kEdge + (labels_above ? 0 : labels + 8);
-  x.to = kWidth - kEdge - values - 8;
-  for (const Bar& bar : chart.bars) {
+  x.to = kWidth - kEdge - values - 20;
+  DrawnWhiskers whiskers;
+  for (const Bar& bar : bars) {
     std::string row = labels_above ? text_lines(bar.label, "", kWidth, y)
                                    : text(x.from - 8, y + 15, "end", bar.label);
     if (labels_above) y += 2;
     const double middle = y + 11;
     const double start = std::min(x(0), x(bar.value));
-    double end = std::max(x(0), x(bar.value));
-    row += box(start, middle - 7, end - start, 14, bar.highlighted ? "dot s0" : "bar");
+    const double end = std::max(x(0), x(bar.value));
+    const bool is_best = bar.emphasis == Emphasis::best;
+    const bool is_fault = bar.emphasis == Emphasis::fault;
+    // The values stand in a column, since one at the end of a whisker would be read as that end.
+    row += line(end, middle, x.to + 14, middle, "grid");
+    row += box(start, middle - 7, end - start, 14, is_best ? "dot s0" : is_fault ? "fault" : "bar");
     row += line(x(0), y + (labels_above ? 2 : 0), x(0), y + (labels_above ? 20 : 22), "axis");
-    if (bar.low && bar.high) {
-      row += whisker('H', middle, x, *bar.low, *bar.high, "whisker");
-      end = std::max(end, x(*bar.high));
-    }
-    row += text(end + 6, middle + 4, bar.highlighted ? "strong" : "", bar.text);
+    if (bar.low && bar.high) row += whisker('H', middle, x, *bar.low, *bar.high, "whisker");
+    whiskers.add(bar, x);
+    row += text(x.to + 18, middle + 4,
+                is_best    ? "strong"
+                : is_fault ? "strong alarm"
+                           : "",
+                bar.text);
     svg += with_tip(row, bar.label + ": " + bar.text);
     y += labels_above ? 18 : 22;
   }
-  svg += text_lines(chart.caption, "quiet", kWidth, y += 4);
-  return frame(chart.title, kWidth, y + 10, svg);
+  std::string caption = chart.caption;
+  if (whiskers.count > 0) caption += ", with " + whiskers.described_as(chart.whiskers);
+  if (whiskers.some_are_cut) caption += '.';
+  svg += text_lines(caption, "quiet", kWidth, y += 4);
+  return frame(title, kWidth, y + 10, svg);
 }
 
 std::string draw(const StackedChart& chart) {

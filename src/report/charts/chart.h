@@ -2,6 +2,7 @@
 
 // Charts as plain SVG, styled by data/report/chart.css. All text is plain, and is escaped here.
 // Curves differ in marker as well as in colour, and the value axis includes zero.
+// A chart explains its own rings and whiskers, so that no caption names what is not drawn.
 
 #include <numeric>
 #include <optional>
@@ -17,6 +18,7 @@ struct Point {
   std::optional<double> high;
   std::string tip;  ///< Shown under the pointer.
   bool ringed = false;
+  std::string label;  ///< A few characters beside the marker, unless they would cover others.
 };
 
 struct Curve {
@@ -40,6 +42,9 @@ struct Tick {
 /// There are colours and markers for this many series.
 constexpr size_t kMostSeries = 6;
 
+/// A chart of bars draws the first so many, and its title says so.
+constexpr size_t kMostBars = 30;
+
 struct LineChart {
   std::string title;
   std::string x_label;
@@ -51,8 +56,12 @@ struct LineChart {
   std::optional<double> shade_until;  ///< Shades the start, as warm-up.
   std::optional<double> ceiling;      ///< Higher values are drawn at the top edge.
   bool small = false;                 ///< One of many; it has no markers.
-  std::string caption;                ///< What the whiskers and rings mean.
+  std::string caption;
+  std::string ring;                        ///< What a ring marks: "the best batch size".
+  std::string whiskers = "95% intervals";  ///< What the whiskers are.
 };
+
+enum class Emphasis { none, best, fault };
 
 struct Bar {
   std::string label;
@@ -60,13 +69,15 @@ struct Bar {
   std::optional<double> low;
   std::optional<double> high;
   std::string text;  ///< The value as it is written beside the bar.
-  bool highlighted = false;
+  Emphasis emphasis = Emphasis::none;
 };
 
 struct BarChart {
   std::string title;
-  std::string caption;
-  std::vector<Bar> bars;  ///< From the top. Values may be negative.
+  std::string caption;                     ///< What the values are.
+  std::vector<Bar> bars;                   ///< From the top. Values may be negative.
+  std::string whiskers = "95% intervals";  ///< What the whiskers are.
+  double reach = 0;  ///< The scale goes at least so far to both sides, so that little looks little.
 };
 
 struct Stack {

@@ -56,9 +56,16 @@ Stack memory_stack(const Labels& labels, const TrialResult& trial, bool is_split
           .exceeds = trial.outcome != Outcome::ok};
 }
 
-/// Explains the grey, and a bar that does not fit although it ends before the line.
-std::string memory_caption(const std::vector<Stack>& stacks) {
+bool peaks_before_gradients(const TrialResult* trial) {
+  return trial->trial.parameters.get("mode") != "infer" &&
+         value_of(trial->metrics, "gradient_bytes") == 0;
+}
+
+/// Explains absent gradients, the grey, and a bar that ends before the line but does not fit.
+std::string memory_caption(const std::vector<Stack>& stacks, bool lacks_gradients) {
   std::vector<std::string> sentences;
+  if (lacks_gradients)
+    sentences.emplace_back("A bar without gradients peaks before they are made.");
   for (const Stack& stack : stacks) {
     if (stack.reserve > 0) {
       add_once(sentences, "The reserve is for the runtime and for fragmentation.");
@@ -86,20 +93,23 @@ std::vector<StackedChart> fit_memory_charts(const Result& result) {
     StackedChart& chart = charts.emplace_back(
         StackedChart{"Predicted memory on the fullest device", part_names(trials)});
     const size_t count = std::min(kMostStacks, trials.size() - at);
-    for (const TrialResult* trial : std::span(trials).subspan(at, count)) {
-      chart.stacks.push_back(memory_stack(labels, *trial, chart.names.size() > 1));
+    const auto some = std::span(trials).subspan(at, count);
+    const bool is_split = chart.names.size() > 1;
+    for (const TrialResult* trial : some) {
+      chart.stacks.push_back(memory_stack(labels, *trial, is_split));
     }
     if (count < trials.size()) {
       chart.title += fmt::format(" ({} to {} of {})", at + 1, at + count, trials.size());
     }
-    chart.caption = memory_caption(chart.stacks);
+    chart.caption =
+        memory_caption(chart.stacks, is_split && std::ranges::any_of(some, peaks_before_gradients));
   }
   return charts;
 }
 
 BarChart fit_speed_chart(const Result& result) {
   const Labels labels(result);
-  BarChart chart{"Predicted speed, without loading data"};
+  BarChart chart{.title = "Predicted speed, without loading data", .whiskers = "ranges"};
   for (const char* name : {"tokens_per_second", "samples_per_second"}) {
     for (const TrialResult& trial : result.trials) {
       const Metric* rate = find_metric(trial.metrics, name);

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "analysis/compare/commits.h"
 #include "analysis/loss_curves.h"
 #include "analysis/ranking.h"
 #include "base/text.h"
@@ -20,7 +21,6 @@ namespace trainmark {
 namespace {
 
 constexpr size_t kMostChartsOfAKind = 6;
-constexpr size_t kMostBars = 30;
 constexpr size_t kMostStepFiles = 12;
 /// A longer series of steps is drawn as the extremes of so many stretches.
 constexpr size_t kStretches = 150;
@@ -61,36 +61,11 @@ std::vector<Tick> ticks_at(const std::set<double>& values) {
   return ticks;
 }
 
-/// ", with 95% intervals", as far as that is true of the bars.
-std::string whiskers_caption(const std::vector<Bar>& bars, std::string_view meaning) {
-  const auto has_whisker = [](const Bar& bar) { return bar.low && bar.high; };
-  if (std::ranges::none_of(bars, has_whisker)) return "";
-  return fmt::format(", with {}{}", meaning,
-                     std::ranges::all_of(bars, has_whisker) ? "" : " where known");
-}
-
-/// Explains only the whiskers and rings that the curves have.
-std::string curves_caption(const LineChart& chart, std::string_view whiskers) {
-  constexpr double kMarkerShare = 0.05;  // Of the height of a plot.
-  std::optional<double> longest;
-  double highest = 0;
-  bool has_rings = false;
-  for (const Curve& curve : chart.series) {
-    for (const Point& point : curve.points) {
-      if (point.low && point.high)
-        longest = std::max(longest.value_or(0), *point.high - *point.low);
-      highest = std::max(highest, point.y);
-      has_rings = has_rings || point.ringed;
-    }
-  }
-  std::vector<std::string> sentences;
-  if (has_rings) sentences.emplace_back("The best trial is ringed.");
-  if (longest > kMarkerShare * highest) {
-    sentences.push_back(fmt::format("Whiskers are {}.", whiskers));
-  } else if (longest) {
-    sentences.push_back(fmt::format("The markers hide the {}.", whiskers));
-  }
-  return join(sentences, " ");
+/// The commits that a bisection blames.
+std::vector<Culprit> culprits_of(const Result& result) {
+  const bool has_blame = result.suite.traits().seeks_culprits && !result.findings.empty() &&
+                         is_one_run_of_commits(result);
+  return has_blame ? blame_of(result).culprits : std::vector<Culprit>();
 }
 
 /// Adds a chart for every few lines, and says in their titles if there were more than are drawn.
@@ -151,24 +126,32 @@ class Plotter {
     std::vector<Trials> kinds = group_by(
         measured, [&](const TrialResult& t) { return kind_of(*compared_metric(result_, t)); });
     kinds.resize(std::min(kinds.size(), kMostChartsOfAKind));
+    const std::vector<Culprit> culprits = culprits_of(result_);
     for (const Trials& alike : kinds) {
-      // Commits keep their order, which shows where the speed changed.
-      const Trials ranked =
-          result_.suite.commits() ? alike : in_order_of_merit(result_, alike, false);
-      BarChart chart{only_best ? "The best of each kind" : "All results",
+      BarChart chart{result_.suite.commits() ? "The measured commits, in order"
+                     : only_best             ? "The best of each kind"
+                     : kinds.size() > 1      ? "Results with the same metric and unit"
+                                             : "All results",
                      full_heading(column_for(*compared_metric(result_, *alike.front())))};
-      if (ranked.size() > kMostBars) {
-        chart.title += fmt::format(": the {} {} of {}", result_.suite.commits() ? "first" : "top",
-                                   kMostBars, ranked.size());
-      }
-      for (const TrialResult* trial : std::span(ranked).first(std::min(ranked.size(), kMostBars))) {
+      // The table of culprits has medians instead.
+      if (result_.suite.commits()) chart.caption += ", the mean of each commit's attempts";
+      // Commits keep their order, which shows where the speed changed.
+      for (const TrialResult* trial :
+           result_.suite.commits() ? alike : in_order_of_merit(result_, alike, false)) {
         const Metric& metric = *compared_metric(result_, *trial);
         const double value = metric.value.value_or(0);
-        chart.bars.push_back({labels_.of(*trial), value, metric.low, metric.high,
-                              format_value(metric, value) + (trial->best && !only_best ? " ★" : ""),
-                              trial->best});
+        Bar& bar = chart.bars.emplace_back(Bar{labels_.of(*trial), value, metric.low, metric.high,
+                                               format_value(metric, value, Digits::supported)});
+        if (std::ranges::any_of(culprits, [&](const Culprit& culprit) {
+              return culprit.commit->name == trial->trial.name;
+            })) {
+          bar.emphasis = Emphasis::fault;
+          bar.text += " culprit";
+        } else if (trial->best) {
+          bar.emphasis = Emphasis::best;
+          if (!only_best) bar.text += " ★";
+        }
       }
-      chart.caption += whiskers_caption(chart.bars, "95% intervals");
       plots_.push_back({"bars", draw(chart), chart.bars.size() == 1});
     }
   }
@@ -178,13 +161,8 @@ class Plotter {
     for (size_t at = 0; at < std::min(memory.size(), kMostChartsOfAKind); ++at) {
       plots_.push_back({"fit", draw(memory[at])});
     }
-    BarChart speed = fit_speed_chart(result_);
+    const BarChart speed = fit_speed_chart(result_);
     if (speed.bars.empty()) return;
-    if (speed.bars.size() > kMostBars) {
-      speed.title += fmt::format(": the first {} of {}", kMostBars, speed.bars.size());
-      speed.bars.resize(kMostBars);
-    }
-    speed.caption += whiskers_caption(speed.bars, "ranges");
     plots_.push_back({"bars", draw(speed), speed.bars.size() == 1});
   }
 
@@ -250,6 +228,8 @@ class Plotter {
     };
     LineChart chart{title, "batch size", unit.label};
     chart.log_x = true;
+    // A search may choose by its turns, or the smaller of two ties, so not the highest point.
+    chart.ring = result_.findings.empty() ? "the best batch size" : "the chosen batch size";
     std::set<double> sizes;
     for (const Trials& curve : curves) {
       Curve series{curve_name(*curve.front())};
@@ -258,10 +238,11 @@ class Plotter {
         const double batch = count_at(*trial, "batch");
         const Metric* metric = metric_of(*trial);
         if (metric != nullptr && are_alike(*metric, kind)) {
-          series.points.push_back({batch, metric->value.value_or(0) / unit.size,
-                                   scaled(metric->low), scaled(metric->high),
-                                   labels_.of(*trial) + ": " + describe_value(*metric),
-                                   trial->best && !result_.suite.traits().predicts});
+          series.points.push_back(
+              {batch, metric->value.value_or(0) / unit.size, scaled(metric->low),
+               scaled(metric->high),
+               labels_.of(*trial) + ": " + describe_value(*metric, Digits::supported),
+               trial->best && !result_.suite.traits().predicts});
           sizes.insert(batch);
         } else if (is_out_of_memory(trial->outcome) && !std::exchange(walled, true)) {
           chart.marks.push_back({batch, std::string(name_of(trial->outcome)), chart.series.size()});
@@ -271,7 +252,6 @@ class Plotter {
       chart.series.push_back(std::move(series));
     }
     chart.ticks = ticks_at(sizes);
-    chart.caption = curves_caption(chart, "95% intervals");
     return chart;
   }
 
@@ -287,6 +267,7 @@ class Plotter {
       constexpr size_t kMostLossPoints = 32;
       const LossCurve& curve = entry.attempts.front();
       const size_t stretch = (curve.size() + kMostLossPoints - 1) / kMostLossPoints;
+      if (stretch > 1) chart.caption = "A point is the mean of the losses since the one before.";
       Curve& series = chart.series.emplace_back(Curve{labels_.of(*entry.trial)});
       for (size_t at = 0; at < curve.size(); at += stretch) {
         const auto some = std::span(curve).subspan(at, std::min(stretch, curve.size() - at));
@@ -356,8 +337,7 @@ std::vector<Point> points_of(const std::vector<double>& steps, double unit) {
 std::vector<Plot> overview_plots(const Result& result) {
   if (result.suite.traits().calibrates) return {};
   if (result.suite.traits().ranks_plans) {
-    LineChart chart = cost_chart(result);
-    chart.caption = curves_caption(chart, "ranges of the cost");
+    const LineChart chart = cost_chart(result);
     return chart.series.empty() ? std::vector<Plot>() : std::vector{Plot{"cost", draw(chart)}};
   }
   Plotter plotter(result);

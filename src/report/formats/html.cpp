@@ -37,9 +37,11 @@ std::string step_times(const Result& result) {
   Trials trials = all_trials(result);
   std::stable_partition(trials.begin(), trials.end(),
                         [](const auto* trial) { return trial->best; });
-  std::string note = "Any warm-up is shaded, and the median is dashed.";
-  if (std::ranges::any_of(result.suite.trials, &Trial::is_script))
-    note += " For a script it is the mean.";
+  const auto scripts = std::ranges::count_if(trials, &Trial::is_script, &TrialResult::trial);
+  std::string note = fmt::format("Any warm-up is shaded, and the dashed line is the {}.",
+                                 scripts == 0                    ? "median"
+                                 : scripts == std::ssize(trials) ? "mean"
+                                                                 : "median, or a script's mean");
   if (trials.size() > 1 && trials.front()->best) note += " The best trials come first.";
   if (trials.size() > kMostStepCharts) {
     trials.resize(kMostStepCharts);
@@ -54,6 +56,13 @@ std::string step_times(const Result& result) {
                             charts(std::span(plots).subspan(open), true));
 }
 
+/// The page's subtitle leaves out those that are defaults.
+Properties shared_settings(const Result& result) {
+  const Labels labels(result);
+  const bool has_settings = labels.by_axes() && !result.suite.traits().calibrates;
+  return has_settings ? labels.axes().constant : Properties();
+}
+
 }  // namespace
 
 std::string html_report(const Result& result, const View& view) {
@@ -61,6 +70,7 @@ std::string html_report(const Result& result, const View& view) {
   if (result.run.created > 0) environment.set("started", format_time(result.run.created));
   PageExtras extras{.charts = overview(result)};
   extras.appendix = html_section("Step times", step_times(result)) +
+                    html_section("Shared settings", html_properties(shared_settings(result))) +
                     html_section("Environment", html_properties(environment)) +
                     html_section(view.is_dry_run ? "Run it" : "Repeat it",
                                  html_code(format_command(view.command, 110)));

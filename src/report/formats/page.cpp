@@ -26,6 +26,13 @@ std::string prose(std::string_view text) {
   return join(words, " ");
 }
 
+/// A browser may break a long path after a slash, where it would else split a word.
+std::string breakable_path(std::string_view text) {
+  std::vector<std::string> parts = split(printable(text), '/');
+  for (std::string& part : parts) part = escape_markup(part);
+  return join(parts, "/<wbr>");
+}
+
 }  // namespace
 
 std::string html_page(std::string_view title, std::string_view html) {
@@ -111,8 +118,9 @@ std::string html_table(const Table& table) {
     const size_t filled = std::min(row.cells.size(), table.columns.size());
     for (size_t at = 0; at < filled; ++at) {
       const bool is_long = !table.columns[at].numeric && row.cells[at].size() > kShortCell;
+      const bool is_path = is_long && !contains(row.cells[at], " ");
       html += fmt::format("<td{}>{}</td>", is_long ? " class=\"long\"" : alignment(at),
-                          escape_markup(row.cells[at]));
+                          is_path ? breakable_path(row.cells[at]) : escape_markup(row.cells[at]));
     }
     if (filled < table.columns.size()) {
       html += fmt::format(R"(<td class="remark" colspan="{}">{}</td>)",

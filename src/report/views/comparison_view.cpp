@@ -17,7 +17,6 @@ namespace {
 
 constexpr size_t kMostNamed = 5;
 constexpr size_t kMostBriefRows = 6;
-constexpr size_t kMostBars = 30;
 
 /// A sweep's empty variation has no name.
 std::string difference_label(const Difference& difference) {
@@ -165,7 +164,7 @@ std::vector<std::string> charts_of(const Comparison& comparison) {
          .value = sign * *entry->change_percent,
          .text =
              fmt::format("{} {}", format_change(entry->change_percent), name_of(entry->verdict)),
-         .highlighted = fails(comparison, entry->verdict)});
+         .emphasis = fails(comparison, entry->verdict) ? Emphasis::fault : Emphasis::none});
     if (!entry->low_percent || !entry->high_percent) continue;
     chart.bars.back().low = std::min(sign * *entry->low_percent, sign * *entry->high_percent);
     chart.bars.back().high = std::max(sign * *entry->low_percent, sign * *entry->high_percent);
