@@ -153,6 +153,7 @@ def test_bisect_follows_a_merge_and_a_subject_stays_text(trainmark, repository):
     page = trainmark("bisect", "--good", good, *SPEED, "--format", "html").stdout
     assert repository.git("rev-parse", "--short=10", "HEAD") + " (&lt;script&gt;" in page
     assert "<script>alert" not in page
+    assert "The measured commits, in order" in page and page.count(">80.00 culprit</text>") == 1
 
 
 def test_an_interrupted_bisect_goes_on(trainmark, repository, tmp_path_factory):

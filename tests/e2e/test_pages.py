@@ -162,7 +162,8 @@ def test_a_fit_stacks_its_memory_against_each_cards_capacity(trainmark):
         pytest.approx(state | {"activations": 61.03, "reserve": 6.30}, abs=0.1),
     ]
     words = words_in(plots["fit"])
-    assert words.startswith("Predicted memory") and "gradients" not in words
+    assert words.startswith("Predicted memory on the fullest device weights optimizer activations")
+    assert "A bar without gradients peaks before they are made." in words
     assert "seq=2048 batch=1 peak 60.1 GiB of 79.1 GiB" in words
     assert "seq=8192 batch=1 does not fit: peak 106 GiB of 40.0 GiB" in words
     assert "<h2>Memory in GiB on the fullest device" in page.read_text()
@@ -212,6 +213,60 @@ def test_a_whisker_that_is_cut_off_has_no_cap(trainmark):
     for name in ("bars", "throughput"):
         caps = [whisker.get("d").count("L") for whisker in drawn(plots[name], "interval")]
         assert sorted(caps) == [1, 2]
+        assert "One without a cap goes on beyond the chart." in words_in(plots[name])
+
+
+def test_intervals_that_their_markers_hide_are_not_promised(trainmark):
+    trials = [trial("small", 1, batch, random.Random(1)) for batch in (1, 2)]
+    _, plots = report_of(trainmark, {"schema": 1, "run": {}, "trials": trials})
+    assert words_in(plots["throughput"]).endswith("The 95% intervals are too small to see.")
+
+
+def test_a_lone_curve_has_no_marker_where_it_ran_out_of_memory(trainmark):
+    trials = [trial("small", 1, batch, random.Random(1)) for batch in (1, 2, 16)]
+    _, plots = report_of(trainmark, {"schema": 1, "run": {}, "trials": trials})
+    assert (len(drawn(plots["memory"], "wall")), len(drawn(plots["memory"], "dot"))) == (1, 2)
+
+
+def test_a_page_rounds_its_summaries_and_keeps_the_defaults_for_its_end(trainmark):
+    page, plots = report_of(trainmark, released("format-1/model.json"))
+    assert "method=lora batch=2 3,700 ★" in words_in(plots["bars"])  # From 1,768 to 7,651.
+    subtitle = re.search("<header>.*</header>", page.read_text(), re.DOTALL)[0]
+    assert "seq=16" in subtitle and "compile" not in subtitle
+    assert "<dt>compile</dt><dd>off</dd>" in page.read_text()
+
+
+def test_a_plans_chart_has_the_times_of_its_table_which_sorts_across_units(trainmark):
+    document = released("format-2/plan.json")
+    for plan, seconds in zip(document["trials"], (600, 90), strict=True):
+        plan["metrics"]["train_seconds"] |= {"value": seconds, "low": 0.8 * seconds, "high": 900}
+    page, plots = report_of(trainmark, document)
+    assert "90.0 s 10.0 min time, on a log scale 2 1 A number counts" in words_in(plots["cost"])
+    by_time = """(() => {
+      const heading = [...document.querySelectorAll("th")].find((th) => /^time/.test(th.innerText));
+      heading.click();
+      return [...document.querySelector("tbody").rows].map((row) => row.cells[heading.cellIndex]);
+    })().map((cell) => cell.textContent)"""
+    assert evaluate(page, by_time) == ["10.0 min", "90.0 s"]
+
+
+def test_a_plan_says_that_its_model_was_changed(trainmark):
+    document = released("format-2/plan.json")
+    for plan in document["trials"]:
+        plan["parameters"]["set"] = "num_hidden_layers=1"
+    page, _ = report_of(trainmark, document)
+    assert "set=num_hidden_layers=1 global-batch=8" in page.read_text()
+
+
+def test_a_small_change_is_drawn_small(trainmark):
+    base = trial("small", 1, 1, random.Random(1))
+    del base["metrics"]["peak_memory_bytes"]
+    for name, rate in {"base.json": 1000, "new.json": 1005}.items():
+        base["metrics"]["tokens_per_second"] |= {"value": rate, "low": None, "high": None, "n": 1}
+        (trainmark.folder / name).write_text(json.dumps({"schema": 1, "run": {}, "trials": [base]}))
+    page = trainmark("compare", "base.json", "new.json", "--threshold=5%", "--format=html").stdout
+    (width,) = re.findall(r'width="([\d.]+)" height="14.0" class="bar"', page)
+    assert 0 < float(width) < 440 / 20  # A tenth of the threshold, which spans half the scale.
 
 
 # Chromium's window cannot be as narrow as a phone, but a frame can.

@@ -44,6 +44,9 @@ ROWS = {
     ],
 }
 
+# A page rounds its pivot table to the digits that the intervals support.
+ON_A_PAGE = {"3677.97 (batch: 2)": "3,700 (batch: 2)", "2827.58 (batch: 16)": "2,800 (batch: 16)"}
+
 # The counts of tests, failures and skipped tests, and a line of the first test's output.
 JUNIT = {
     "format-1/model.json": (4, 0, 0, "1,828 tokens/s (global)"),
@@ -109,7 +112,8 @@ def test_json_has_all_that_the_document_held(document, report):
 def test_tables_show_the_stored_figures(document, report, form):
     rows = ["|".join(["", *cells_of(line, form), ""]) for line in report(form).splitlines()]
     for cells in ROWS[name_of(document)]:
-        assert "|".join(["", *cells, ""]) in "\n".join(rows)
+        shown = [ON_A_PAGE.get(cell, cell) if form == "html" else cell for cell in cells]
+        assert "|".join(["", *shown, ""]) in "\n".join(rows)
 
 
 def test_csv_has_each_outcome_parameter_and_metric_in_full(document, report):

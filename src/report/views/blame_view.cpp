@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "report/formats/formats.h"
 #include "report/views/bare_view.h"
 #include "report/views/comparison_view.h"
 
@@ -102,7 +103,6 @@ std::string render_blame(const Result& result, const Style& style) {
   if (view.answer.empty()) view.answer = {{"There is no answer yet."}};
   view.sections.clear();
   view.notes.clear();
-  view.command.clear();
   Table table{{{"culprit"}, {"metric"}, {"before", true}, {"after", true}, {"change", true}}};
   for (const Culprit& culprit : blame.culprits) {
     const Difference& difference = culprit.difference;
@@ -115,6 +115,8 @@ std::string render_blame(const Result& result, const Style& style) {
   }
   if (!table.rows.empty())
     view.sections.push_back({"", std::move(table), {std::string(kLegendOfTurns)}});
+  if (style.format == Format::html) return html_report(result, view);
+  view.command.clear();
   return render_view(view, style, {});
 }
 

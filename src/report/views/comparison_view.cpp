@@ -51,7 +51,7 @@ std::vector<const Difference*> by_gravity(const Comparison& comparison) {
   return sorted;
 }
 
-std::vector<Statement> comparison_answer(const Comparison& comparison, Digits digits) {
+std::vector<Statement> comparison_answer(const Comparison& comparison) {
   std::map<Judgement, size_t> counts;
   size_t repeats = 0;
   for (const Difference& difference : comparison.differences) {
@@ -76,9 +76,10 @@ std::vector<Statement> comparison_answer(const Comparison& comparison, Digits di
   }
   for (const Difference* difference : by_gravity(comparison)) {
     if (!fails(comparison, difference->verdict) || answer.size() > kMostNamed) break;
-    answer.push_back({fmt::format("{} {}{}: {}", difference_label(*difference),
-                                  difference->verdict == Judgement::inconclusive ? "is " : "",
-                                  name_of(difference->verdict), describe(*difference, digits))});
+    answer.push_back(
+        {fmt::format("{} {}{}: {}", difference_label(*difference),
+                     difference->verdict == Judgement::inconclusive ? "is " : "",
+                     name_of(difference->verdict), describe(*difference, Digits::supported))});
   }
   if (repeats > 0) {
     answer.push_back({fmt::format(
@@ -105,7 +106,7 @@ View comparison_view(const Comparison& comparison, const SideNames& names, const
   View view{.title = fmt::format("{} against {}", side_label(names.next), side_label(names.base)),
             .constants = fmt::format("{}{}", thresholds_of(comparison),
                                      comparison.rules.strict ? ", strict" : ""),
-            .answer = comparison_answer(comparison, digits)};
+            .answer = comparison_answer(comparison)};
   Table table{{{"trial"},
                {"metric"},
                {"base", true},
@@ -155,9 +156,11 @@ View comparison_view(const Comparison& comparison, const SideNames& names, const
 
 /// Signed so that worse always points left.
 std::vector<std::string> charts_of(const Comparison& comparison) {
-  BarChart chart{"Changes, the gravest first", "% better (right) or worse (left)"};
+  BarChart chart{.title = "Changes, the gravest first",
+                 .caption = "worse (left) or better (right)",
+                 .reach = 100 * comparison.rules.threshold};
   for (const Difference* entry : by_gravity(comparison)) {
-    if (!entry->change_percent || chart.bars.size() == kMostBars) continue;
+    if (!entry->change_percent) continue;
     const double sign = entry->metric.better == Better::higher ? 1 : -1;
     chart.bars.push_back(
         {.label = difference_label(*entry) + ", " + column_for(entry->metric).heading,

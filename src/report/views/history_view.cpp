@@ -119,9 +119,10 @@ std::string chart_of(const History& history, const Timeline& timeline) {
     }
     chart.series[0].points.push_back(
         {x, *metric.value / unit, scaled(metric.low), scaled(metric.high),
-         fmt::format("run {}: {}", id, describe_value(metric)), point.changed});
+         fmt::format("run {}: {}", id, describe_value(metric, Digits::supported)), point.changed});
     if (point.changed) chart.marks.push_back({x, format_change(point.change_percent)});
   }
+  chart.ring = "a run where the level changed";
   return draw(chart);
 }
 

@@ -110,7 +110,7 @@ std::string describe_axes(const TrialResult& trial, const std::vector<std::strin
 }
 
 Properties shown_constants(Properties constant, Detail detail) {
-  if (detail > Detail::brief) return constant;
+  if (detail == Detail::verbose) return constant;
   constant = without_implied_axes(std::move(constant));
   if (constant.get("allocator") == "default") constant.erase("allocator");
   if (constant.get("task") == "causal-lm") constant.erase("task");

@@ -40,7 +40,7 @@ enum class Digits {
 [[nodiscard]] std::string describe_axes(const TrialResult& trial,
                                         const std::vector<std::string>& axes);
 
-/// A brief report leaves out the axes that are at their usual value.
+/// Only a verbose report names the axes that are at their usual value. A page lists them below.
 [[nodiscard]] Properties shown_constants(Properties constant, Detail detail);
 
 /// Whether a table of these trials has the global batch: some model runs on several devices.

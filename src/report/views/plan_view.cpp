@@ -38,7 +38,7 @@ std::string heading_of(const Result& result) {
   std::string heading =
       fmt::format("Predicted for {} on {} {}:", parameters.get("model"), format_number(goal.amount),
                   goal.counts_tokens ? "tokens" : "samples");
-  for (const char* axis : {"seq", "method", "precision", "optimizer"}) {
+  for (const char* axis : {"seq", "method", "precision", "optimizer", "set"}) {
     if (const auto value = parameters.find(axis)) heading += fmt::format(" {}={}", axis, *value);
   }
   return heading + fmt::format(" global-batch={}", result.suite.settings.global_batch.value_or(1));
@@ -205,30 +205,36 @@ void describe_plans(const Result& result, View& view) {
 }
 
 LineChart cost_chart(const Result& result) {
-  constexpr double kHour = 3600;
   LineChart chart{.title = "Predicted cost against time",
-                  .x_label = "hours",
+                  .x_label = "time",
                   .y_label = unit_of_cost(result),
-                  .log_x = true};
+                  .log_x = true,
+                  .caption = "A number counts the devices.",
+                  .ring = "the recommended plan",
+                  .whiskers = "ranges of the cost"};
   std::vector<Trials> lines = group_by(fitting_plans(result), [](const TrialResult& each) {
     return each.trial.parameters.get("gpu");
   });
-  lines.resize(std::min(lines.size(), kMostSeries));
+  if (lines.size() > kMostSeries) {
+    chart.title += fmt::format(" (the best {} of {} GPUs)", kMostSeries, lines.size());
+    lines.resize(kMostSeries);
+  }
   for (const Trials& line : lines) {
     Curve& curve = chart.series.emplace_back(Curve{line.front()->trial.parameters.get("gpu")});
     for (const TrialResult* plan : line) {
       const Metric& cost = plan->metrics.front();
-      const double hours = value_of(plan->metrics, "train_seconds").value_or(kHour) / kHour;
-      curve.points.push_back({hours, cost.value.value_or(0), cost.low, cost.high,
+      const Metric& time = metric_of(*plan, "train_seconds");
+      if (!time.value) continue;
+      curve.points.push_back({*time.value, cost.value.value_or(0), cost.low, cost.high,
                               fmt::format("{}: {}", devices_of(*plan), outlay_of(result, *plan)),
-                              plan->best});
-      chart.ticks.push_back({hours, format_predicted({.value = hours})});
+                              plan->best, plan->trial.parameters.get("devices")});
+      chart.ticks.push_back({*time.value, format_predicted(time)});
     }
     std::ranges::sort(curve.points, {}, &Point::x);
   }
   std::ranges::sort(chart.ticks, {}, &Tick::x);
   if (const auto deadline = result.suite.settings.goal.value_or(Goal()).deadline) {
-    chart.marks.push_back({deadline->count() / kHour, "deadline"});
+    chart.marks.push_back({deadline->count(), "deadline"});
   }
   return chart;
 }

@@ -233,8 +233,10 @@ void add_tables(const Result& result, const Labels& labels, const PivotAxes& axe
   const bool asked = !axes.rows.empty() || !axes.columns.empty();
   std::string title;
   if (!is_plan(result) && (asked || suits_a_pivot(result, labels))) {
-    Section pivot =
-        pivot_section(result, labels, axes, is_imported ? Digits::usual : digits_for(detail));
+    const Digits digits = detail == Detail::whole ? Digits::supported
+                          : is_imported           ? Digits::usual
+                                                  : digits_for(detail);
+    Section pivot = pivot_section(result, labels, axes, digits);
     if (!is_brief || asked || is_imported || pivot.table.columns.size() > 2) {
       view.sections.push_back(std::move(pivot));
       title = shown.size() == result.trials.size() ? "Every trial" : "The best trials";
@@ -304,7 +306,8 @@ View view_of(const Result& result, const PivotAxes& axes, Detail detail) {
     describe_calibration(result.trials.front(), view);
   } else if (traits.predicts && !is_plan(result)) {
     if (!axes.rows.empty() || !axes.columns.empty()) {
-      view.sections.push_back(pivot_section(result, labels, axes));
+      view.sections.push_back(pivot_section(
+          result, labels, axes, detail == Detail::whole ? Digits::supported : Digits::usual));
     }
     describe_fit(result, detail, view);
     append(view.notes, inputs_of(result));
