@@ -15,8 +15,11 @@ void show_calibration(const Arguments& arguments, const Result& result, const st
   const Path kept = store_path(arguments) / "devices" / (result.run.id + ".json");
   make_folder(kept.parent_path());
   write_file_atomically(kept, file);
-  const bool is_result = arguments.has("format") ? read_style(arguments).format == Format::json
-                                                 : arguments.has("output");
+  // So is an --output whose ending names no other format.
+  const Format format = read_style(arguments).format;
+  const bool is_result =
+      format == Format::json ||
+      (format == Format::table && arguments.has("output") && !arguments.has("format"));
   if (is_result) {
     show_aside(result);
     deliver(arguments, file);
