@@ -39,7 +39,7 @@ def test_fit_agrees_with_what_a_real_h100_did(trainmark):
     assert lora["parameters"]["batch"] == "4"
     assert value(lora, "peak_memory_bytes") == pytest.approx(73.93e9, rel=0.002)
     assert lora["attempts"][0]["settings"]["predicted_by"] == "emulator"
-    assert lora["warning_codes"] == ["invented-values"]
+    assert lora["warning_codes"] == []
     parts = [value(lora, f"{part}_bytes") for part in ("logit", "saved", "temporary")]
     assert sum(parts) == pytest.approx(value(lora, "activation_bytes"))
     # At the peak there are three copies of the logits in fp32: log-probabilities and two gradients.
@@ -160,6 +160,35 @@ def test_a_run_that_skips_work_on_an_invented_value_is_not_believed(trainmark):
     (trial,) = trainmark.json("fit", "own.py:build", "--gpu", "h100")["trials"]
     assert trial["attempts"][0]["settings"]["predicted_by"] == "fake-tensors"
     assert "branches on values that the emulator invents" in trial["warnings"][1]
+
+
+PACKING_MODEL = """
+import torch, transformers
+
+def loss(model, tokens):
+    positions = (torch.arange(64, device=tokens.device) % 32)[None]
+    return model(tokens, position_ids=positions, labels=tokens, use_cache=False).loss
+
+def build():
+    config = transformers.LlamaConfig(vocab_size=256, hidden_size=64, num_hidden_layers=1)
+    return transformers.LlamaForCausalLM(config), lambda n: torch.randint(256, (n, 64)), loss
+"""
+
+
+@pytest.mark.parametrize(
+    ("words", "warns"),
+    [
+        (("tiny-llama",), False),
+        # The scaler reads whether a gradient has overflowed, unless the optimizer is fused.
+        (("tiny-llama", "--precision", "fp16-mixed", "--optimizer", "adafactor"), True),
+        (("packing.py:build",), True),
+    ],
+)
+def test_only_a_read_that_a_real_gpu_may_answer_otherwise_is_warned_of(trainmark, words, warns):
+    (trainmark.folder / "packing.py").write_text(PACKING_MODEL)
+    (trial,) = trainmark.json("fit", *words, "--gpu", "h100", "--batch", 2)["trials"]
+    assert trial["attempts"][0]["settings"]["predicted_by"] == "emulator"
+    assert ("invented-values" in trial["warning_codes"]) == warns
 
 
 @pytest.mark.parametrize("gpu", ["rtx-4090", "b300"])

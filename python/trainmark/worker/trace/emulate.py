@@ -16,6 +16,7 @@ from ..machine import emulator
 from ..machine.allocator import cache_flushes
 from ..machine.child import fork_child
 from ..machine.device import open_device
+from ..models.custom import is_custom
 from ..models.load import load_blueprint
 from ..protocol.channel import Channel, ChannelClosedError, Message, error_in
 from ..protocol.errors import WorkerError, explain
@@ -26,6 +27,7 @@ from ..training.step import Step
 from ..training.strategy import Strategy
 from .flash import with_own_flash
 from .idle_host import idle_host
+from .packing import counting_packing_reads, holds_only_tokens
 from .stages import stages_to_try
 
 _CUDA_VERSIONS = ("12", "13")
@@ -43,6 +45,7 @@ class _LastStep:
     number: int = 0
     flushes: int = 0
     invented_reads: int = 0
+    doubtful_reads: int = 0  # Those of them that a real GPU may answer otherwise.
 
 
 class _WithoutValues(TorchFunctionMode):
@@ -95,7 +98,8 @@ def _verdict(request: TrialRequest, stage: int = 0, *, records: bool = False) ->
                 forget_peak(device)
                 if offloads:
                     offloaded = stack.enter_context(watching_offloaded(step))
-                _settle(step, last)
+                runs_own_code = is_custom(request.model.id) or request.model.trust_remote_code
+                _settle(step, last, may_pack=runs_own_code)
             fits = True
             allocated = torch.cuda.max_memory_allocated(device)
             reserved = torch.cuda.max_memory_reserved(device)
@@ -113,6 +117,7 @@ def _verdict(request: TrialRequest, stage: int = 0, *, records: bool = False) ->
         "steps": last.number,
         "flushes": last.flushes,
         "invented_reads": last.invented_reads,
+        "doubtful_reads": last.doubtful_reads,
         "convolves": emulator.convolutions() > 0,
     }
     if work:
@@ -182,17 +187,12 @@ def _watch_refusals(device: torch.device) -> list[tuple[int, int]]:
     return seen
 
 
-def _settle(step: Step, last: _LastStep) -> None:
+def _settle(step: Step, last: _LastStep, *, may_pack: bool) -> None:
     device = step.placement.device
     states: list[list[int]] = []
     while last.number < _MOST_STEPS:
         last.number += 1
-        flushes, reads = cache_flushes(device), emulator.invented_reads()
-        try:
-            _run_step(step)
-        finally:
-            last.flushes = cache_flushes(device) - flushes
-            last.invented_reads = max(last.invented_reads, emulator.invented_reads() - reads)
+        _run_step(step, last, may_pack=may_pack)
         counts = torch.cuda.memory_stats(device)
         states.append([counts[f"{name}.all.current"] for name in _STATE])
         if last.number >= _FEWEST_STEPS and states[-1] in states[:-1]:
@@ -204,9 +204,22 @@ def _inputs_of(step: Step) -> list[Any]:
         return step.make_inputs()
 
 
-def _run_step(step: Step) -> None:
+def _run_step(step: Step, last: _LastStep, *, may_pack: bool) -> None:
     """Runs the first few micro-batches, but holds the inputs of all, as a measured step does."""
-    inputs = _inputs_of(step)
-    # DeepSpeed's engine counts the micro-batches itself.
+    device = step.placement.device
+    flushes, reads = cache_flushes(device), emulator.invented_reads()
     layout = step.trial.layout
-    step.run(inputs if layout.zero_stage else inputs[: _MICRO_BATCHES + layout.micro_batches_ahead])
+    # DeepSpeed's engine counts the micro-batches itself.
+    count = None if layout.zero_stage else _MICRO_BATCHES + layout.micro_batches_ahead
+    packing_reads: list[int] = []
+    try:
+        inputs = _inputs_of(step)
+        with contextlib.ExitStack() as stack:
+            if not may_pack and holds_only_tokens(inputs[0]):
+                packing_reads = stack.enter_context(counting_packing_reads())
+            step.run(inputs[:count])
+    finally:
+        last.flushes = cache_flushes(device) - flushes
+        reads = emulator.invented_reads() - reads
+        last.invented_reads = max(last.invented_reads, reads)
+        last.doubtful_reads = max(last.doubtful_reads, reads - sum(packing_reads))

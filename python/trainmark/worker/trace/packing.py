@@ -1,0 +1,37 @@
+"""Counts the invented reads that are known to be right: transformers' check for packed sequences.
+
+Each forward pass asks the GPU whether its positions simply count up. A real GPU answers yes, if the
+model was given only tokens and numbered them itself. So the emulator's yes is right.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from transformers import masking_utils
+
+from ..machine import emulator
+
+
+def holds_only_tokens(batch: Any) -> bool:
+    return isinstance(batch, dict) and set(batch) <= {"input_ids", "labels"}
+
+
+@contextlib.contextmanager
+def counting_packing_reads() -> Iterator[list[int]]:
+    """Yields a list that gets the invented reads of each check that finds no packing."""
+    reads: list[int] = []
+    original = masking_utils.find_packed_sequence_indices
+
+    def counted(*arguments: Any, **options: Any) -> Any:
+        before = emulator.invented_reads()
+        sequences = original(*arguments, **options)
+        if sequences is None:
+            reads.append(emulator.invented_reads() - before)
+        return sequences
+
+    masking_utils.find_packed_sequence_indices = counted
+    try:
+        yield reads
+    finally:
+        masking_utils.find_packed_sequence_indices = original
