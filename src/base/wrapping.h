@@ -15,4 +15,9 @@ namespace trainmark {
 /// The same, but a longer word is broken too, as it must be in a chart.
 [[nodiscard]] std::vector<std::string> wrap(std::string_view text, size_t width);
 
+/// A shell command, continued with a backslash before each piece that would pass `width`. Further
+/// lines begin with `indent` spaces.
+[[nodiscard]] std::string continued_command(const std::vector<std::string>& pieces, size_t width,
+                                            size_t indent);
+
 }  // namespace trainmark

@@ -1,7 +1,6 @@
 #include "cli/help.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/text.h"
 #include "base/wrapping.h"
@@ -13,6 +12,7 @@ namespace {
 constexpr size_t kHelpWidth = 80;
 constexpr size_t kIndentOfFlags = 26;
 constexpr size_t kIndentOfCommands = 14;
+constexpr size_t kIndentOfContinued = 6;
 constexpr const char* kCommonGroup = "Common options";
 
 /// A name, and beside it its help, wrapped.
@@ -36,26 +36,24 @@ bool is_in_examples(const Flag& flag, const Command& command) {
   return std::ranges::count(words, "--" + flag.name) > 0;
 }
 
-/// Each on lines of its own, continued before a flag where it is too long.
+/// The example, cut before each flag that is not in quotes.
+std::vector<std::string> pieces_of(const std::string& example) {
+  std::vector<std::string> pieces;
+  for (const std::string& word : split(example, ' ')) {
+    const bool is_quoted = !pieces.empty() && std::ranges::count(pieces.back(), '\'') % 2 == 1;
+    if (pieces.empty() || (word.starts_with("--") && !is_quoted)) {
+      pieces.push_back(word);
+    } else {
+      pieces.back() += ' ' + word;
+    }
+  }
+  return pieces;
+}
+
 std::string examples_text(const std::string& examples) {
   std::string text;
   for (const std::string& example : split_list(examples, '\n')) {
-    std::string line = " ";
-    bool is_quoted = false;
-    std::string piece;
-    for (size_t at = 0; at <= example.size(); ++at) {
-      const std::string_view rest = std::string_view(example).substr(at);
-      if (rest.empty() || (!is_quoted && rest.starts_with(" --"))) {
-        if (line.size() + piece.size() + 3 > kHelpWidth && line != " ") {
-          text += std::exchange(line, "     ") + " \\\n";
-        }
-        line += ' ' + std::exchange(piece, "");
-      } else {
-        is_quoted = is_quoted != (rest[0] == '\'');
-        piece += rest[0];
-      }
-    }
-    text += line + '\n';
+    text += continued_command(pieces_of("  " + example), kHelpWidth, kIndentOfContinued) + '\n';
   }
   return text;
 }

@@ -7,11 +7,25 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/wrapping.h"
 
 namespace trainmark {
 namespace {
 
 using namespace std::string_literals;
+
+TEST(Wrapping, OnlyAChartsTextBreaksALongWord) {
+  using testing::ElementsAre;
+  EXPECT_THAT(wrap_words("a meta-llama/Llama b", 12), ElementsAre("a", "meta-llama/Llama", "b"));
+  EXPECT_THAT(wrap("a meta-llama/Llama b", 12), ElementsAre("a", "meta-llama/", "Llama b"));
+  EXPECT_THAT(wrap("日本語日本", 4), ElementsAre("日本", "語日", "本"));
+  EXPECT_THAT(wrap("needs 5 GiB", 8), ElementsAre("needs", "5 GiB"));
+}
+
+TEST(Wrapping, AContinuedCommandLeavesRoomForItsBackslash) {
+  EXPECT_EQ(continued_command({"run", "--a 1", "--b 2"}, 11, 2), "run --a 1 \\\n  --b 2");
+  EXPECT_EQ(continued_command({"run", "--a 1"}, 10, 4), "run \\\n    --a 1");
+}
 
 TEST(Error, ShowsPlaceCaretAndHint) {
   const InputError error("unknown reduction_type \"avg\"", "did you mean \"mean\"?",

@@ -37,8 +37,13 @@ bool suits_a_pivot(const Result& result, const Labels& labels) {
 
 std::string title_of(const Result& result) {
   const RunInfo& run = result.run;
-  if (run.id.empty()) return run.name.value_or(is_plan(result) ? "Plan" : "");
-  return "Run " + run.id + (run.name ? " (" + *run.name + ")" : "");
+  if (!run.id.empty()) return "Run " + run.id + (run.name ? " (" + *run.name + ")" : "");
+  if (run.name) return *run.name;
+  if (const SuiteTraits& traits = result.suite.traits();
+      !traits.is_runnable && !traits.is_imported) {
+    return "Scan of " + plural(result.trials.size(), traits.noun);
+  }
+  return is_plan(result) ? "Plan" : "";
 }
 
 std::string constants_of(const Result& result, const Labels& labels, Detail detail) {
@@ -315,22 +320,14 @@ View view_of(const Result& result, const PivotAxes& axes, Detail detail) {
 }
 
 std::string format_command(const std::vector<std::string>& words, size_t width) {
-  std::string text;
-  size_t used = 0;
+  std::vector<std::string> pieces;
   for (size_t at = 0; at < words.size(); ++at) {
-    std::string piece = quote_visibly(words[at]);
+    std::string& piece = pieces.emplace_back(quote_visibly(words[at]));
     if (piece.starts_with("--") && at + 1 < words.size() && !words[at + 1].starts_with("--")) {
       piece += ' ' + quote_visibly(words[++at]);
     }
-    const size_t length = display_width(printable(piece));
-    if (used > 0 && used + length + 3 > width) {
-      text += " \\\n ";
-      used = 1;
-    }
-    text += (used > 0 ? " " : "") + piece;
-    used += length + 1;
   }
-  std::vector<std::string> lines = split(text, '\n');
+  std::vector<std::string> lines = split(continued_command(pieces, width, 2), '\n');
   for (std::string& line : lines) line = printable(line);
   return join(lines, "\n");
 }
