@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/output.h"
+#include "cli/slurm_flags.h"
 #include "os/terminal.h"
 #include "training/axes.h"
 
@@ -18,6 +19,12 @@ void warn_if_typed(const Arguments& arguments, const std::vector<std::string>& f
 }
 
 }  // namespace
+
+std::vector<std::string> flags_idle_in_fit() {
+  std::vector<std::string> names{"weights", "repeat", "keep-going", "isolation", "price", "budget"};
+  for (const Flag& flag : slurm_flags()) names.push_back(flag.name);
+  return names;
+}
 
 void warn_of_idle_flags(const Arguments& arguments, const Suite& suite) {
   const SuiteTraits& traits = suite.traits();
@@ -44,9 +51,7 @@ void warn_of_idle_flags(const Arguments& arguments, const Suite& suite) {
     return warn_if_typed(arguments, {"repeat", "trial-budget"}, "it is for --verify");
   }
   if (traits.predicts) {
-    warn_if_typed(arguments,
-                  {"weights", "repeat", "keep-going", "isolation", "price", "budget", "slurm"},
-                  "fit only predicts, here on this machine");
+    warn_if_typed(arguments, flags_idle_in_fit(), "fit only predicts, here on this machine");
   }
   if (traits.measures_commits || std::ranges::any_of(suite.trials, searches_batch)) return;
   constexpr std::string_view kNoSearch = "no batch is searched for; add --batch auto";
@@ -55,6 +60,18 @@ void warn_of_idle_flags(const Arguments& arguments, const Suite& suite) {
   if (arguments.has("steps") && !any_has("runtime")) {
     warn_if_typed(arguments, {"tolerance", "trial-budget"}, "--steps says when to stop");
   }
+}
+
+void warn_of_idle_price(const Arguments& arguments, const Result& result) {
+  const auto has_cost = [](const TrialResult& each) {
+    return find_metric(each.metrics, "cost_per_billion_tokens") != nullptr;
+  };
+  if (result.suite.traits().predicts || std::ranges::any_of(result.trials, has_cost) ||
+      std::ranges::count(result.trials, Outcome::ok, &TrialResult::outcome) == 0) {
+    return;
+  }
+  warn_if_typed(arguments, {"price"},
+                "it needs tokens/s that are known to be of all devices, and no trial has them");
 }
 
 void warn_of_idle_output_flags(const Arguments& arguments) {

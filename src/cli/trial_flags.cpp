@@ -128,16 +128,12 @@ RunRequest read_run_request(const Arguments& arguments) {
           .check = [&](const Suite& suite) {
             check_report_flags(arguments, suite);
             check_pivot_size(arguments, suite);
+            warn_of_idle_flags(arguments, suite);
           }};
 }
 
 Execution prepare_execution(const Arguments& arguments, Settings settings) {
-  RunRequest request = read_run_request(arguments);
-  request.check = [&arguments, check = request.check](const Suite& suite) {
-    check(suite);
-    warn_of_idle_flags(arguments, suite);
-  };
-  return {std::move(request), std::move(settings)};
+  return {read_run_request(arguments), std::move(settings)};
 }
 
 Flags only(Flags flags, std::initializer_list<std::string_view> names) {
@@ -149,6 +145,7 @@ int conclude(const Arguments& arguments, const Execution& execution, const Resul
   if (result.suite.commits() != nullptr && execution.has_results()) {
     return execution.exit_status_of(show_commits(arguments, result) ? 0 : 1);
   }
+  warn_of_idle_price(arguments, result);
   show_result(arguments, result);
   return execution.exit_status_of(exit_status(result));
 }

@@ -18,7 +18,9 @@ bool is_of_kind(const std::string& hardware, const DeviceModel& target) {
 
 Verification::Verification(RunRequest request, Settings settings, std::vector<DeviceModel> targets)
     : request_(std::move(request)), settings_(std::move(settings)), targets_(std::move(targets)) {
+  // The name and the check belong to the run that plans.
   request_.name.reset();
+  request_.check = RunRequest().check;
   settings_.gpu.clear();
   settings_.device_files = {};
   settings_.global_batch.reset();

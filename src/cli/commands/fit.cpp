@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "cli/gpu_flags.h"
+#include "cli/idle_flags.h"
 #include "cli/model_flags.h"
-#include "cli/slurm_flags.h"
 #include "cli/trial_flags.h"
 #include "frontend/sweep/sweep_suite.h"
 #include "os/terminal.h"
@@ -73,12 +73,8 @@ int fit_command(const Arguments& arguments) {
 /// line of `model` can be tried with it.
 Flags predicting_flags() {
   Flags flags = model_flags() + trial_flags();
-  const Flags slurm = slurm_flags();
-  for (Flag& flag : flags) {
-    flag.is_listed =
-        std::ranges::count(slurm, flag.name, &Flag::name) == 0 &&
-        !is_among(flag.name, {"weights", "repeat", "keep-going", "isolation", "price", "budget"});
-  }
+  const std::vector<std::string> idle = flags_idle_in_fit();
+  for (Flag& flag : flags) flag.is_listed = std::ranges::count(idle, flag.name) == 0;
   return flags;
 }
 
