@@ -221,3 +221,10 @@ def test_two_refs_that_both_fail_are_not_called_unchanged(trainmark, repository)
     refs = ",".join(repository.of_speeds(0, 0))
     found = first(trainmark.json("compare", "--refs", refs, *SPEED, status=1))
     assert found["verdict"] == "inconclusive"
+
+
+def test_two_refs_without_a_speed_say_how_to_read_one(trainmark, repository):
+    refs = ",".join(repository.commit("echo hello") for _ in range(2))
+    words = ("--refs", refs, "--cmd", "sh train.sh", "--preset", "auto")
+    report = trainmark("compare", *words, status=1).stdout
+    assert "--metric" in report.split("hint: ")[1]

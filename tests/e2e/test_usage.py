@@ -1,5 +1,6 @@
 """Help, wrong usage, and where output goes."""
 
+import json
 import os
 import pty
 import re
@@ -7,6 +8,7 @@ import shutil
 import subprocess
 
 import pytest
+from driver import ROOT
 
 
 def commands(trainmark):
@@ -48,6 +50,8 @@ def test_a_report_for_a_file_leaves_its_answer_and_warnings_in_the_terminal(trai
         ((), None),
         (("--max-batch", 4), "--max-batch"),
         (("--budget", "1m"), "--budget"),
+        (("--price", 2), "--price"),
+        (("--price", 2, "--dry-run"), None),
         (("--rows", "variation"), None),
         (("--rows", "variation", "--format", "json"), "--rows"),
         (("--profile", "--steps", 3, "--tolerance", "1%", "--dry-run"), "--tolerance"),
@@ -57,6 +61,48 @@ def test_a_flag_that_has_no_effect_says_so(trainmark, words, idle):
     command = SWEEP[:5] if "--profile" in words else SWEEP
     said = re.findall(r"warning: (\S+) has no effect", trainmark(*command, *words).stderr)
     assert said == ([idle] if idle else [])
+
+
+def test_a_price_is_used_where_a_command_counts_its_tokens(trainmark):
+    log = "".join(f"step {n} | loss 2.5 | global tokens/s 1000\n" for n in range(1, 9))
+    (trainmark.folder / "a.log").write_text(log)
+    command = ("--base-cmd", "cat a.log", "--preset", "auto")
+    done = trainmark("sweep", *command, "--price", 3.6, "--format", "json")
+    (trial,) = json.loads(done.stdout)["trials"]
+    assert trial["metrics"]["cost_per_billion_tokens"]["value"] == pytest.approx(1000)
+    assert "no effect" not in done.stderr
+
+
+def test_a_narrow_table_of_plans_keeps_the_range(trainmark):
+    report = trainmark(
+        "report", ROOT / "tests/e2e/released/format-2/plan.json", env={"COLUMNS": "72"}
+    )
+    assert re.search(r"^\* 1 x h100 .* 0\.0296 +0\.025 to 0\.040$", report.stdout, re.M)
+
+
+def test_show_lists_every_step_with_verbose(trainmark):
+    document = json.loads((ROOT / "tests/e2e/released/format-1/model.json").read_text())
+    document["trials"][0]["attempts"][0]["steps"] = [0.777] * 100
+    (trainmark.folder / "long.json").write_text(json.dumps(document))
+    assert trainmark("show", "long.json", 1).stdout.count("777") < 100
+    assert trainmark("show", "long.json", 1, "--verbose").stdout.count("777") == 100
+
+
+def test_the_help_of_compare_describes_both_of_its_forms(trainmark):
+    usage = trainmark("compare", "--help").stdout.split("Examples:")[0]
+    assert "trainmark compare [BASE NEW] [OPTIONS]" in usage and "--refs" in usage
+
+
+def test_a_scan_has_a_title(trainmark):
+    (trainmark.folder / "a.log").write_text("speed 3\n")
+    assert "\nScan of 1 log\n" in trainmark("scan", "a.log", "--metric", r"x=speed (\d)").stdout
+
+
+def test_history_names_the_command_where_two_have_the_same_variation(trainmark):
+    for command, variations in (("echo speed", "1|2"), ("echo other speed", "1")):
+        trainmark("sweep", "--base-cmd", command, "--variations", variations, *SWEEP[5:])
+    titles = re.findall(r"^(\d.*?) on ", trainmark("history").stdout, re.M)
+    assert titles == ["1 (echo other speed 1)", "1 (echo speed 1)", "2"]
 
 
 @pytest.mark.sanitized

@@ -176,6 +176,7 @@ class Comparer {
     }
     if (match.next != nullptr && match.next->outcome != Outcome::ok) {
       difference.note = ending_of(*match.next);
+      difference.hint = match.next->reason.hint;
     }
     return difference;
   }

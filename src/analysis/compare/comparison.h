@@ -25,6 +25,7 @@ struct Difference {
   Judgement verdict = Judgement::unchanged;
   std::optional<size_t> repeats_needed;
   std::string note;  ///< Why it broke, or could not be judged.
+  std::string hint;  ///< What may mend a new side that did not run.
   /// Where the sides took turns: their rounds, and the 95% interval of the change.
   size_t rounds = 0;
   std::optional<double> low_percent;

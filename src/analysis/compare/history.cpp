@@ -127,7 +127,8 @@ void HistoryBuilder::add(const Result& result, const TrialResult& trial) {
   const std::string key = essential_parameters(planned).key() + identifying_name(result, planned) +
                           '\0' + hardware + '\0' + program;
   const auto [place, is_new] = places_.try_emplace(key, history_.timelines.size());
-  if (is_new) history_.timelines.push_back({shown_name(planned), planned.parameters, hardware});
+  if (is_new)
+    history_.timelines.push_back({shown_name(planned), planned.parameters, hardware, program});
   history_.timelines[place->second].points.push_back(std::move(point));
 }
 

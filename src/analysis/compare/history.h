@@ -36,7 +36,8 @@ struct Timeline {
   std::string name;
   Properties parameters;
   std::string hardware;
-  Metric metric;  ///< Its name, unit, scope and direction.
+  std::string program;  ///< The command, where the name and parameters do not tell it; or "fit".
+  Metric metric;        ///< Its name, unit, scope and direction.
   std::vector<HistoryPoint> points;
 };
 

@@ -11,7 +11,9 @@
 namespace trainmark {
 namespace {
 
-constexpr const char* kTwoRuns = "BASE and NEW: each an id, a name, \"last\" or a result document";
+constexpr const char* kSides =
+    "BASE and NEW are each an id, a name, \"last\" or a result document. In their place, --refs "
+    "and --cmd measure two git refs";
 
 Flags flags_of_runs() {
   return Flags{{"threshold", Takes::one, "PERCENT",
@@ -53,7 +55,7 @@ int compare_command(const Arguments& arguments) {
                      "two stored runs are compared as they are");
   }
   if (arguments.operands.size() < 2) {
-    throw InputError(fmt::format("compare needs RUN: {}", kTwoRuns),
+    throw InputError(fmt::format("compare needs two runs: {}", kSides),
                      "`trainmark compare --help` has examples");
   }
   const Style style = read_style(arguments);
@@ -74,7 +76,7 @@ int compare_command(const Arguments& arguments) {
 const Registration kCompare([] {
   return Command{"compare",
                  "find regressions between two runs, or two git refs",
-                 {"RUN", kTwoRuns, 0, 2},
+                 {"[BASE NEW]", kSides, 0, 2},
                  flags_of_runs() + flags_of_refs(),
                  "  trainmark compare --refs main,HEAD --cmd 'train.py' --profile\n"
                  "  trainmark compare 3 last\n"

@@ -29,7 +29,8 @@ const Registration kShow([] {
       "show a run's trials and environment, or all about one trial",
       {"RUN [TRIAL]",
        "RUN is an id, a name, \"last\" or a result document; TRIAL a number or a name", 1, 2},
-      output_flags(),
+      Flags{{"verbose", Takes::nothing, "", "list the time of every step of a trial", "Output"}} +
+          output_flags(),
       "  trainmark show last\n  trainmark show 7 2\n  trainmark show 7 'lora seq=256 batch=8'",
       show_command};
 });

@@ -126,6 +126,7 @@ View comparison_view(const Comparison& comparison, const SideNames& names, const
       verdict += fmt::format(" (needs {})", *entry->repeats_needed);
     } else if (!entry->note.empty()) {
       view.failures.push_back({fmt::format("{}: {}", difference_label(*entry), entry->note)});
+      if (!entry->hint.empty()) view.failures.back().details = {"hint: " + entry->hint};
     }
     const bool both = entry->base && entry->next;
     table.rows.push_back(

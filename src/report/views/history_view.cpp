@@ -25,13 +25,18 @@ std::string change_of(const Timeline& timeline, const HistoryPoint& point) {
   return rose == (timeline.metric.better == Better::higher) ? "improved" : "regressed";
 }
 
-/// A sweep's empty variation has no name.
-std::string timeline_label(const Timeline& timeline) {
-  return timeline.name.empty() ? "(base)" : timeline.name;
+/// With its program where another one has the same name. A sweep's empty variation has no name.
+std::string timeline_label(const History& history, const Timeline& timeline) {
+  const std::string name = timeline.name.empty() ? "(base)" : timeline.name;
+  const bool has_namesake = std::ranges::any_of(history.timelines, [&](const Timeline& other) {
+    return other.name == timeline.name && other.program != timeline.program;
+  });
+  return has_namesake && !timeline.program.empty() ? fmt::format("{} ({})", name, timeline.program)
+                                                   : name;
 }
 
-std::string timeline_title(const Timeline& timeline) {
-  const std::string name = timeline_label(timeline);
+std::string timeline_title(const History& history, const Timeline& timeline) {
+  const std::string name = timeline_label(history, timeline);
   return timeline.hardware.empty() ? name : name + " on " + timeline.hardware;
 }
 
@@ -67,12 +72,12 @@ Section timeline_section(const History& history, const Timeline& timeline, Digit
     table.columns.erase(table.columns.begin() + at);
     for (Row& row : table.rows) row.cells.erase(row.cells.begin() + at);
   }
-  return {timeline_title(timeline), std::move(table)};
+  return {timeline_title(history, timeline), std::move(table)};
 }
 
 Statement statement_of(const History& history, const Timeline& timeline,
                        const HistoryPoint& point) {
-  Statement statement{fmt::format("{} {} in run {}: {} {}.", timeline_label(timeline),
+  Statement statement{fmt::format("{} {} in run {}: {} {}.", timeline_label(history, timeline),
                                   change_of(timeline, point), history.runs[point.run].id,
                                   column_for(timeline.metric).heading,
                                   format_change(point.change_percent))};
@@ -106,8 +111,10 @@ std::string chart_of(const History& history, const Timeline& timeline) {
     return value ? std::optional(*value / unit) : std::nullopt;
   };
   const char* suffix = in_mebibytes ? ", MiB" : timeline.metric.unit == "s" ? ", s" : "";
-  LineChart chart{
-      timeline_title(timeline), "run", full_heading(column_for(timeline.metric)) + suffix, {{}}};
+  LineChart chart{timeline_title(history, timeline),
+                  "run",
+                  full_heading(column_for(timeline.metric)) + suffix,
+                  {{}}};
   for (const HistoryPoint& point : timeline.points) {
     const auto x = static_cast<double>(chart.ticks.size());
     const std::string& id = history.runs[point.run].id;

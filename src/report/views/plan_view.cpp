@@ -126,13 +126,13 @@ Section table_of(const Result& result, const Trials& plans) {
   Section section;
   section.table.columns = {{"GPUs"},
                            {"parallel"},
-                           {"checkpointing"},
-                           {"batch", true},
+                           {"checkpointing", false, "", 1},
+                           {"batch", true, "", 1},
                            {"accumulate", true, "", 2},
                            {"step", true, "predicted", is_verified ? 0 : 3},
                            {"time", true, "predicted"},
                            {unit_of_cost(result), true, "predicted"},
-                           {"range", true, "", 1}};
+                           {"range", true}};
   if (is_verified)
     section.table.columns.insert(section.table.columns.begin() + 6, {"step", true, "measured"});
   for (const TrialResult* plan : plans) {
@@ -158,21 +158,14 @@ Section table_of(const Result& result, const Trials& plans) {
 /// A warning that only some plans have names them.
 std::vector<Statement> warnings_on(const Result& result) {
   std::vector<std::pair<std::string, std::vector<std::string>>> notes;
-  std::vector<std::string> networks;
-  std::string network_hint;
   for (const TrialResult& plan : result.trials) {
     for (const Notice& warning : plan.warnings) {
-      if (warning.code == NoticeCode::assumed_network) {
-        // A stored warning is one line, with its hint after the first semicolon.
-        const std::vector<std::string> parts = split_list(warning.line(), ';');
-        if (!parts.empty()) add_once(networks, parts.front());
-        if (parts.size() > 1) network_hint = "; " + parts.back();
-        continue;
-      }
       auto note = std::ranges::find_if(
           notes, [&](const auto& each) { return each.first == warning.line(); });
       if (note == notes.end()) note = notes.insert(note, {warning.line(), {}});
-      if (warning.code != NoticeCode::only_data_sheet) note->second.push_back(devices_of(plan));
+      const bool names_its_gpu = warning.code == NoticeCode::only_data_sheet ||
+                                 warning.code == NoticeCode::assumed_network;
+      if (!names_its_gpu) note->second.push_back(devices_of(plan));
     }
   }
   std::vector<Statement> statements;
@@ -180,7 +173,6 @@ std::vector<Statement> warnings_on(const Result& result) {
     const bool is_general = plans.empty() || plans.size() == result.trials.size();
     statements.push_back({is_general ? line : fmt::format("{}: {}", join(plans, ", "), line)});
   }
-  if (!networks.empty()) statements.push_back({join(networks, "; ") + network_hint});
   return statements;
 }
 

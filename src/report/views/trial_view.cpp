@@ -43,15 +43,16 @@ Table metric_table(const Metrics& metrics) {
 }
 
 /// In milliseconds, with the warm-up in brackets.
-std::string step_times(const Attempt& attempt) {
+std::string step_times(const Attempt& attempt, Detail detail) {
+  const size_t count = attempt.steps.size();
+  const size_t shown = detail > Detail::brief ? count : std::min(count, kMostStepsShown);
   std::string text;
-  for (size_t i = 0; i < std::min(attempt.steps.size(), kMostStepsShown); ++i) {
+  for (size_t i = 0; i < shown; ++i) {
     const std::string time = format_number(attempt.steps[i] * 1000);
     text += i < attempt.warmup_steps ? " (" + time + ")" : " " + time;
   }
-  return fmt::format("{}, {} of them warm-up, in ms:{}{}", plural(attempt.steps.size(), "step"),
-                     attempt.warmup_steps, text,
-                     attempt.steps.size() > kMostStepsShown ? " …" : "");
+  return fmt::format("{}, {} of them warm-up, in ms:{}{}", plural(count, "step"),
+                     attempt.warmup_steps, text, shown < count ? " …" : "");
 }
 
 std::string attempt_text(const Attempt& attempt, size_t number, const Style& style) {
@@ -60,7 +61,7 @@ std::string attempt_text(const Attempt& attempt, size_t number, const Style& sty
                             format_duration(attempt.seconds),
                             attempt.reason.cause.empty() ? "" : ": ", attempt.reason.cause),
                 style);
-  if (!attempt.steps.empty()) text += paragraph(step_times(attempt), style);
+  if (!attempt.steps.empty()) text += paragraph(step_times(attempt, style.detail), style);
   if (!attempt.settings.empty()) text += paragraph("Settings: " + listing(attempt.settings), style);
   if (!attempt.folder.empty() && attempt.action == Action::measure) {
     const std::string logs = "Logs: " + attempt.folder;  // Never broken, so that it can be copied.
