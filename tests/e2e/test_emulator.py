@@ -162,6 +162,14 @@ def test_a_run_that_skips_work_on_an_invented_value_is_not_believed(trainmark):
     assert "branches on values that the emulator invents" in trial["warnings"][1]
 
 
+def test_one_sample_is_not_taken_for_packed_sequences(trainmark):
+    """Those would need a mask. Memory that is linear in the batch shows that none is made."""
+    words = ("tiny-llama", "--set", "max_position_embeddings=4096", "--seq", 4096, "--gpu", "h100")
+    trials = trainmark.json("fit", *words, "--batch", "1,2,3")["trials"]
+    one, two, three = (value(trial, "peak_memory_bytes") for trial in trials)
+    assert two - one == pytest.approx(three - two, rel=0.03)
+
+
 PACKING_MODEL = """
 import torch, transformers
 
@@ -186,7 +194,7 @@ def build():
 )
 def test_only_a_read_that_a_real_gpu_may_answer_otherwise_is_warned_of(trainmark, words, warns):
     (trainmark.folder / "packing.py").write_text(PACKING_MODEL)
-    (trial,) = trainmark.json("fit", *words, "--gpu", "h100", "--batch", 2)["trials"]
+    (trial,) = trainmark.json("fit", *words, "--gpu", "h100", "--batch", 1)["trials"]
     assert trial["attempts"][0]["settings"]["predicted_by"] == "emulator"
     assert ("invented-values" in trial["warning_codes"]) == warns
 

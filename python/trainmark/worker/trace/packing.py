@@ -1,7 +1,7 @@
-"""Counts the invented reads that are known to be right: transformers' check for packed sequences.
+"""Answers transformers' check for packed sequences, and counts its reads, which are not in doubt.
 
 Each forward pass asks the GPU whether its positions simply count up. A real GPU answers yes, if the
-model was given only tokens and numbered them itself. So the emulator's yes is right.
+model was given only tokens and numbered them itself. So that is the answer here too.
 """
 
 import contextlib
@@ -19,16 +19,17 @@ def holds_only_tokens(batch: Any) -> bool:
 
 @contextlib.contextmanager
 def counting_packing_reads() -> Iterator[list[int]]:
-    """Yields a list that gets the invented reads of each check that finds no packing."""
+    """Yields a list that gets the invented reads of each check, which finds no packing."""
     reads: list[int] = []
     original = masking_utils.find_packed_sequence_indices
 
     def counted(*arguments: Any, **options: Any) -> Any:
         before = emulator.invented_reads()
         sequences = original(*arguments, **options)
-        if sequences is None:
-            reads.append(emulator.invented_reads() - before)
-        return sequences
+        reads.append(emulator.invented_reads() - before)
+        # For one sample, all() is a copy, which the emulator reads as false. transformers 4 asks
+        # nothing, and always gives the sequences.
+        return None if reads[-1] else sequences
 
     masking_utils.find_packed_sequence_indices = counted
     try:
