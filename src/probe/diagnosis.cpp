@@ -39,7 +39,7 @@ Check explain_no_gpu(const GpuDriver& driver) {
   }
   if (driver.fault.empty()) {
     return {"machine", "GPU", false, "none found; trials run on the CPU",
-            "if there is one, install its driver, and pass it to the container if you are in one"};
+            "if there is one, install its driver, or pass it to your container"};
   }
   return {"machine", "GPU", false, driver.fault,
           driver.vendor == Vendor::nvidia

@@ -112,7 +112,8 @@ void StepSession::warn_of_noise(const Verdict& verdict) {
         {NoticeCode::unsettled,
          fmt::format("did not settle to {:.3g}% in {}{}", 100 * tolerance, plural(step.n, "step"),
                      half < 1 ? fmt::format(" (±{:.1f}%)", 100 * half) : ""),
-         "allow more with --trial-budget, or use --repeat"});
+         context_.suite.settings.repeat > 1 ? "allow more with --trial-budget"
+                                            : "allow more with --trial-budget, or use --repeat"});
   } else if (state.drifting && verdict.stop != Stop::beaten) {
     warnings.push_back(
         {NoticeCode::drifting, "the step time was still drifting at the end", "try --repeat"});

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "trainmark")
 
 # Reads the "speed 5" that the tests' small scripts print.
 SPEED = ("--metric", "speed=speed ([0-9.]+)")
@@ -38,7 +39,7 @@ def overlay(name, *, with_programs=False):
 
     Skips the test if they are not installed.
     """
-    folder = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "trainmark", name)
+    folder = CACHE / name
     if not folder.is_dir():
         pytest.skip(f"{name} is not installed in {folder}")
     programs = {"PATH": f"{folder}/bin:{plain_variables()['PATH']}"} if with_programs else {}

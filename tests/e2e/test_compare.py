@@ -57,6 +57,17 @@ def verdicts(document):
     return {(c["name"], c["metric"]): c["verdict"] for c in document["comparisons"]}
 
 
+@pytest.mark.parametrize(
+    ("rates", "is_clear"), [([99, 100, 101], True), ([60, 100, 140], False), ([100], False)]
+)
+def test_no_regression_is_said_only_where_the_attempts_rule_one_out(
+    trainmark, documents, rates, is_clear
+):
+    answer = trainmark(*documents([trial("a", [99, 100, 101])], [trial("a", rates)])).stdout
+    assert answer.startswith("No regression: 2 unchanged.") == is_clear
+    assert ("too few or too noisy" in answer) != is_clear
+
+
 @pytest.mark.sanitized
 def test_a_slowdown_and_more_memory_fail_the_gate(trainmark, documents):
     compare = documents(

@@ -146,6 +146,7 @@ def test_doctor_explains_a_driver_that_does_not_start_and_a_python_without_torch
     assert "different versions" in checks["machine", "GPU"]["detail"]
     assert checks["python", "torch"]["cure"].endswith("-m pip install torch")
     assert not checks["method", "full"]["available"]
+    assert nvidia("doctor", "--python", python).stdout.startswith("Models cannot be measured here")
 
 
 @pytest.mark.fresh_python

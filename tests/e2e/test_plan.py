@@ -203,6 +203,13 @@ def test_a_measurement_outside_the_range_overrules_the_prediction(trainmark):
 
 
 @pytest.mark.torch
+def test_an_export_says_when_it_turns_the_trainers_clipping_off(trainmark):
+    words = ("plan", *TINY, f"--gpu={device_file(trainmark)}", "--devices=1", "--export=trainer")
+    assert "gradient clipping" in trainmark(*words).stderr
+    assert "gradient clipping" not in trainmark(*words, "--clip=1").stderr
+
+
+@pytest.mark.torch
 def test_an_export_has_as_many_machines_as_the_device_files_nodes_need(trainmark):
     links = {name: [[1, 1e9]] for name in ("link", "network")}
     words = (f"--gpu={device_file(trainmark, node_devices=2, curves=links)}", "--devices=4")

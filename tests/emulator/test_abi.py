@@ -8,11 +8,11 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-from driver import ROOT, emulated_gpu
+from driver import CACHE, ROOT, emulated_gpu
 
 SITE = Path(sysconfig.get_path("purelib"))
 SOURCES = ROOT / "src/emulator"
-CUDA_12 = Path.home() / ".cache/trainmark/cuda12/nvidia"
+CUDA_12 = CACHE / "cuda12/nvidia"
 # Triton has the compiler's own headers, which the runtime's include.
 SHARED_HEADERS = ("nvidia/cu13", "nvidia/cudnn", "nvidia/nccl", "triton/backends/nvidia")
 HEADERS = {

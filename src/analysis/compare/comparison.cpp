@@ -199,6 +199,7 @@ class Comparer {
     difference.base_attempts = before->spread.n;
     if (alike) {
       measure_change(candidate, *before, *after);
+      difference.may_hide_regression = essential && may_hide_regression(candidate);
       candidate.excuse = busy_machine_in(match, difference);
     } else {
       difference.verdict = Judgement::inconclusive;
@@ -207,6 +208,15 @@ class Comparer {
                               : "the new run did not measure it";
     }
     candidates_.push_back(std::move(candidate));
+  }
+
+  [[nodiscard]] bool may_hide_regression(const Candidate& candidate) const {
+    const Difference& difference = candidate.difference;
+    if (difference.verdict != Judgement::unchanged || !candidate.spreads) return false;
+    auto [at_threshold, next] = *candidate.spreads;
+    const double worse = difference.metric.better == Better::higher ? -1 : 1;
+    at_threshold.mean += worse * rules_.threshold * std::abs(at_threshold.mean);
+    return p_of_difference(at_threshold, next).value_or(1) > kAlpha;
   }
 
   /// Gives the verdict that holds if the change is significant.

@@ -23,6 +23,8 @@ struct Difference {
   size_t next_attempts = 0;
   std::optional<double> p_value;  ///< Before the correction for the number of comparisons.
   Judgement verdict = Judgement::unchanged;
+  /// It is `unchanged`, but the attempts do not show that it lost less than the threshold.
+  bool may_hide_regression = false;
   std::optional<size_t> repeats_needed;
   std::string note;  ///< Why it broke, or could not be judged.
   std::string hint;  ///< What may mend a new side that did not run.

@@ -22,7 +22,8 @@ int history_command(const Arguments& arguments) {
   Store store(store_path(arguments));
   const History history = read_history(store, std::move(query), wanted);
   if (history.timelines.empty() && style.format == Format::table) {
-    say("no measurements yet in " + store.root().string());
+    say("no measurements yet in " + store.root().string() +
+        "; history leaves out `compare --refs` and `bisect`");
   } else {
     deliver_report(arguments, style,
                    [&](const Style& each) { return render_history(history, each); });

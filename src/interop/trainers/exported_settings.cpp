@@ -147,6 +147,10 @@ ExportedSettings export_settings(const std::string& tool, const Trial& trial, in
                               : tool == "accelerate" ? for_accelerate(plan, node_devices)
                                                      : for_deepspeed(plan);
   settings.notes.insert(settings.notes.begin() + 1, note_on_model(plan));
+  if (tool == "trainer" && plan.clip == 0) {
+    settings.notes.emplace_back(
+        "It turns off the Trainer's gradient clipping. To keep that, plan with --clip 1.");
+  }
   return settings;
 }
 

@@ -54,8 +54,10 @@ std::vector<const Difference*> by_gravity(const Comparison& comparison) {
 std::vector<Statement> comparison_answer(const Comparison& comparison) {
   std::map<Judgement, size_t> counts;
   size_t repeats = 0;
+  bool may_hide = false;
   for (const Difference& difference : comparison.differences) {
     ++counts[difference.verdict];
+    may_hide |= difference.may_hide_regression;
     repeats = std::max(repeats, difference.repeats_needed.value_or(0));
   }
   std::vector<std::string> parts;
@@ -63,10 +65,11 @@ std::vector<Statement> comparison_answer(const Comparison& comparison) {
   for (const auto& [verdict, count] : counts) {
     parts.push_back(fmt::format("{} {}", count, name_of(verdict)));
   }
-  const char* lead = fails(comparison) ? "Failed"
-                     : counts.contains(Judgement::inconclusive) || compared_nothing(comparison)
-                         ? "No regression is proven"
-                         : "No regression";
+  const char* lead =
+      fails(comparison) ? "Failed"
+      : may_hide || counts.contains(Judgement::inconclusive) || compared_nothing(comparison)
+          ? "No regression is proven"
+          : "No regression";
   std::vector<Statement> answer{
       {fmt::format("{}: {}.", lead, parts.empty() ? "there are no trials" : join(parts, ", "))}};
   if (compared_nothing(comparison)) {
@@ -85,6 +88,9 @@ std::vector<Statement> comparison_answer(const Comparison& comparison) {
     answer.push_back({fmt::format(
         "To settle what is inconclusive, measure both sides with --repeat {}{}.", repeats,
         repeats == kMostRepeatsAdvised ? " or more, or on a quieter machine" : "")});
+  } else if (may_hide && !fails(comparison)) {
+    answer.push_back(
+        {"The attempts are too few or too noisy to rule one out; a larger --repeat would help."});
   }
   return answer;
 }

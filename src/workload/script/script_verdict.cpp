@@ -28,7 +28,7 @@ std::optional<Notice> unread_data(const ScriptVerdict& verdict) {
                 fmt::format("only {} was read, {}", share,
                             verdict.memory.is_uniform ? "in which all batches have one shape"
                                                       : "and a later batch may be larger"),
-                "raise --read-ahead to read more"};
+                "give --read-ahead more time"};
 }
 
 }  // namespace
