@@ -7,25 +7,11 @@
 #include "cli/show_result.h"
 #include "cli/slurm_flags.h"
 #include "frontend/model/targets.h"
-#include "os/files.h"
 #include "os/process.h"
 #include "os/terminal.h"
 
 namespace trainmark {
 namespace {
-
-/// The Python of the environment that this program is installed in, if that has PyTorch. One
-/// without it, such as pipx makes for each program, is not where the user trains.
-std::optional<std::string> own_python() {
-  const Path prefix = Path(own_program()).parent_path().parent_path();
-  for (const std::string& version : list_folder(prefix / "lib")) {
-    if (!version.starts_with("python")) continue;
-    if (!list_folder(prefix / "lib" / version / "site-packages/torch").empty()) {
-      return find_program(prefix / "bin/python");
-    }
-  }
-  return std::nullopt;
-}
 
 std::string default_python() {
   for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
@@ -33,7 +19,6 @@ std::string default_python() {
     if (prefix.empty()) continue;
     if (const auto python = find_program(prefix + "/bin/python")) return *python;
   }
-  if (const auto python = own_python()) return *python;
   return find_program("python3").value_or("python3");
 }
 
@@ -71,7 +56,7 @@ Flags trial_flags() {
       {"stall-timeout", Takes::one, "TIME", "end an attempt that is silent for this long", run},
       {"memory-limit", Takes::one, "SIZE", "for each device or process: 2GiB", run},
       {"python", Takes::one, "PATH",
-       "default $TRAINMARK_PYTHON, else the active environment, trainmark's own, or python3", run},
+       "default $TRAINMARK_PYTHON, else the active environment, else python3", run},
       {"jobs", Takes::one, "N", "trials side by side, on disjoint devices or cores (default 1)",
        run},
       {"keep-going", Takes::nothing, "", "go on though the first three trials fail alike", run},

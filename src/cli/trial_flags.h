@@ -9,8 +9,7 @@ namespace trainmark {
 /// --jobs and so on, those of searches and launchers, and the report flags.
 [[nodiscard]] Flags trial_flags();
 
-/// --python, else $TRAINMARK_PYTHON, else the active environment's, else that of the environment
-/// which holds this program and PyTorch, else python3.
+/// --python, else $TRAINMARK_PYTHON, else the active environment's, else python3.
 [[nodiscard]] std::string read_python(const Arguments& arguments);
 
 /// The settings that those flags and `measuring_flags` give. Throws InputError.

@@ -65,7 +65,7 @@ def test_no_regression_is_said_only_where_the_attempts_rule_one_out(
 ):
     answer = trainmark(*documents([trial("a", [99, 100, 101])], [trial("a", rates)])).stdout
     assert answer.startswith("No regression: 2 unchanged.") == is_clear
-    assert ("too few or too noisy" in answer) != is_clear
+    assert ("attempts of a are too few or too noisy" in " ".join(answer.split())) != is_clear
 
 
 @pytest.mark.sanitized
@@ -101,6 +101,13 @@ def test_the_winners_of_two_searches_are_compared(trainmark, documents):
     )
     found = verdicts(trainmark.json(*compare, status=1))
     assert found["m (was batch=16)", "tokens_per_second"] == "regressed"
+
+
+def test_the_sizes_that_a_search_passed_over_leave_no_doubt(trainmark):
+    for _ in range(2):
+        words = ("--base-cmd", "echo speed {batch}", "--batch=auto", "--max-batch=64", "--repeat=3")
+        trainmark("sweep", *words, *SPEED)
+    assert trainmark("compare", 1, 2).stdout.startswith("No regression:")
 
 
 def test_it_says_what_differs_and_warns_of_other_hardware(trainmark, documents):

@@ -203,6 +203,21 @@ def test_a_measurement_outside_the_range_overrules_the_prediction(trainmark):
 
 
 @pytest.mark.torch
+def test_calibrate_writes_its_report_to_a_page(trainmark):
+    trainmark("calibrate", "--device=cpu", "--output=mine.html")
+    assert "<h1" in (trainmark.folder / "mine.html").read_text()
+    assert json.loads((trainmark.folder / ".trainmark/devices/1.json").read_text())["curves"]
+
+
+@pytest.mark.torch
+def test_a_history_of_predictions_calls_its_whiskers_ranges(trainmark):
+    for _ in range(2):
+        trainmark("fit", "tiny-llama", "--seq=32", "--batch=2", "--gpu=h100", env=NO_EMULATOR)
+    page = trainmark("history", "--metric=step_seconds", "--format=html").stdout
+    assert "Whiskers are predicted ranges." in page
+
+
+@pytest.mark.torch
 def test_an_export_says_when_it_turns_the_trainers_clipping_off(trainmark):
     words = ("plan", *TINY, f"--gpu={device_file(trainmark)}", "--devices=1", "--export=trainer")
     assert "gradient clipping" in trainmark(*words).stderr

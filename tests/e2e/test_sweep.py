@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -159,33 +158,6 @@ def test_a_module_runs_under_the_python_of_the_trials(trainmark, tmp_path):
     (tmp_path / "own.py").write_text("import sys; open('prefix', 'w').write(sys.prefix)")
     sweep(trainmark, "-m own")
     assert os.path.samefile((tmp_path / "prefix").read_text(), sys.prefix)
-
-
-def test_the_programs_own_environment_is_used_if_it_has_torch_and_none_is_active(
-    trainmark, tmp_path
-):
-    speeds = {"listed/bin/python3": 1, "own/bin/python": 2, "active/bin/python": 3}
-    for name, speed in speeds.items():
-        python = tmp_path / name
-        python.parent.mkdir(parents=True)
-        python.write_text(f"#!/bin/sh\necho speed {speed}\n")
-        python.chmod(0o755)
-    trainmark.binary = shutil.copy(trainmark.binary, tmp_path / "own/bin")
-    trainmark.variables["PATH"] = f"{tmp_path}/listed/bin:/usr/bin:/bin"
-    for name in ("TRAINMARK_PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX"):
-        trainmark.variables.pop(name, None)
-
-    def speed_found():
-        [trial] = sweep(trainmark, "-m train", *SPEED)
-        return value(trial, "speed")
-
-    packages = tmp_path / "own/lib/python3.11/site-packages"
-    packages.mkdir(parents=True)
-    assert speed_found() == speeds["listed/bin/python3"]
-    (packages / "torch/nn").mkdir(parents=True)
-    assert speed_found() == speeds["own/bin/python"]
-    trainmark.variables["VIRTUAL_ENV"] = str(tmp_path / "active")
-    assert speed_found() == speeds["active/bin/python"]
 
 
 @pytest.mark.parametrize(

@@ -199,7 +199,8 @@ class Comparer {
     difference.base_attempts = before->spread.n;
     if (alike) {
       measure_change(candidate, *before, *after);
-      difference.may_hide_regression = essential && may_hide_regression(candidate);
+      difference.may_hide_regression =
+          essential && !match.passed_over && may_hide_regression(candidate);
       candidate.excuse = busy_machine_in(match, difference);
     } else {
       difference.verdict = Judgement::inconclusive;

@@ -15,7 +15,7 @@ void show_calibration(const Arguments& arguments, const Result& result, const st
   const Path kept = store_path(arguments) / "devices" / (result.run.id + ".json");
   make_folder(kept.parent_path());
   write_file_atomically(kept, file);
-  // So is an --output whose ending names no other format.
+  // An --output gets the device file too, unless its ending names a format other than JSON.
   const Format format = read_style(arguments).format;
   const bool is_result =
       format == Format::json ||

@@ -54,10 +54,10 @@ std::vector<const Difference*> by_gravity(const Comparison& comparison) {
 std::vector<Statement> comparison_answer(const Comparison& comparison) {
   std::map<Judgement, size_t> counts;
   size_t repeats = 0;
-  bool may_hide = false;
+  const Difference* doubtful = nullptr;
   for (const Difference& difference : comparison.differences) {
     ++counts[difference.verdict];
-    may_hide |= difference.may_hide_regression;
+    if (doubtful == nullptr && difference.may_hide_regression) doubtful = &difference;
     repeats = std::max(repeats, difference.repeats_needed.value_or(0));
   }
   std::vector<std::string> parts;
@@ -65,11 +65,11 @@ std::vector<Statement> comparison_answer(const Comparison& comparison) {
   for (const auto& [verdict, count] : counts) {
     parts.push_back(fmt::format("{} {}", count, name_of(verdict)));
   }
-  const char* lead =
-      fails(comparison) ? "Failed"
-      : may_hide || counts.contains(Judgement::inconclusive) || compared_nothing(comparison)
-          ? "No regression is proven"
-          : "No regression";
+  const char* lead = fails(comparison) ? "Failed"
+                     : doubtful != nullptr || counts.contains(Judgement::inconclusive) ||
+                             compared_nothing(comparison)
+                         ? "Not settled"
+                         : "No regression";
   std::vector<Statement> answer{
       {fmt::format("{}: {}.", lead, parts.empty() ? "there are no trials" : join(parts, ", "))}};
   if (compared_nothing(comparison)) {
@@ -88,9 +88,11 @@ std::vector<Statement> comparison_answer(const Comparison& comparison) {
     answer.push_back({fmt::format(
         "To settle what is inconclusive, measure both sides with --repeat {}{}.", repeats,
         repeats == kMostRepeatsAdvised ? " or more, or on a quieter machine" : "")});
-  } else if (may_hide && !fails(comparison)) {
+  } else if (doubtful != nullptr && !fails(comparison)) {
     answer.push_back(
-        {"The attempts are too few or too noisy to rule one out; a larger --repeat would help."});
+        {fmt::format("No regression was found, but the attempts of {} are too few or too noisy to "
+                     "rule one out. A larger --repeat would help.",
+                     difference_label(*doubtful))});
   }
   return answer;
 }

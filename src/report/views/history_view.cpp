@@ -124,6 +124,7 @@ std::string chart_of(const History& history, const Timeline& timeline) {
       chart.marks.push_back({x, std::string(name_of(point.outcome))});
       continue;
     }
+    if (metric.over == Over::prediction) chart.whiskers = "predicted ranges";
     chart.series[0].points.push_back(
         {x, *metric.value / unit, scaled(metric.low), scaled(metric.high),
          fmt::format("run {}: {}", id, describe_value(metric, Digits::supported)), point.changed});

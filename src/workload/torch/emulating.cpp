@@ -36,12 +36,8 @@ void emulate(WorkerClient& worker, const Suite& suite, Attempt& attempt) {
   // A trace has recorded the step already.
   request["record"] = forecast.phases.empty() && !why_not_timed(attempt.trial);
   std::optional<BatchVerdict> verdict;
-  int64_t doubtful_reads = 0;
   const auto listen = [&](const Json& event) {
-    if (event.at("event") == "verdict") {
-      verdict = event.get<BatchVerdict>();
-      doubtful_reads = event.at("doubtful_reads");
-    }
+    if (event.at("event") == "verdict") verdict = event.get<BatchVerdict>();
     if (event.contains("work")) attempt.record = read_whole_step(event.at("work"));
     return Json();
   };
@@ -51,10 +47,8 @@ void emulate(WorkerClient& worker, const Suite& suite, Attempt& attempt) {
   std::optional<std::string> obstacle = attempt.reason.cause;
   if (attempt.outcome == Outcome::ok && verdict) {
     verdict->batch = count_of(attempt.trial.parameters, "batch");
-    obstacle = reason_to_doubt(forecast, *verdict);
-    // The user hears only of the reads that a real GPU may answer otherwise.
-    verdict->invented_reads = doubtful_reads;
     forecast.verdicts.push_back(*verdict);
+    obstacle = reason_to_doubt(forecast, *verdict);
   }
   if (obstacle) {
     const bool was_stopped =

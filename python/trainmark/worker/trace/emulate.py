@@ -16,18 +16,17 @@ from ..machine import emulator
 from ..machine.allocator import cache_flushes
 from ..machine.child import fork_child
 from ..machine.device import open_device
-from ..models.custom import is_custom
 from ..models.load import load_blueprint
 from ..protocol.channel import Channel, ChannelClosedError, Message, error_in
 from ..protocol.errors import WorkerError, explain
-from ..protocol.request import TrialRequest
+from ..protocol.request import ModelSpec, TrialRequest
 from ..training.build import build_workload
 from ..training.memory import forget_peak, memory_limit, watching_offloaded
 from ..training.step import Step
 from ..training.strategy import Strategy
 from .flash import with_own_flash
 from .idle_host import idle_host
-from .packing import counting_packing_reads, holds_only_tokens
+from .packing import known_packing
 from .stages import stages_to_try
 
 _CUDA_VERSIONS = ("12", "13")
@@ -45,7 +44,6 @@ class _LastStep:
     number: int = 0
     flushes: int = 0
     invented_reads: int = 0
-    doubtful_reads: int = 0  # Those of them that a real GPU may answer otherwise.
 
 
 class _WithoutValues(TorchFunctionMode):
@@ -98,13 +96,14 @@ def _verdict(request: TrialRequest, stage: int = 0, *, records: bool = False) ->
                 forget_peak(device)
                 if offloads:
                     offloaded = stack.enter_context(watching_offloaded(step))
-                runs_own_code = is_custom(request.model.id) or request.model.trust_remote_code
-                _settle(step, last, may_pack=runs_own_code)
+                _settle(request.model, step, last)
             fits = True
             allocated = torch.cuda.max_memory_allocated(device)
             reserved = torch.cuda.max_memory_reserved(device)
             if records:
-                work = step.record(_inputs_of(step))
+                inputs = _inputs_of(step)
+                with known_packing(request.model, inputs[0]):
+                    work = step.record(inputs)
         except Exception as error:
             if not refusals or explain(error).kind != "out-of-memory":
                 raise  # The host's own lack of memory is no verdict on the GPU.
@@ -117,7 +116,6 @@ def _verdict(request: TrialRequest, stage: int = 0, *, records: bool = False) ->
         "steps": last.number,
         "flushes": last.flushes,
         "invented_reads": last.invented_reads,
-        "doubtful_reads": last.doubtful_reads,
         "convolves": emulator.convolutions() > 0,
     }
     if work:
@@ -187,12 +185,17 @@ def _watch_refusals(device: torch.device) -> list[tuple[int, int]]:
     return seen
 
 
-def _settle(step: Step, last: _LastStep, *, may_pack: bool) -> None:
+def _settle(model: ModelSpec, step: Step, last: _LastStep) -> None:
     device = step.placement.device
     states: list[list[int]] = []
     while last.number < _MOST_STEPS:
         last.number += 1
-        _run_step(step, last, may_pack=may_pack)
+        flushes, reads = cache_flushes(device), emulator.invented_reads()
+        try:
+            _run_step(model, step)
+        finally:
+            last.flushes = cache_flushes(device) - flushes
+            last.invented_reads = max(last.invented_reads, emulator.invented_reads() - reads)
         counts = torch.cuda.memory_stats(device)
         states.append([counts[f"{name}.all.current"] for name in _STATE])
         if last.number >= _FEWEST_STEPS and states[-1] in states[:-1]:
@@ -204,22 +207,11 @@ def _inputs_of(step: Step) -> list[Any]:
         return step.make_inputs()
 
 
-def _run_step(step: Step, last: _LastStep, *, may_pack: bool) -> None:
+def _run_step(model: ModelSpec, step: Step) -> None:
     """Runs the first few micro-batches, but holds the inputs of all, as a measured step does."""
-    device = step.placement.device
-    flushes, reads = cache_flushes(device), emulator.invented_reads()
-    layout = step.trial.layout
+    inputs = _inputs_of(step)
     # DeepSpeed's engine counts the micro-batches itself.
+    layout = step.trial.layout
     count = None if layout.zero_stage else _MICRO_BATCHES + layout.micro_batches_ahead
-    packing_reads: list[int] = []
-    try:
-        inputs = _inputs_of(step)
-        with contextlib.ExitStack() as stack:
-            if not may_pack and holds_only_tokens(inputs[0]):
-                packing_reads = stack.enter_context(counting_packing_reads())
-            step.run(inputs[:count])
-    finally:
-        last.flushes = cache_flushes(device) - flushes
-        reads = emulator.invented_reads() - reads
-        last.invented_reads = max(last.invented_reads, reads)
-        last.doubtful_reads = max(last.doubtful_reads, reads - sum(packing_reads))
+    with known_packing(model, inputs[0]):
+        step.run(inputs[:count])

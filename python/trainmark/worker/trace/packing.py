@@ -1,38 +1,33 @@
-"""Answers transformers' check for packed sequences, and counts its reads, which are not in doubt.
+"""Answers transformers' check for packed sequences, which the emulator would have to invent.
 
-Each forward pass asks the GPU whether its positions simply count up. A real GPU answers yes, if the
-model was given only tokens and numbered them itself. So that is the answer here too.
+Each forward pass asks the GPU whether its positions simply count up. They do, if one of
+transformers' own models was given only tokens and numbered them itself.
 """
 
 import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+import torch
 from transformers import masking_utils
 
-from ..machine import emulator
-
-
-def holds_only_tokens(batch: Any) -> bool:
-    return isinstance(batch, dict) and set(batch) <= {"input_ids", "labels"}
+from ..models.custom import is_custom
+from ..protocol.request import ModelSpec
 
 
 @contextlib.contextmanager
-def counting_packing_reads() -> Iterator[list[int]]:
-    """Yields a list that gets the invented reads of each check, which finds no packing."""
-    reads: list[int] = []
+def known_packing(model: ModelSpec, batch: Any) -> Iterator[None]:
     original = masking_utils.find_packed_sequence_indices
 
-    def counted(*arguments: Any, **options: Any) -> Any:
-        before = emulator.invented_reads()
-        sequences = original(*arguments, **options)
-        reads.append(emulator.invented_reads() - before)
-        # For one sample, all() is a copy, which the emulator reads as false. transformers 4 asks
-        # nothing, and always gives the sequences.
-        return None if reads[-1] else sequences
+    def answered(position_ids: torch.Tensor) -> Any:
+        # transformers 4 gives the sequences even where there is no packing, and reads nothing.
+        is_skipped = original(torch.tensor([[0, 1]], device="cpu")) is None
+        return None if is_skipped else original(position_ids)
 
-    masking_utils.find_packed_sequence_indices = counted
+    runs_own_code = is_custom(model.id) or model.trust_remote_code
+    if not runs_own_code and isinstance(batch, dict) and set(batch) <= {"input_ids", "labels"}:
+        masking_utils.find_packed_sequence_indices = answered
     try:
-        yield reads
+        yield
     finally:
         masking_utils.find_packed_sequence_indices = original
