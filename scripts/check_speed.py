@@ -55,7 +55,7 @@ def check(program: Program) -> bool:
     print("| trial | measured, ms | error from the table | calibrated |\n" + "| --- " * 4 + "|")
     for study in STUDIES:
         for at, real in enumerate(program.trials("model", *study.split(), "--trial-budget", "3s")):
-            label = f"`{study.split()[0]}` {real['name']}"
+            label = f"`{real['name']}`"
             if real["outcome"] != "ok":
                 print(f"| {label} | {real['outcome']}: {real['cause']} |", flush=True)
                 continue
