@@ -1,6 +1,6 @@
 """How close `trainmark fit` comes to PyTorch's profiler, and to traces that extrapolate nothing.
 
-Prints the tables of docs/fit.md. Memory is not timing, so a busy machine gives the same.
+docs/fit.md has the worst errors. Memory is not timing, so a busy machine gives the same.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """How close `trainmark fit` comes to the fullest of real gloo ranks, in hsdp, pp, cp and ep.
 
-Prints the table of docs/layouts.md. Memory is not timing, so a busy machine gives the same.
+docs/layouts.md sums them up. Memory is not timing, so a busy machine gives the same.
 """
 
 import argparse
