@@ -15,25 +15,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from running import BINARY, ROOT, timed, verdict
-
-# Nearly all of a step is its blocks, so a twentieth block takes 5% of the speed.
-TRAINING = """\
-import torch
-
-torch.manual_seed(0)
-model = torch.nn.Sequential(
-    *(torch.nn.Sequential(torch.nn.Linear(192, 192), torch.nn.Tanh()) for _ in range({blocks}))
-)
-optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4, fused=True)
-data = torch.randn(64, 96, 192)
-for step in range(1_000_000):
-    batch = data[step % 64]
-    torch.nn.functional.mse_loss(model(batch), batch).backward()
-    optimizer.step()
-    optimizer.zero_grad()
-"""
-BLOCKS = {"base": 19, "unchanged": 19, "slower": 20}
+from running import BINARY, ROOT, verdict
+from three_commits import make_repository
 
 
 def neighbour(seed: int) -> None:
@@ -43,15 +26,6 @@ def neighbour(seed: int) -> None:
         while time.monotonic() < end:
             pass
         time.sleep(draw.uniform(0.5, 4))
-
-
-def make_repository(folder: Path) -> None:
-    git = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.com"]
-    timed([*git, "init"], cwd=folder)
-    for name, blocks in BLOCKS.items():
-        (folder / "train.py").write_text(TRAINING.format(blocks=blocks))
-        for words in (["add", "."], ["commit", "--allow-empty", "-m", name], ["tag", name]):
-            timed([*git, *words], cwd=folder)
 
 
 def compare(folder: Path, case: str) -> dict[str, Any]:

@@ -1,26 +1,14 @@
 """Checks on a real GPU the verdicts that rest on turns, and prints rows for docs/hardware.md."""
 
-import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
-from check_gpu import Finding, Rig, run_checks, value
+from check_gpu import ROOT, Finding, Rig, run_checks, value
 
-# Nearly all of a step is its blocks, so a twentieth block takes 5% of the speed.
-TRAINING = """\
-import torch
+sys.path.insert(0, str(ROOT / "bench"))
 
-torch.set_default_device("{device}")
-blocks = (torch.nn.Linear({width}, {width}) for _ in range({blocks}))
-model = torch.nn.Sequential(*blocks)
-optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5, fused=True)
-batch = torch.randn({width}, {width})
-for _ in range(1_000_000):
-    torch.nn.functional.mse_loss(model(batch), batch).backward()
-    optimizer.step()
-    optimizer.zero_grad()
-"""
-BLOCKS = {"base": 19, "unchanged": 19, "slower": 20}
+from three_commits import make_repository
 
 
 def search(rig: Rig) -> Finding:
@@ -38,24 +26,11 @@ def search(rig: Rig) -> Finding:
     return behind <= 0.03, f"{found['batch']}, {certain}: {behind:.1%} behind the best of {sizes}"
 
 
-def repository(rig: Rig) -> Path:
-    folder = Path(rig.store, "repository")
-    if not folder.exists():
-        git = ["git", "-C", str(folder), "-c", "user.name=check", "-c", "user.email=a@example.com"]
-        folder.mkdir()
-        subprocess.check_output([*git, "init", "--quiet"])
-        width = 128 if rig.device == "cpu" else 2048
-        for name, blocks in BLOCKS.items():
-            text = TRAINING.format(device=rig.device, width=width, blocks=blocks)
-            (folder / "train.py").write_text(text)
-            for words in (["add", "."], ["commit", "--allow-empty", "-m", name], ["tag", name]):
-                subprocess.check_output([*git, *words])
-    return folder
-
-
 def commits(rig: Rig, ref: str) -> Finding:
     words = ("compare", "--refs", f"base,{ref}", "--cmd", "train.py", "--profile")
-    speed = rig.document(*words, folder=repository(rig))["comparisons"][0]
+    with tempfile.TemporaryDirectory() as folder:
+        make_repository(Path(folder), rig.device)
+        speed = rig.document(*words, folder=Path(folder))["comparisons"][0]
     right = (speed["verdict"] == "regressed") == (ref == "slower")
     return right, f"{speed['verdict']}, {speed['change_percent']:+.2f}%"
 

@@ -15,12 +15,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-Trial = dict[str, Any]
+from check_gpu import Program, Trial
 
 GIB = 2**30
 ALLOWED = {"peak_memory_bytes": 0.01, "peak_reserved_bytes": 0.05}
@@ -45,24 +45,14 @@ ROWS = 600
 SCRIPTS = Path(__file__).resolve().parents[1] / "tests/e2e/scripts"
 
 
-@dataclass(frozen=True)
-class Program:
-    binary: str
-    seconds: float
-
-    def trials(self, command: str, case: str, *more: str) -> list[Trial]:
-        with tempfile.TemporaryDirectory() as store:
-            common = ["--python", sys.executable, "--store", store, "--format", "json"]
-            common += ["--timeout", f"{self.seconds:.0f}s"]
-            subject = shlex.split(case)
-            if is_script(case):
-                Path(store, "config.json").write_text(json.dumps(LLAMA))
-                subject = ["--cmd", f"{SCRIPTS}/{case} config.json --batch {{batch}}"]
-            words = [os.path.abspath(self.binary), command, *subject, *more, *common]
-            done = subprocess.run(words, capture_output=True, text=True, cwd=store)
-        if not done.stdout:
-            raise RuntimeError(" ".join(done.stderr.split()))
-        return json.loads(done.stdout)["trials"]
+def run_case(binary: str, seconds: float, command: str, case: str, *more: str) -> list[Trial]:
+    with tempfile.TemporaryDirectory() as store:
+        subject = shlex.split(case)
+        if is_script(case):
+            Path(store, "config.json").write_text(json.dumps(LLAMA))
+            subject = ["--cmd", f"{SCRIPTS}/{case} config.json --batch {{batch}}"]
+        words = (command, *subject, *more, "--timeout", f"{seconds:.0f}s")
+        return Program(binary, store).document(*words, folder=Path(store))["trials"]
 
 
 def is_script(case: str) -> bool:
@@ -81,7 +71,9 @@ def peak_cell(predicted: Trial, measured: Trial, metric: str) -> tuple[bool, str
     return abs(error) <= ALLOWED[metric], f"{ours / GIB:.2f}, {theirs / GIB:.2f} ({error:+.2%})"
 
 
-def judge(program: Program, case: str, predicted: Trial, steps: int) -> tuple[bool, list[str]]:
+def judge(
+    run: Callable[..., list[Trial]], case: str, predicted: Trial, steps: int
+) -> tuple[bool, list[str]]:
     """Whether the case passed, and the cells of its row."""
     if value(predicted, "peak_reserved_bytes") is None:
         why = predicted["cause"] or "; ".join(predicted["warnings"])
@@ -91,7 +83,7 @@ def judge(program: Program, case: str, predicted: Trial, steps: int) -> tuple[bo
     if is_script(case):
         steps = ROWS // batch + 1
     flags = ("--batch", f"{batch},{more}", "--steps", str(steps), "--warmup", "0", "--keep-going")
-    largest, beyond = program.trials("profile" if is_script(case) else "model", case, *flags)
+    largest, beyond = run("profile" if is_script(case) else "model", case, *flags)
     if is_script(case):  # There this is what the allocator reserved.
         largest["metrics"]["peak_reserved_bytes"] = largest["metrics"].pop(
             "peak_device_memory_bytes"
@@ -131,24 +123,24 @@ def main() -> int:
         print("There is no GPU here, so the emulator was not checked.")
         return 1
     deadline = time.monotonic() + 60 * options.minutes
-    program = Program(options.binary, 60 * options.minutes)
+    run = partial(run_case, options.binary, 60 * options.minutes)
     target = ("--gpu", options.gpu) if options.gpu else ()
     print("Peaks are GiB: predicted, measured. Outside is the MiB beside PyTorch's allocator.\n")
     print("| case | result | largest | a tenth more | allocated | reserved | outside |")
     print("| --- " * 7 + "|", flush=True)
     results = []
     with ThreadPoolExecutor(options.jobs) as pool:
-        fits = {pool.submit(program.trials, "fit", case, *target): case for case in cases}
+        fits = {pool.submit(run, "fit", case, *target): case for case in cases}
         for fit in as_completed(fits):  # The card takes one at a time, while other `fit`s go on.
             case = fits[fit]
             try:
                 if time.monotonic() > deadline:
                     result, cells = "not run", ["out of time"]
                 else:
-                    passed, cells = judge(program, case, fit.result()[0], options.steps)
+                    passed, cells = judge(run, case, fit.result()[0], options.steps)
                     result = "passed" if passed else "FAILED"
             except RuntimeError as error:
-                result, cells = "FAILED", [str(error)]
+                result, cells = "FAILED", [" ".join(str(error).split())]
             results.append(result)
             print(f"| `{case}` | {result} | {' | '.join(cells)} |", flush=True)
     return 0 if set(results) == {"passed"} else 1

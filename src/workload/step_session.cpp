@@ -108,12 +108,13 @@ void StepSession::warn_of_noise(const Verdict& verdict) {
                                     plural(step.n, "step")),
                         "let it train longer for a surer figure"});
   } else if (verdict.stop == Stop::out_of_time && half > tolerance) {
+    const bool repeats = context_.suite.repeats_of(context_.proposal.attempt.trial) > 1;
     warnings.push_back(
         {NoticeCode::unsettled,
          fmt::format("did not settle to {:.3g}% in {}{}", 100 * tolerance, plural(step.n, "step"),
                      half < 1 ? fmt::format(" (±{:.1f}%)", 100 * half) : ""),
-         context_.suite.settings.repeat > 1 ? "allow more with --trial-budget"
-                                            : "allow more with --trial-budget, or use --repeat"});
+         repeats ? "allow more with --trial-budget"
+                 : "allow more with --trial-budget, or use --repeat"});
   } else if (state.drifting && verdict.stop != Stop::beaten) {
     warnings.push_back(
         {NoticeCode::drifting, "the step time was still drifting at the end", "try --repeat"});

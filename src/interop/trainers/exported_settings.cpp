@@ -75,10 +75,16 @@ ExportedSettings for_trainer(const Planned& plan, int64_t steps) {
     // Else every rank keeps whole gradients until the last micro-batch.
     json["accelerator_config"]["gradient_accumulation_kwargs"]["sync_each_batch"] = true;
   }
-  return {dump_json(json, 2) + '\n',
-          {fmt::format("Load it with HfArgumentParser(TrainingArguments).parse_json_file, in {}{}.",
-                       plural(plan.point.devices, "rank"),
-                       plan.is_sharded ? ", with transformers 5 or later" : "")}};
+  ExportedSettings settings{
+      dump_json(json, 2) + '\n',
+      {fmt::format("Load it with HfArgumentParser(TrainingArguments).parse_json_file, in {}{}.",
+                   plural(plan.point.devices, "rank"),
+                   plan.is_sharded ? ", with transformers 5 or later" : "")}};
+  if (plan.clip == 0) {
+    settings.notes.emplace_back(
+        "It turns off the Trainer's gradient clipping. To keep that, plan with --clip 1.");
+  }
+  return settings;
 }
 
 /// As JSON, which Accelerate reads under either ending.
@@ -147,10 +153,6 @@ ExportedSettings export_settings(const std::string& tool, const Trial& trial, in
                               : tool == "accelerate" ? for_accelerate(plan, node_devices)
                                                      : for_deepspeed(plan);
   settings.notes.insert(settings.notes.begin() + 1, note_on_model(plan));
-  if (tool == "trainer" && plan.clip == 0) {
-    settings.notes.emplace_back(
-        "It turns off the Trainer's gradient clipping. To keep that, plan with --clip 1.");
-  }
   return settings;
 }
 
