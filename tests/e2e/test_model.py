@@ -193,3 +193,14 @@ def test_a_login_node_without_torch_plans_what_transformers_would(trainmark):
     )
     # It names the attention of only those families that have one default in every version.
     assert [each | {"attention": "sdpa"} for each in read] == asked
+
+
+@pytest.mark.torch
+def test_an_unsettled_trial_is_advised_to_repeat_only_if_it_does_not(trainmark):
+    entry = "model: tiny-llama, device: cpu, seq: 16, batch: 1"
+    (trainmark.folder / "benchmarks.yml").write_text(
+        f"once: {{{entry}}}\ntwice: {{{entry}, repeat: 2}}\n"
+    )
+    trials = trainmark.json("run", "--tolerance", "0.001%", "--trial-budget", "0.3s")["trials"]
+    assert all("unsettled" in trial["warning_codes"] for trial in trials)
+    assert ["or use --repeat" in " ".join(trial["warnings"]) for trial in trials] == [True, False]

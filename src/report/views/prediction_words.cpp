@@ -6,7 +6,10 @@
 namespace trainmark {
 namespace {
 
-/// Three digits, so that rivals which are ranked apart seldom look the same; two for a range's end.
+constexpr int kSupportedDigits = 2;
+/// For tables and charts, so that rivals which are ranked apart seldom look the same.
+constexpr int kRankingDigits = 3;
+
 std::string rounded(const Metric& metric, double value, int digits) {
   if (metric.unit != "s") return format_significant(value, digits);
   const auto [size, unit] = value >= 2 * 3600 ? std::pair(3600.0, "h")
@@ -19,16 +22,18 @@ std::string rounded(const Metric& metric, double value, int digits) {
 }  // namespace
 
 std::string format_predicted(const Metric& metric) {
-  return metric.value ? rounded(metric, *metric.value, 3) : "-";
+  return metric.value ? rounded(metric, *metric.value, kRankingDigits) : "-";
 }
 
 std::string format_range(const Metric& metric) {
   if (!metric.low || !metric.high) return "-";
-  return rounded(metric, *metric.low, 2) + " to " + rounded(metric, *metric.high, 2);
+  return rounded(metric, *metric.low, kSupportedDigits) + " to " +
+         rounded(metric, *metric.high, kSupportedDigits);
 }
 
 std::string describe_prediction(const Metric& metric) {
-  return fmt::format("{} ({})", format_predicted(metric), format_range(metric));
+  const std::string value = metric.value ? rounded(metric, *metric.value, kSupportedDigits) : "-";
+  return fmt::format("{} ({})", value, format_range(metric));
 }
 
 }  // namespace trainmark

@@ -6,7 +6,7 @@
 
 namespace trainmark {
 
-/// "1,200", "14 h", "2.1 s"; "-" without a value.
+/// "1,230", "14.2 h", "2.13 s"; "-" without a value.
 [[nodiscard]] std::string format_predicted(const Metric& metric);
 
 /// "1,000 to 1,500".
