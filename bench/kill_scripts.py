@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from running import BINARY, timed
+from running import BINARY, git, timed
 
 TRAINING = """import torch
 device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -35,11 +35,6 @@ COMMANDS = {
     "bisect": ("bisect", "--good", "HEAD~7", "--bad", "HEAD", *SPEED),
 }
 PATIENCE_SECONDS = 10
-
-
-def git(folder: Path, *words: str) -> str:
-    who = ("-c", "user.name=t", "-c", "user.email=t@example.com")
-    return subprocess.check_output(["git", *who, *words], cwd=folder, text=True)
 
 
 def make_project(folder: Path) -> None:

@@ -36,6 +36,11 @@ def trainmark(store: Path, *words: str | int | Path) -> tuple[float, Any]:
     return seconds, json.loads(text)
 
 
+def git(folder: Path, *words: str) -> str:
+    who = ("-c", "user.name=t", "-c", "user.email=t@example.com")
+    return subprocess.check_output(["git", *who, *words], cwd=folder, text=True)
+
+
 @contextmanager
 def bare_loop() -> Iterator[Loop]:
     """Gives a function from a method, batch and step count to what bare_loop.py answers."""

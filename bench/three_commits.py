@@ -1,7 +1,8 @@
 """A repository with a training script at three tags: `base`, `unchanged` and `slower`."""
 
-import subprocess
 from pathlib import Path
+
+from running import git
 
 # Nearly all of a step is its blocks, so a twentieth block takes 5% of the speed.
 TRAINING = """\
@@ -23,10 +24,9 @@ BLOCKS = {"base": 19, "unchanged": 19, "slower": 20}
 
 def make_repository(folder: Path, device: str = "cpu") -> None:
     rows, width = (96, 192) if device == "cpu" else (2048, 2048)
-    git = ["git", "-C", str(folder), "-c", "user.name=bench", "-c", "user.email=bench@example.com"]
-    subprocess.check_output([*git, "init", "--quiet"])
+    git(folder, "init", "--quiet")
     for name, blocks in BLOCKS.items():
         text = TRAINING.format(device=device, rows=rows, width=width, blocks=blocks)
         (folder / "train.py").write_text(text)
         for words in (["add", "."], ["commit", "--allow-empty", "-m", name], ["tag", name]):
-            subprocess.check_output([*git, *words])
+            git(folder, *words)

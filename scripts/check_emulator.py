@@ -20,7 +20,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from pathlib import Path
 
-from check_gpu import Program, Trial
+from check_gpu import ROOT, Program, Trial
 
 GIB = 2**30
 ALLOWED = {"peak_memory_bytes": 0.01, "peak_reserved_bytes": 0.05}
@@ -42,7 +42,7 @@ CASES = [
 LLAMA = {"model_type": "llama", "hidden_size": 2048, "intermediate_size": 5632}
 LLAMA |= {"num_hidden_layers": 22, "num_key_value_heads": 4}
 ROWS = 600
-SCRIPTS = Path(__file__).resolve().parents[1] / "tests/e2e/scripts"
+SCRIPTS = ROOT / "tests/e2e/scripts"
 
 
 def run_case(binary: str, seconds: float, command: str, case: str, *more: str) -> list[Trial]:
